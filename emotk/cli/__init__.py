@@ -1,0 +1,86 @@
+"""The commands. Module `train_ubm` holds `train-ubm` as its `main`; only that module is imported."""
+
+import importlib
+import logging
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+import click
+
+from emotk import __version__, files
+from emotk.errors import EmotkError
+
+
+def command_names() -> list[str]:
+    modules = Path(__file__).parent.glob("[a-z]*.py")
+    return sorted(module.stem.replace("_", "-") for module in modules)
+
+
+def load_command(name: str) -> click.Command:
+    if name not in command_names():
+        raise EmotkError(f"there is no command {name!r}. `emotk --help` lists them.")
+    command: click.Command = importlib.import_module(f"emotk.cli.{name.replace('-', '_')}").main
+    return command
+
+
+def invoke(name: str, arguments: Sequence[str]) -> files.Ledger:
+    """Run one command in this process, and say which files it used."""
+    logging.basicConfig(format=f"{name}: %(message)s", force=True)
+    logging.getLogger("emotk").setLevel(logging.INFO)
+    command = load_command(name)
+    with files.recording() as ledger, command.make_context(name, list(arguments)) as context:
+        command.invoke(context)
+    return ledger
+
+
+def _overview() -> str:
+    rows = [f"  {name:20}{load_command(name).get_short_help_str(78)}" for name in command_names()]
+    return "\n".join(["Usage: emotk COMMAND [--help] ...", "", "Commands:", *rows])
+
+
+def run(name: str, arguments: Sequence[str]) -> int:
+    """Run a command and give its exit status. A failure is a line or two on standard error."""
+    status = 1
+    try:
+        invoke(name, arguments)
+        sys.stdout.flush()
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        # The reader has all that it wants. Keep the flush at exit from complaining too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except click.ClickException as error:
+        message, status = f"{error.format_message()}\nSee `{name} --help`.", 2
+    except EmotkError as error:
+        message = str(error)
+    except OSError as error:
+        message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
+    except MemoryError:
+        message = "out of memory. Give the job more, or cut long recordings into segments."
+    else:
+        return 0
+    logging.getLogger("emotk").error("error: %s", message)
+    return status
+
+
+def main() -> NoReturn:
+    """Entry point of every launcher: `NAME ...` and `emotk NAME ...`."""
+    # Commands spread work over their own threads; more inside BLAS would oversubscribe the cores.
+    for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
+        os.environ[variable] = "1"
+    # Unwind on a scheduler's SIGTERM, so that partial output is removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    name, arguments = Path(sys.argv[0]).name, sys.argv[1:]
+    if name not in command_names():
+        name, *arguments = arguments or ["--help"]
+    if name in ("--help", "-h", "--version"):
+        print(f"emotk {__version__}" if name == "--version" else _overview())
+        sys.exit(0)
+    sys.exit(run(name, arguments))

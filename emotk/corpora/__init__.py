@@ -1,0 +1,1 @@
+"""One importer a corpus, and the demonstration corpus."""

@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: framing, cepstra, pitch, prosody and warping."""

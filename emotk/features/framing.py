@@ -1,0 +1,87 @@
+"""Frames of a signal that arrives in blocks, and the shape that every front end has."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from emotk.arrays import Floats, Integers
+from emotk.settings import Settings, setting
+
+FULL_SCALE = 32768.0
+"""Samples are read as -1 to 1. Energies are stated on the 16-bit scale, as Kaldi's are."""
+
+
+@dataclass(frozen=True)
+class AudioSettings(Settings):
+    """Base of every front end's settings."""
+
+    sample_rate: int = setting(16000, "Resample all audio to this rate, Hz.", low=4000, high=96000)
+
+
+def samples_in(milliseconds: float, rate: int) -> int:
+    """Whole samples in a span, rounded down as Kaldi does."""
+    return int(milliseconds * rate / 1000 + 1e-6)
+
+
+def count_frames(samples: int, length: int, hop: int) -> int:
+    return max(0, (samples - length) // hop + 1)
+
+
+def frames_of(signal: Floats, length: int, hop: int) -> Floats:
+    """A read-only view of all whole frames, shaped (frames, length)."""
+    shape = (count_frames(len(signal), length, hop), length)
+    stride = signal.strides[0]
+    return as_strided(signal, shape, (hop * stride, stride), writeable=False)
+
+
+def spans(blocks: Iterable[Floats], length: int, hop: int, most: int) -> Iterator[Floats]:
+    """Recut a stream so that each span holds up to `most` whole frames, and each frame one span."""
+    rest: Floats = np.empty(0, np.float32)
+    for block in blocks:
+        signal = np.concatenate([rest, block]) if len(rest) else block
+        total = count_frames(len(signal), length, hop)
+        for first in range(0, total, most):
+            last = min(first + most, total) - 1
+            yield signal[first * hop : last * hop + length]
+        rest = signal[total * hop :]
+
+
+@dataclass(frozen=True)
+class Features:
+    values: Floats
+    """float32, shaped (frames, dimensions); there may be no frames."""
+    frames: Integers | None = None
+    """The index in time of each row, where frames were dropped."""
+
+
+class FrontEnd(ABC):
+    """Turns one utterance into features. It keeps no state, so threads can share it."""
+
+    rate: int
+    """The rate, in Hz, at which it wants its audio."""
+    top_frequency: float
+    """The highest frequency, in Hz, that the features describe."""
+    shift: float
+    length: float
+    start: float = 0.0
+    """Frame i covers `length` seconds from `start + i * shift`."""
+
+    @abstractmethod
+    def extract(self, blocks: Iterable[Floats]) -> Features:
+        """Compute features from consecutive blocks of float32 mono samples, -1 to 1, at `rate`."""
+
+
+def deltas(values: Floats, reach: int = 2) -> Floats:
+    """HTK's regression over `reach` frames each way, with the edge frames repeated."""
+    count = len(values)
+    padded = np.concatenate([*[values[:1]] * reach, values, *[values[-1:]] * reach])
+    slope = np.zeros_like(values)
+    scale = 2 * sum(step * step for step in range(1, reach + 1))
+    for step in range(1, reach + 1):
+        change = padded[reach + step :][:count] - padded[reach - step :][:count]
+        change *= step / scale
+        slope += change
+    return slope

@@ -1,0 +1,104 @@
+"""Every file that a command reads or writes passes through here.
+
+Output appears whole or not at all. The record of what was read and written keeps a command from
+overwriting its own input, and tells `run-step` what a step depends on.
+"""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from emotk.errors import EmotkError
+
+StrPath = str | os.PathLike[str]
+
+
+class Ledger:
+    """The absolute paths that the running command has used."""
+
+    def __init__(self) -> None:
+        self.inputs: set[str] = set()
+        self.outputs: set[str] = set()
+
+
+_ledger: Ledger | None = None
+
+
+@contextmanager
+def recording() -> Iterator[Ledger]:
+    """Keep a ledger for the length of one command."""
+    global _ledger
+    outer, _ledger = _ledger, Ledger()
+    try:
+        yield _ledger
+    finally:
+        _ledger = outer
+
+
+def absolute(path: StrPath) -> str:
+    # Path.absolute() costs ten times as much, which shows in a list of 200,000 files.
+    return os.path.join(os.getcwd(), path)  # noqa: PTH109, PTH118
+
+
+def note_input(path: StrPath) -> None:
+    """Record a file that is read, or looked for and found missing."""
+    if _ledger is not None:
+        _ledger.inputs.add(absolute(path))
+
+
+def _refuse_to_overwrite_input(path: Path) -> None:
+    if _ledger is None or not path.exists():
+        return
+    target = path.stat()
+    for source in list(_ledger.inputs):
+        try:
+            same = os.path.samestat(target, os.stat(source))  # noqa: PTH116
+        except OSError:
+            continue
+        if same:
+            raise EmotkError(f"{path} is both an input and the output. Write to another name.")
+
+
+def _is_stream(path: Path) -> bool:
+    """Devices and pipes, such as /dev/stdout or bash's >(...), cannot be renamed onto."""
+    return str(path).startswith(("/dev/std", "/dev/fd/")) or (path.exists() and not path.is_file())
+
+
+@contextmanager
+def publish(path: StrPath) -> Iterator[Path]:
+    """Give a temporary name to write to, and rename it to `path` if the block succeeds."""
+    named = Path(path)
+    if named.is_dir():
+        raise EmotkError(f"{named} is a folder. Name a file to write.")
+    if _is_stream(named):
+        yield named
+        return
+    _refuse_to_overwrite_input(named)
+    final = named.resolve()
+    final.parent.mkdir(parents=True, exist_ok=True)
+    aside = final.with_name(f".{final.name[:50]}.{os.urandom(6).hex()}.partial")
+    try:
+        yield aside
+        _refuse_to_overwrite_input(named)
+        aside.replace(final)
+    except OSError as error:
+        if error.filename in (None, str(aside)) and error.errno:
+            raise OSError(error.errno, os.strerror(error.errno), str(named)) from error
+        raise
+    finally:
+        aside.unlink(missing_ok=True)
+    if _ledger is not None:
+        _ledger.outputs.add(absolute(named))
+
+
+@contextmanager
+def publish_text(path: StrPath) -> Iterator[TextIO]:
+    """Write UTF-8 text as `publish` does; `-` is standard output."""
+    if path == "-":
+        yield sys.stdout
+        return
+    with publish(path) as aside, aside.open("w", encoding="utf-8", newline="") as file:
+        yield file

@@ -1,0 +1,1 @@
+"""Launching jobs, and knowing which need not run again."""

@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: mixtures, adaptation, n-grams and fusion."""

@@ -1,0 +1,1 @@
+"""Phone sets, alignment and label formats."""

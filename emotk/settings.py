@@ -1,0 +1,79 @@
+"""Settings, declared once. Options, help, validation and lineage all come from the declaration."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, TypeVar
+
+from emotk.errors import EmotkError
+
+Value = bool | int | float | str
+T = TypeVar("T", bound=Value)
+
+
+@dataclass(frozen=True)
+class Declaration:
+    help: str
+    low: float | None
+    high: float | None
+    choices: Sequence[str]
+
+    def allowed(self) -> str:
+        """Describe the values that are accepted; empty if any is."""
+        if self.choices:
+            return "one of " + ", ".join(self.choices)
+        if self.low is not None and self.high is not None:
+            return f"from {self.low:g} to {self.high:g}"
+        if self.high is not None:
+            return f"at most {self.high:g}"
+        return "" if self.low is None else f"at least {self.low:g}"
+
+    def accepts(self, value: Value) -> bool:
+        if isinstance(value, str):
+            return not self.choices or value in self.choices
+        return (
+            abs(value) < math.inf
+            and (self.low is None or value >= self.low)
+            and (self.high is None or value <= self.high)
+        )
+
+
+def setting(
+    default: T,
+    help: str,
+    *,
+    low: float | None = None,
+    high: float | None = None,
+    choices: Sequence[str] = (),
+) -> T:
+    """Declare a field of a `Settings` class. The default's type is the option's type."""
+    return field(default=default, metadata={"setting": Declaration(help, low, high, choices)})
+
+
+def option_name(field_name: str) -> str:
+    return field_name.replace("_", "-")
+
+
+def typed(value: Value) -> str:
+    """Spell a value as users type it."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return f"{value:.10g}" if isinstance(value, float) else str(value)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Base of the settings classes. Extend `__post_init__` for rules that span fields."""
+
+    def __post_init__(self) -> None:
+        for declared in fields(self):
+            declaration, value = declared.metadata["setting"], getattr(self, declared.name)
+            if not declaration.accepts(value):
+                raise EmotkError(
+                    f"--{option_name(declared.name)} is {typed(value)}, but must be "
+                    f"{declaration.allowed() or 'a finite number'}."
+                )
+
+    def as_options(self) -> dict[str, Any]:
+        """The values under their option names, as lineage records them."""
+        return {option_name(each.name): getattr(self, each.name) for each in fields(self)}

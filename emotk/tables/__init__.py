@@ -1,0 +1,1 @@
+"""Tables keyed by utterance, in every form that they are stored in."""

@@ -1,0 +1,61 @@
+"""One row of any table, and the table that readers hand out."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import IntEnum
+
+from emotk.arrays import Floats, Integers
+from emotk.errors import EmotkError
+from emotk.tables.lineage import Lineage
+
+MAX_VALUES = 2**28
+MAX_COLUMNS = 2**22
+
+NO_FINGERPRINT = 0
+SILENCE = 1
+"""The fingerprint of all digital silence: it is alike everywhere, so it is never a leak."""
+
+
+class InTraining(IntEnum):
+    """How much of a scored utterance the models had seen, from least to most."""
+
+    NO = 0
+    UNKNOWN = 1
+    SPEAKER = 2
+    UTTERANCE = 3
+
+    def __str__(self) -> str:
+        return self.name.lower()
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    key: str
+    values: Floats
+    """float32: frames by dimensions, or a vector."""
+    speaker: str = ""
+    fingerprint: int = NO_FINGERPRINT
+    frames: Integers | None = None
+    """The index in time of each row, where some frames were dropped."""
+    in_training: InTraining = InTraining.UNKNOWN
+
+
+@dataclass(frozen=True)
+class Table:
+    """Entries to be read once, in order."""
+
+    name: str
+    lineage: Lineage
+    entries: Iterator[Entry]
+
+    def __iter__(self) -> Iterator[Entry]:
+        return self.entries
+
+
+def check_shape(rows: int, columns: int, where: str) -> None:
+    """Refuse a header's claim before any memory is set aside for it."""
+    if min(rows, columns) < 0 or columns > MAX_COLUMNS or rows * max(columns, 1) > MAX_VALUES:
+        raise EmotkError(
+            f"{where} claims {rows:,} rows of {columns:,} values. "
+            f"The limits are {MAX_VALUES:,} values an entry and {MAX_COLUMNS:,} a row."
+        )

@@ -1,0 +1,132 @@
+"""Kaldi's text lists: a key, white space, and the rest of the line."""
+
+import io
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import BinaryIO
+
+from emotk import files
+from emotk.errors import EmotkError, excerpt, some
+from emotk.files import StrPath
+
+MAX_LINE_LENGTH = 1_000_000
+MAX_KEY_LENGTH = 1000
+HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
+PIPE_SIGNATURE = b"\x89EMOTK\r\n"
+
+
+def describe_bytes(head: bytes) -> str:
+    """Say what a file that is not text is, from its first bytes; empty if it may be text."""
+    if head.startswith(HDF5_SIGNATURE):
+        return "an HDF5 archive or model"
+    if head.startswith(PIPE_SIGNATURE):
+        return "an emotk pipe"
+    if head.startswith((b"RIFF", b"fLaC", b"OggS", b"NIST_1A")) and not head.isascii():
+        return "an audio file"
+    if head.startswith(b"PK\x03\x04"):
+        return "a zip file or spreadsheet"
+    if b" \0B" in head:
+        return "a binary Kaldi archive"
+    return ""
+
+
+def lines_of(stream: BinaryIO, name: str) -> Iterator[tuple[int, str]]:
+    """Number the lines of UTF-8 text, without their line ends."""
+    head = stream.peek(256)[:256] if isinstance(stream, io.BufferedReader) else b""
+    if found := describe_bytes(head):
+        raise EmotkError(f"{name} is {found}, but a text file was expected.")
+    text = io.TextIOWrapper(stream, encoding="utf-8-sig")
+    number = 0
+    try:
+        while line := text.readline(MAX_LINE_LENGTH + 1):
+            number += 1
+            if len(line) > MAX_LINE_LENGTH:
+                raise EmotkError(
+                    f"{name}, line {number}: longer than the limit of "
+                    f"{MAX_LINE_LENGTH:,} characters."
+                )
+            if "\0" in line:
+                raise UnicodeError
+            # Files that were joined with cat keep their byte-order marks.
+            yield number, line.rstrip("\n").lstrip("\ufeff")
+    except UnicodeError:
+        raise EmotkError(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
+    finally:
+        if not stream.closed:
+            text.detach()
+
+
+def read_lines(path: StrPath) -> Iterator[tuple[int, str]]:
+    """Number the lines of a text file; `-` is standard input."""
+    if path == "-":
+        yield from lines_of(sys.stdin.buffer, "standard input")
+        return
+    files.note_input(path)
+    with Path(path).open("rb") as stream:
+        yield from lines_of(stream, str(path))
+
+
+def check_key(key: str, where: str) -> None:
+    if len(key) > MAX_KEY_LENGTH or key.split() != [key] or "\0" in key:
+        raise EmotkError(
+            f"{where}: {excerpt(key)} cannot be a key. "
+            f"A key has 1 to {MAX_KEY_LENGTH:,} characters and no white space."
+        )
+
+
+def parse_list(
+    lines: Iterator[tuple[int, str]], name: str, *, allow_empty: bool = False
+) -> dict[str, str]:
+    values: dict[str, str] = {}
+    repeated = set()
+    for number, line in lines:
+        parts = line.split(maxsplit=1)
+        if not parts:
+            continue
+        key = parts[0]
+        check_key(key, f"{name}, line {number}")
+        if len(parts) == 1 and not allow_empty:
+            raise EmotkError(
+                f"{name}, line {number}: {excerpt(key)} has no value. "
+                "Each line is a key, a space and a value."
+            )
+        if key in values:
+            repeated.add(key)
+        values[key] = parts[1].rstrip() if len(parts) == 2 else ""
+    if repeated:
+        raise EmotkError(f"{name} has duplicate keys: {some(repeated)}. Each may stand only once.")
+    return values
+
+
+def read_list(path: StrPath, *, allow_empty: bool = False) -> dict[str, str]:
+    """Read `key value` lines, in the file's order."""
+    return parse_list(read_lines(path), str(path), allow_empty=allow_empty)
+
+
+def read_keys(path: StrPath) -> set[str]:
+    return set(read_list(path, allow_empty=True))
+
+
+def read_labels(path: StrPath) -> dict[str, str]:
+    """Read an utt2label. A label is the rest of its line, so it may hold spaces."""
+    labels = read_list(path)
+    if not labels:
+        raise EmotkError(f"{path} has no labels.")
+    spellings: dict[str, str] = {}
+    for label in sorted(set(labels.values())):
+        if "\t" in label:
+            raise EmotkError(f"{path}: {excerpt(label)} is several columns. Keep key and label.")
+        other = spellings.setdefault(" ".join(label.casefold().split()), label)
+        if other != label:
+            raise EmotkError(
+                f"{path} has both {excerpt(other)} and {excerpt(label)} as labels. "
+                "Spell each class one way."
+            )
+    return labels
+
+
+def write_list(path: StrPath, values: Mapping[str, str]) -> None:
+    """Write `key value` lines, sorted as Kaldi wants them."""
+    with files.publish_text(path) as file:
+        file.writelines(f"{key} {values[key]}".rstrip() + "\n" for key in sorted(values))

@@ -1,0 +1,60 @@
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from emotk import cli
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+# Pipes and recipes under test must find the commands of this environment.
+os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = os.environ.get("EMOTK_TEST_DATA")
+    if not folder:
+        pytest.skip("EMOTK_TEST_DATA does not name a folder of real recordings")
+    return Path(folder).resolve()
+
+
+@dataclass
+class Outcome:
+    out: str
+    err: str
+
+
+class Commands:
+    """Runs commands in this process: `emotk(...)` must succeed, `emotk.fails(...)` must not."""
+
+    def __init__(self, capture):
+        self._capture = capture
+
+    def _run(self, name, arguments):
+        self._capture.readouterr()
+        status = cli.run(name, [str(each) for each in arguments])
+        return status, Outcome(*self._capture.readouterr())
+
+    def __call__(self, name, *arguments):
+        status, outcome = self._run(name, arguments)
+        assert status == 0, outcome.err
+        return outcome
+
+    def fails(self, name, *arguments):
+        """Give the error message, which must be one or two lines."""
+        status, outcome = self._run(name, arguments)
+        assert status != 0, outcome.err
+        message = outcome.err.partition(f"{name}: error: ")[2]
+        assert 1 <= len(message.splitlines()) <= 2, outcome.err
+        return message
+
+
+@pytest.fixture
+def emotk(capfd, tmp_path, monkeypatch):
+    """The commands, run in an empty working directory."""
+    monkeypatch.chdir(tmp_path)
+    return Commands(capfd)
