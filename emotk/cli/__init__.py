@@ -1,4 +1,4 @@
-"""The commands. Module `train_ubm` holds `train-ubm` as its `main`; only that module is imported."""
+"""The commands. Module `train_ubm` holds `train-ubm` as its `main`, and is imported on demand."""
 
 import importlib
 import logging

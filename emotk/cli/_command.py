@@ -151,4 +151,5 @@ def progress(items: Iterable[Item], total: int | None = None, unit: str = "utt")
         return iter(items)
     from tqdm import tqdm
 
-    return iter(tqdm(items, total=total, unit=unit, leave=False))
+    shown: Iterator[Item] = iter(tqdm(items, total=total, unit=unit, leave=False))
+    return shown
