@@ -1,0 +1,58 @@
+"""Phones in time, and the phone of each frame."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from emotk.arrays import Floats, Integers
+from emotk.phones.sets import is_silence
+
+
+class Segment(NamedTuple):
+    """A phone that lasts from `start` to `end` seconds."""
+
+    start: float
+    end: float
+    phone: str
+
+
+def _microseconds(seconds: Floats | Sequence[float]) -> Integers:
+    """Whole numbers, so that rounding errors cannot decide ties."""
+    return np.rint(np.asarray(seconds, np.float64) * 1e6).astype(np.int64)
+
+
+def phones_of_frames(segments: Sequence[Segment], starts: Floats, length: float) -> list[str]:
+    """The phone that covers most of each frame, or "" where silence does.
+
+    Frames begin at `starts` and last `length` seconds. Segments are in order and do not overlap.
+    Repeats of a phone add up, and so do silence and uncovered time. A tie goes to a phone rather
+    than to silence, and to the earlier of two phones.
+    """
+    speech = [each for each in segments if not is_silence(each.phone)]
+    if not speech:
+        return [""] * len(starts)
+    begin_times, end_times, phones = zip(*speech, strict=True)
+    begins, ends = _microseconds(begin_times), _microseconds(end_times)
+    names, codes = np.unique(phones, return_inverse=True)
+    width = round(length * 1e6)
+    opens = _microseconds(starts)
+
+    # One pair for each frame and each segment that reaches into it.
+    first = np.searchsorted(ends, opens, side="right")
+    counts = np.maximum(np.searchsorted(begins, opens + width) - first, 0)
+    frame = np.repeat(np.arange(len(opens)), counts)
+    segment = np.arange(len(frame)) + (first - (np.cumsum(counts) - counts))[frame]
+    overlap = np.minimum(ends[segment], opens[frame] + width)
+    overlap -= np.maximum(begins[segment], opens[frame])
+
+    _, same_phone = np.unique(frame * len(names) + codes[segment], return_inverse=True)
+    cover = np.bincount(same_phone, overlap)[same_phone].astype(np.float64)
+    most = width - np.bincount(frame, overlap, len(opens)).astype(np.float64)
+    np.maximum.at(most, frame, cover)
+    winners = np.flatnonzero(cover == most[frame])
+    earliest = winners[np.diff(frame[winners], prepend=-1) > 0]
+
+    result = np.full(len(opens), "", dtype=object)
+    result[frame[earliest]] = names.astype(object)[codes[segment[earliest]]]
+    return list(result)
