@@ -49,7 +49,7 @@ def note_input(path: StrPath) -> None:
         _ledger.inputs.add(absolute(path))
 
 
-def _refuse_to_overwrite_input(path: Path) -> None:
+def refuse_to_overwrite_input(path: Path) -> None:
     if _ledger is None or not path.exists():
         return
     target = path.stat()
@@ -76,13 +76,13 @@ def publish(path: StrPath) -> Iterator[Path]:
     if _is_stream(named):
         yield named
         return
-    _refuse_to_overwrite_input(named)
+    refuse_to_overwrite_input(named)
     final = named.resolve()
     final.parent.mkdir(parents=True, exist_ok=True)
     aside = final.with_name(f".{final.name[:50]}.{os.urandom(6).hex()}.partial")
     try:
         yield aside
-        _refuse_to_overwrite_input(named)
+        refuse_to_overwrite_input(named)
         aside.replace(final)
     except OSError as error:
         if error.filename in (None, str(aside)) and error.errno:

@@ -1,0 +1,173 @@
+"""Kaldi data directories: wav.scp, segments, and lists keyed by utterance."""
+
+import math
+import shlex
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from emotk import files
+from emotk.errors import EmotkError, excerpt, some
+from emotk.files import StrPath
+from emotk.tables.commands import is_command
+from emotk.tables.lists import read_labels, read_list, write_list
+
+COLUMN_FILES = {
+    "label": "utt2label",
+    "text": "text",
+    "session": "utt2session",
+    "fold": "utt2fold",
+    "split": "utt2split",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Utterance:
+    key: str
+    audio: str
+    """The value in wav.scp: a path, or a command that ends in `|`."""
+    start: float = 0.0
+    end: float | None = None
+    """Seconds; None runs to the end of the recording."""
+    channel: int | None = None
+    speaker: str = ""
+    """Empty if it is not known."""
+    recording: str = ""
+    """The key in wav.scp, if the utterance is a segment."""
+
+
+@dataclass(frozen=True)
+class DataDir:
+    utterances: list[Utterance]
+    columns: dict[str, dict[str, str]] = field(default_factory=dict)
+    """The lists that it has, under the names in COLUMN_FILES."""
+
+    def subset(self, keys: Collection[str]) -> "DataDir":
+        return DataDir(
+            [each for each in self.utterances if each.key in keys],
+            {
+                name: {key: value for key, value in column.items() if key in keys}
+                for name, column in self.columns.items()
+            },
+        )
+
+
+def audio_of_path(path: StrPath) -> str:
+    """The wav.scp value that reads this file from any folder, whatever its name looks like."""
+    name = files.absolute(path)
+    if len(name.splitlines()) > 1:
+        raise EmotkError(f"{excerpt(name)} has a line break in its name. Rename the file.")
+    return f"cat {shlex.quote(name)} |" if is_command(name) or name != name.strip() else name
+
+
+def _present(path: Path) -> bool:
+    files.note_input(path)
+    return path.exists()
+
+
+def _segment(key: str, line: str, recordings: Mapping[str, str], path: Path) -> Utterance:
+    recording, *numbers = line.split()
+    try:
+        start, end = map(float, numbers[:2])
+        (channel,) = [int(each) for each in numbers[2:]] or [None]
+    except ValueError:
+        raise EmotkError(
+            f"{path}, key {key}: {excerpt(line)} is not `recording start end [channel]`, "
+            "with times in seconds such as 3.25."
+        ) from None
+    if not (0 <= start < math.inf and (end == -1 or start < end < math.inf)) or (channel or 0) < 0:
+        raise EmotkError(
+            f"{path}, key {key}: {excerpt(line)} needs a start of 0 or more, an end after it "
+            "(or -1), and a channel counted from 0."
+        )
+    if recording not in recordings:
+        raise EmotkError(f"{path}, key {key}: recording {recording} is not in wav.scp.")
+    audio = recordings[recording]
+    return Utterance(key, audio, start, None if end == -1 else end, channel, recording=recording)
+
+
+def read_speakers(path: StrPath) -> dict[str, str]:
+    """Read an utt2spk. One that maps each key to itself is Kaldi's way to say "not known"."""
+    speakers = read_list(path)
+    if all(key == speaker for key, speaker in speakers.items()):
+        return dict.fromkeys(speakers, "")
+    return speakers
+
+
+def speakers_beside(path: Path, keys: Iterable[str]) -> dict[str, str]:
+    """The speakers of the data directory that holds `path`, if its utt2spk covers `keys`."""
+    utt2spk = path.with_name("utt2spk")
+    speakers = read_speakers(utt2spk) if _present(utt2spk) else {}
+    return speakers if all(key in speakers for key in keys) else {}
+
+
+def read_audio_list(path: StrPath) -> list[Utterance]:
+    """Read AUDIO, a data directory or a wav.scp, in the order of its lines."""
+    given = Path(str(path).removeprefix("scp:").removeprefix("scp,p:"))
+    is_folder = given.is_dir()
+    wav_scp = given / "wav.scp" if is_folder else given
+    if is_folder and not _present(wav_scp):
+        raise EmotkError(f"{given} has no wav.scp. Make a data directory with prepare-data.")
+    recordings = read_list("-" if str(wav_scp) == "-" else wav_scp)
+    if is_folder and _present(segments := given / "segments"):
+        lines = read_list(segments)
+        utterances = [_segment(key, line, recordings, segments) for key, line in lines.items()]
+    else:
+        utterances = [Utterance(key, audio) for key, audio in recordings.items()]
+    if is_folder and _present(utt2spk := given / "utt2spk"):
+        speakers = read_speakers(utt2spk)
+        if missing := [each.key for each in utterances if each.key not in speakers]:
+            raise EmotkError(f"{utt2spk} has no speaker for {some(missing)}.")
+    else:
+        speakers = speakers_beside(wav_scp, recordings) if wav_scp.name == "wav.scp" else {}
+    return [replace(each, speaker=speakers.get(each.key, "")) for each in utterances]
+
+
+def read_data_dir(folder: StrPath) -> DataDir:
+    """Read a data directory, and check that all of its lists speak of the same utterances."""
+    if not Path(folder).is_dir():
+        raise EmotkError(f"{folder} is not a data directory: no such folder.")
+    utterances = read_audio_list(folder)
+    if not utterances:
+        raise EmotkError(f"{folder} has no utterances.")
+    keys = {each.key for each in utterances}
+    columns = {}
+    for name, file_name in COLUMN_FILES.items():
+        if not _present(path := Path(folder, file_name)):
+            continue
+        column = read_labels(path) if name == "label" else read_list(path, allow_empty=True)
+        if extra := column.keys() - keys:
+            raise EmotkError(f"{path} lists utterances that have no audio: {some(extra)}.")
+        if missing := keys - column.keys():
+            raise EmotkError(f"{path} has no line for {some(missing)}.")
+        columns[name] = column
+    return DataDir(utterances, columns)
+
+
+def _segment_line(utterance: Utterance) -> str:
+    end = -1 if utterance.end is None else utterance.end
+    channel = "" if utterance.channel is None else utterance.channel
+    return f"{utterance.recording or utterance.key} {utterance.start} {end} {channel}"
+
+
+def write_data_dir(folder: StrPath, data: DataDir) -> None:
+    """Write a data directory. wav.scp goes first and comes back last, so a part is never read."""
+    root = Path(folder)
+    utterances = sorted(data.utterances, key=lambda each: each.key)
+    speakers = {each.key: each.speaker or each.key for each in utterances}
+    by_speaker: dict[str, list[str]] = {}
+    for key, speaker in speakers.items():
+        by_speaker.setdefault(speaker, []).append(key)
+    lists = {COLUMN_FILES[name]: column for name, column in data.columns.items()}
+    lists["utt2spk"] = speakers
+    lists["spk2utt"] = {speaker: " ".join(keys) for speaker, keys in by_speaker.items()}
+    if any(each.recording or each.channel is not None for each in utterances):
+        lists["segments"] = {each.key: _segment_line(each) for each in utterances}
+    lists["wav.scp"] = {each.recording or each.key: each.audio for each in utterances}
+    names = ["wav.scp", "segments", "utt2spk", "spk2utt", *COLUMN_FILES.values()]
+    for name in names:
+        files.refuse_to_overwrite_input(root / name)
+    for name in names:
+        (root / name).unlink(missing_ok=True)
+    for name, values in lists.items():
+        write_list(root / name, values)
