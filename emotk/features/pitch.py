@@ -1,0 +1,86 @@
+"""Pitch front ends: the raw track, and the features of Neiberg et al. (2006), section 3.3."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from emotk.arrays import Floats, Integers
+from emotk.errors import EmotkError
+from emotk.features.framing import AudioSettings, Features, FrontEnd, deltas
+from emotk.features.pitch_grid import RATE, at_shift
+from emotk.settings import setting, typed
+
+_DELTA_REACH = 2
+
+
+@dataclass(frozen=True)
+class TrackSettings(AudioSettings):
+    """What every front end that tracks pitch can set."""
+
+    min_pitch: float = setting(60.0, "Lowest pitch to look for, Hz.", low=30, high=1000)
+    # 2,000 Hz is the Nyquist frequency of the lowest sample rate.
+    max_pitch: float = setting(1000.0, "Highest pitch to look for, Hz.", low=60, high=2000)
+    frame_shift: float = setting(10.0, "Time between frames, ms.", low=1, high=1000)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.min_pitch >= self.max_pitch:
+            raise EmotkError(
+                f"--min-pitch is {typed(self.min_pitch)}, but must be under --max-pitch, "
+                f"{typed(self.max_pitch)}. Try --min-pitch {typed(self.max_pitch / 2)}."
+            )
+
+
+@dataclass(frozen=True)
+class F0Settings(TrackSettings):
+    tracker: str = setting("amdf", "Pitch tracker.", choices=("yin", "amdf"))
+
+
+@dataclass(frozen=True)
+class PitchSettings(F0Settings):
+    """Neiberg's features have the settings of the track that they come from."""
+
+
+class F0(FrontEnd):
+    """One column: the pitch in Hz at the middle of each frame, or 0 where it is unvoiced."""
+
+    def __init__(self, settings: F0Settings) -> None:
+        from emotk.features.pitch_tracker import Tracker
+
+        self.rate = RATE
+        self.top_frequency = settings.max_pitch
+        self.shift = self.length = settings.frame_shift / 1000
+        self._shift_ms = settings.frame_shift
+        self._tracker = Tracker(
+            settings.tracker, min_pitch=settings.min_pitch, max_pitch=settings.max_pitch
+        )
+
+    def extract(self, blocks: Iterable[Floats]) -> Features:
+        hertz, samples = self._tracker.track(blocks, first=self.length / 2)
+        count = int(samples / (self.shift * self.rate) + 1e-6)
+        return Features(at_shift(hertz, self._shift_ms, count)[:, None])
+
+
+class Pitch(F0):
+    """Voiced frames only: natural log of the pitch less its utterance mean, and its delta."""
+
+    def extract(self, blocks: Iterable[Floats]) -> Features:
+        hertz = super().extract(blocks).values[:, 0]
+        voiced = np.flatnonzero(hertz)
+        values = np.empty((len(voiced), 2), np.float32)
+        if len(voiced):
+            log_pitch = np.log(hertz[voiced])
+            values[:, 0] = log_pitch - log_pitch.mean(dtype=np.float64)
+            values[:, 1] = _deltas_within_runs(log_pitch, voiced)
+        return Features(values, voiced)
+
+
+def _deltas_within_runs(values: Floats, frames: Integers) -> Floats:
+    """Deltas as if each run of consecutive frames stood alone, with its edge values repeated."""
+    gap = np.diff(frames) > 1
+    before = _DELTA_REACH * np.concatenate([[True], gap])
+    after = _DELTA_REACH * np.concatenate([gap, [True]])
+    copies = before + 1 + after
+    slopes = deltas(np.repeat(values, copies), _DELTA_REACH)
+    return slopes[np.cumsum(copies) - after - 1]

@@ -1,0 +1,39 @@
+"""The fixed grid on which pitch is tracked, and the way from it to any other frame shift."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from emotk.arrays import Floats
+
+RATE = 8000
+HOP = 80
+HOP_MS = 1000 * HOP / RATE
+
+
+def even_blocks(blocks: Iterable[Floats], size: int) -> Iterator[Floats]:
+    """Recut a stream into blocks of `size` and a rest, so that rounding is the same for any cut."""
+    held: list[Floats] = []
+    count = 0
+    for block in blocks:
+        held.append(block)
+        count += len(block)
+        if count >= size:
+            signal = np.concatenate(held) if len(held) > 1 else block
+            count %= size
+            yield from signal[: len(signal) - count].reshape(-1, size, *signal.shape[1:])
+            held = [signal[len(signal) - count :]]
+    if count:
+        yield np.concatenate(held) if len(held) > 1 else held[0]
+
+
+def at_shift(hertz: Floats, shift_ms: float, count: int) -> Floats:
+    """Read `count` frames off a track: voiced as the nearest point is, and linear in between."""
+    if shift_ms == HOP_MS or not count:
+        return hertz[:count]
+    position = np.minimum(np.arange(count) * (shift_ms / HOP_MS), len(hertz) - 1)
+    before, after = hertz[position.astype(np.int64)], hertz[np.ceil(position).astype(np.int64)]
+    share = position % 1
+    nearest = np.where(share <= 0.5, before, after)
+    between = before + share * (after - before)
+    return np.where((before > 0) & (after > 0), between, nearest).astype(np.float32)

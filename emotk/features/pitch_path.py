@@ -1,0 +1,52 @@
+"""The voicing decision and the choice among candidate periods: one Viterbi search."""
+
+import numpy as np
+
+from emotk.arrays import Floats
+from emotk.compiled import kernel
+
+
+@kernel
+def cheapest_path(
+    octaves: Floats, costs: Floats, unvoiced: Floats, jump_cost: float, switch_cost: float
+) -> Floats:
+    """Give each frame's period in octaves on the cheapest path, or infinity where unvoiced.
+
+    A path pays `costs` for a candidate or `unvoiced` for none, `jump_cost` an octave between
+    voiced neighbours, and `switch_cost` at each change of voicing. Unused slots come last and
+    cost infinity.
+    """
+    frames, slots = costs.shape
+    none = slots
+    came_from = np.empty((frames, slots + 1), np.uint8)
+    totals = np.empty((2, slots + 1), np.float64)
+    totals[1, none] = 0
+    before = 0
+    best_state, best_total = none, 0.0
+    for frame in range(frames):
+        now, then = frame & 1, 1 - (frame & 1)
+        rested = totals[then, none]
+        stay = rested <= best_total + switch_cost
+        came_from[frame, none] = none if stay else best_state
+        totals[now, none] = (rested if stay else best_total + switch_cost) + unvoiced[frame]
+        best_state, best_total = none, totals[now, none]
+        used = 0
+        while used < slots and costs[frame, used] < np.inf:
+            source, total = none, rested + switch_cost
+            for earlier in range(before):
+                jump = abs(octaves[frame, used] - octaves[frame - 1, earlier])
+                through = totals[then, earlier] + jump_cost * jump
+                if through < total:
+                    source, total = earlier, through
+            total += costs[frame, used]
+            came_from[frame, used] = source
+            totals[now, used] = total
+            if total < best_total:
+                best_state, best_total = used, total
+            used += 1
+        before = used
+    path = np.empty(frames, np.float32)
+    for frame in range(frames - 1, -1, -1):
+        path[frame] = np.inf if best_state == none else octaves[frame, best_state]
+        best_state = came_from[frame, best_state]
+    return path
