@@ -18,8 +18,9 @@ class Guard:
     def __init__(self, script: str) -> None:
         self._socket, theirs = socket.socketpair()
         with theirs:
+            # Bash takes a socket as its input for a remote login, and would read ~/.bashrc.
             self.shell = subprocess.Popen(
-                ["bash", "-c", _LOADER], stdin=theirs.fileno(), start_new_session=True
+                ["bash", "--norc", "-c", _LOADER], stdin=theirs.fileno(), start_new_session=True
             )
         self._socket.sendall(os.fsencode(script) + b"\0")
 
