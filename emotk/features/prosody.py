@@ -1,0 +1,103 @@
+"""The four prosodic features of Sethu et al. (2008), section 2.1."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import soxr
+
+from emotk.arrays import Floats
+from emotk.errors import EmotkError
+from emotk.features.framing import FULL_SCALE, Features, FrontEnd, frames_of, samples_in
+from emotk.features.pitch import TrackSettings
+from emotk.features.pitch_grid import RATE, at_shift, even_blocks
+from emotk.settings import setting, typed
+
+_LOW_BAND_TOP = 1000.0
+_HIGH_BAND = (2000.0, 11000.0)
+_LOWEST_RATE = 6000
+_TINY = 1e-20
+_FRAMES_A_BLOCK = 256
+
+
+@dataclass(frozen=True)
+class ProsodySettings(TrackSettings):
+    frame_length: float = setting(40.0, "Length of a frame, ms.", low=2, high=1000)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.min_pitch * self.frame_length < 2000:
+            raise EmotkError(
+                f"--min-pitch is {typed(self.min_pitch)}, but a frame of "
+                f"{typed(self.frame_length)} ms must hold two periods.\n"
+                f"Use --min-pitch {math.ceil(2000 / self.frame_length)} or "
+                f"--frame-length {math.ceil(2000 / self.min_pitch)}."
+            )
+        if self.sample_rate < _LOWEST_RATE:
+            raise EmotkError(
+                f"--sample-rate is {self.sample_rate}, but the energy slope needs the band above "
+                f"{typed(_HIGH_BAND[0])} Hz. Use --sample-rate {_LOWEST_RATE} or more."
+            )
+
+
+class Prosody(FrontEnd):
+    """Voiced frames only: YIN pitch (Hz), log energy, zero crossings a second, log energy slope."""
+
+    def __init__(self, settings: ProsodySettings) -> None:
+        from emotk.features.pitch_tracker import Tracker
+
+        self.rate = settings.sample_rate
+        self.top_frequency = min(_HIGH_BAND[1], self.rate / 2)
+        self._shift_ms = settings.frame_shift
+        self._width = samples_in(settings.frame_length, self.rate)
+        self._hop = settings.frame_shift * self.rate / 1000
+        self.shift = settings.frame_shift / 1000
+        self.length = self._width / self.rate
+        bins = np.arange(self._width // 2 + 1) * self.rate / self._width
+        bands = [bins <= _LOW_BAND_TOP, (bins >= _HIGH_BAND[0]) & (bins <= _HIGH_BAND[1])]
+        # One row for a bin's real part and one for its imaginary part.
+        self._bands = np.stack(bands, axis=1).repeat(2, axis=0).astype(np.float32)
+        self._tracker = Tracker("yin", min_pitch=settings.min_pitch, max_pitch=settings.max_pitch)
+
+    def extract(self, blocks: Iterable[Floats]) -> Features:
+        measures: list[Floats] = [np.empty((0, 3), np.float32)]
+
+        def measured_then_resampled() -> Iterator[Floats]:
+            resampler = soxr.ResampleStream(self.rate, RATE, 1)
+            for block, frames in self._frames(blocks):
+                measures.append(self._measure(frames))
+                yield resampler.resample_chunk(block)
+            yield resampler.resample_chunk(np.empty(0, np.float32), last=True)
+
+        track, _ = self._tracker.track(measured_then_resampled(), first=self.length / 2)
+        others = np.concatenate(measures)
+        hertz = at_shift(track, self._shift_ms, len(others))
+        voiced = np.flatnonzero(hertz)
+        return Features(np.column_stack([hertz[voiced], others[voiced]]), voiced)
+
+    def _frames(self, blocks: Iterable[Floats]) -> Iterator[tuple[Floats, Floats]]:
+        """Give each block with a copy of the frames that end in it.
+
+        The hop need not be whole, so each frame starts at the sample nearest to its own time.
+        """
+        signal: Floats = np.empty(0, np.float32)
+        done = read = 0
+        for block in even_blocks(blocks, round(_FRAMES_A_BLOCK * min(self._hop, self._width))):
+            signal = np.concatenate([signal[-self._width :], block])
+            read += len(block)
+            starts = np.rint(np.arange(done, read / self._hop) * self._hop).astype(np.int64)
+            starts = starts[starts + self._width <= read]
+            done += len(starts)
+            yield block, frames_of(signal, self._width, 1)[starts - (read - len(signal))]
+
+    def _measure(self, frames: Floats) -> Floats:
+        """Give log energy, crossing rate and log slope of each frame. Overwrites `frames`."""
+        frames -= frames.mean(axis=1, keepdims=True)
+        frames *= FULL_SCALE
+        energy = np.vecdot(frames, frames)
+        positive = frames > 0
+        crossings = (positive[:, 1:] != positive[:, :-1]).sum(axis=1, dtype=np.int32)
+        low, high = np.log(np.square(np.fft.rfft(frames).view(np.float32)) @ self._bands + _TINY).T
+        columns = [np.log(energy + _TINY), crossings * (self.rate / (self._width - 1)), low - high]
+        return np.stack(columns, axis=1, dtype=np.float32)
