@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-from emotk.errors import EmotkError
+from emotk.errors import EmotkError, some
 
 StrPath = str | os.PathLike[str]
 
@@ -49,6 +49,16 @@ def note_input(path: StrPath) -> None:
         _ledger.inputs.add(absolute(path))
 
 
+def _note_output(path: StrPath) -> None:
+    if _ledger is not None:
+        _ledger.outputs.add(absolute(path))
+
+
+def _aside(final: Path) -> Path:
+    final.parent.mkdir(parents=True, exist_ok=True)
+    return final.with_name(f".{final.name[:50]}.{os.urandom(6).hex()}.partial")
+
+
 def refuse_to_overwrite_input(path: Path) -> None:
     if _ledger is None or not path.exists():
         return
@@ -62,9 +72,16 @@ def refuse_to_overwrite_input(path: Path) -> None:
             raise EmotkError(f"{path} is both an input and the output. Write to another name.")
 
 
-def _is_stream(path: Path) -> bool:
+def is_stream(path: Path) -> bool:
     """Devices and pipes, such as /dev/stdout or bash's >(...), cannot be renamed onto."""
     return str(path).startswith(("/dev/std", "/dev/fd/")) or (path.exists() and not path.is_file())
+
+
+def withdraw(path: StrPath) -> None:
+    """Remove an earlier output that is about to be replaced, and would mislead meanwhile."""
+    refuse_to_overwrite_input(Path(path))
+    if not is_stream(Path(path)):
+        Path(path).resolve().unlink(missing_ok=True)
 
 
 @contextmanager
@@ -73,13 +90,12 @@ def publish(path: StrPath) -> Iterator[Path]:
     named = Path(path)
     if named.is_dir():
         raise EmotkError(f"{named} is a folder. Name a file to write.")
-    if _is_stream(named):
+    if is_stream(named):
         yield named
         return
     refuse_to_overwrite_input(named)
     final = named.resolve()
-    final.parent.mkdir(parents=True, exist_ok=True)
-    aside = final.with_name(f".{final.name[:50]}.{os.urandom(6).hex()}.partial")
+    aside = _aside(final)
     try:
         yield aside
         refuse_to_overwrite_input(named)
@@ -90,8 +106,31 @@ def publish(path: StrPath) -> Iterator[Path]:
         raise
     finally:
         aside.unlink(missing_ok=True)
-    if _ledger is not None:
-        _ledger.outputs.add(absolute(named))
+    _note_output(named)
+
+
+@contextmanager
+def publish_folder(path: StrPath) -> Iterator[Path]:
+    """Publish a whole folder of files. One that holds other files is never replaced."""
+    import shutil
+
+    final = Path(path).resolve()
+    aside, old = _aside(final), _aside(final)
+    aside.mkdir()
+    try:
+        yield aside
+        names = {each.name for each in aside.iterdir()}
+        if final.exists():
+            if others := {each.name for each in final.iterdir()} - names:
+                raise EmotkError(f"{path} holds other files: {some(others)}. Name a new folder.")
+            refuse_to_overwrite_input(Path(path))
+            final.rename(old)
+        aside.rename(final)
+        shutil.rmtree(old, ignore_errors=True)
+    finally:
+        shutil.rmtree(aside, ignore_errors=True)
+    for name in names:
+        _note_output(Path(path, name))
 
 
 @contextmanager

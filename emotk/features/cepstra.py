@@ -171,7 +171,7 @@ class Mfcc(FrontEnd):
             self._basis = np.ascontiguousarray(self._basis).view(np.float32)
             filters = filters[used]
         # One row for the real part of each bin, one for the imaginary.
-        self._filters = np.repeat(filters, 2, axis=0).astype(np.float32)
+        self._filters: Floats = np.repeat(filters, 2, axis=0).astype(np.float32)
 
     def _impulse_spectra(self) -> Iterable[NDArray[np.complex64]]:
         for first in range(0, self._length, self._span_frames):
@@ -182,9 +182,9 @@ class Mfcc(FrontEnd):
     def _spectra(self, signal: Floats, hop: int) -> NDArray[np.complex64]:
         coefficient = self.settings.preemphasis
         frames = frames_of(signal, self._length, hop)
-        emphasised = signal[:-1] * -coefficient
+        emphasised: Floats = signal[:-1] * -coefficient
         emphasised += signal[1:]
-        padded = np.zeros((len(frames), self._fft_size), np.float32)
+        padded: Floats = np.zeros((len(frames), self._fft_size), np.float32)
         padded[:, 0] = frames[:, 0] * (1 - coefficient)
         padded[:, 1 : self._length] = frames_of(emphasised, self._length - 1, hop)
         padded -= np.einsum("ij,j->i", frames, self._dc_weights)[:, None]
@@ -206,8 +206,8 @@ class Mfcc(FrontEnd):
 
     def extract(self, blocks: Iterable[Floats]) -> Features:
         pieces = spans(blocks, self._length, self._hop, self._span_frames)
-        none = np.empty((0, self._dct.shape[1]), np.float32)
-        static = np.concatenate([none, *map(self._cepstra, pieces)])
+        none: Floats = np.empty((0, self._dct.shape[1]), np.float32)
+        static: Floats = np.concatenate([none, *map(self._cepstra, pieces)])
         if self.settings.rasta:
             energy = static[:, -1].copy()
             static = rasta(static, self.settings.rasta_pole)

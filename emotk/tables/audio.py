@@ -1,5 +1,6 @@
 """The samples of utterances: cut, mixed down and resampled, a block at a time."""
 
+import shutil
 import tempfile
 import threading
 from collections import Counter
@@ -16,9 +17,9 @@ from emotk import files
 from emotk.arrays import Floats
 from emotk.errors import EmotkError
 from emotk.tables import decoding
-from emotk.tables.commands import is_command, run_command
 from emotk.tables.datadir import Utterance
 from emotk.tables.entry import SILENCE
+from emotk.tables.streams import is_command, open_input
 
 MAX_OVERSHOOT = 0.5
 """Seconds by which a segment may end past its audio, as in Kaldi."""
@@ -152,9 +153,10 @@ class AudioReader:
         if not is_command(name):
             files.note_input(name)
         elif not decoded.path:
-            output = self._temporary()
-            run_command(name, output)
-            decoded.path = output
+            saved = self._temporary()
+            with open_input(name) as output, Path(saved).open("wb") as file:
+                shutil.copyfileobj(output, file)
+            decoded.path = saved
         source = decoded.path or name
         sound = decoding.open_directly(source, name)
         if sound is not None and (utterance.start == 0 or decoding.seeks_exactly(sound)):

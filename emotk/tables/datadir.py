@@ -9,8 +9,8 @@ from pathlib import Path
 from emotk import files
 from emotk.errors import EmotkError, excerpt, some
 from emotk.files import StrPath
-from emotk.tables.commands import is_command
 from emotk.tables.lists import read_labels, read_list, write_list
+from emotk.tables.streams import is_command
 
 COLUMN_FILES = {
     "label": "utt2label",
@@ -69,7 +69,7 @@ def _segment(key: str, line: str, recordings: Mapping[str, str], path: Path) -> 
     recording, *numbers = line.split()
     try:
         start, end = map(float, numbers[:2])
-        (channel,) = [int(each) for each in numbers[2:]] or [None]
+        channel = int(" ".join(numbers[2:])) if numbers[2:] else None
     except ValueError:
         raise EmotkError(
             f"{path}, key {key}: {excerpt(line)} is not `recording start end [channel]`, "

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 
+import numpy as np
+
 from emotk.arrays import Floats, Integers
 from emotk.errors import EmotkError
-from emotk.tables.lineage import Lineage
+from emotk.tables.lineage import Lineage, Timing
 
 MAX_VALUES = 2**28
 MAX_COLUMNS = 2**22
@@ -39,6 +41,13 @@ class Entry:
     """The index in time of each row, where some frames were dropped."""
     in_training: InTraining = InTraining.UNKNOWN
 
+    def frame_indices(self) -> Integers:
+        return np.arange(len(self.values)) if self.frames is None else self.frames
+
+    def starts(self, timing: Timing) -> Floats:
+        """The time in seconds at which each row's frame begins."""
+        return timing.start + timing.shift * self.frame_indices()
+
 
 @dataclass(frozen=True)
 class Table:
@@ -52,8 +61,11 @@ class Table:
         return self.entries
 
 
-def check_shape(rows: int, columns: int, where: str) -> None:
+def check_shape(shape: tuple[int, ...], where: str) -> None:
     """Refuse a header's claim before any memory is set aside for it."""
+    if len(shape) not in (1, 2):
+        raise EmotkError(f"{where} has {len(shape)} dimensions, but an entry has 1 or 2.")
+    rows, columns = (1, *shape)[-2:]
     if min(rows, columns) < 0 or columns > MAX_COLUMNS or rows * max(columns, 1) > MAX_VALUES:
         raise EmotkError(
             f"{where} claims {rows:,} rows of {columns:,} values. "

@@ -1,0 +1,147 @@
+"""What HDF5 archives and models share: opening them safely, and their datasets.
+
+Datasets go through h5py's low-level calls, which cost a third as much as the usual ones.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from h5py import h5d, h5l, h5p, h5s, h5t
+from numpy.typing import NDArray
+
+from emotk import files
+from emotk.errors import EmotkError
+from emotk.tables.entry import MAX_VALUES
+from emotk.tables.lineage import Lineage
+from emotk.tables.lists import HDF5_SIGNATURE, describe_bytes
+from emotk.tables.names import RESERVED_GROUP
+
+TABLE = "table"
+FAULTS = (OSError, KeyError, ValueError, TypeError, RuntimeError, IndexError, UnicodeError)
+"""All that h5py raises on a damaged file."""
+
+_NO_TIMES = h5p.create(h5p.DATASET_CREATE)
+_NO_TIMES.set_obj_track_times(False)
+
+
+def is_hdf5(path: str) -> bool:
+    with Path(path).open("rb") as file:
+        return file.read(8) == HDF5_SIGNATURE
+
+
+def damaged(path: str) -> EmotkError:
+    return EmotkError(f"{path} is damaged or cut short. Make it again.")
+
+
+def _small_cache(file: h5py.File) -> None:
+    """Each dataset is touched once, and a full metadata cache takes hundreds of megabytes."""
+    config = file.id.get_mdc_config()
+    config.set_initial_size, config.initial_size = True, 2**19
+    config.min_size = config.max_size = 2**19
+    file.id.set_mdc_config(config)
+
+
+def open_file(path: str, expected: str) -> h5py.File:
+    """Open to read, with no lock: files are never written in place, and NFS may lack locks."""
+    files.note_input(path)
+    with Path(path).open("rb") as raw:
+        head = raw.read(256)
+    if not head.startswith(HDF5_SIGNATURE):
+        found = describe_bytes(head) or ("text" if head else "empty")
+        raise EmotkError(f"{path} is {found}, but {expected} in HDF5 was expected.")
+    try:
+        file = h5py.File(path, "r", locking=False)
+    except OSError:
+        raise damaged(path) from None
+    _small_cache(file)
+    return file
+
+
+@contextmanager
+def create_file(path: Path, kind: str, lineage: Lineage) -> Iterator[h5py.File]:
+    file = h5py.File(path, "w", locking=False, libver=("v108", "v108"))
+    try:
+        _small_cache(file)
+        reserved = file.create_group(RESERVED_GROUP)
+        write_strings(reserved.id, "kind", [kind])
+        write_strings(reserved.id, "lineage", [lineage.to_json()])
+        yield file
+    except BaseException:
+        with suppress(*FAULTS):
+            file.close()
+        raise
+    try:
+        file.close()
+    except RuntimeError:
+        raise EmotkError(f"cannot finish writing in {path.parent}. Is the disk full?") from None
+
+
+def _require_local(group: Any, name: bytes, path: str) -> None:
+    if group.links.get_info(name).type != h5l.TYPE_HARD:
+        raise EmotkError(f"{path}: {name.decode()} is a link, and emotk follows none.")
+
+
+def reserved_group(file: h5py.File, path: str) -> Any | None:
+    """emotk's own group; None in a file from another tool."""
+    name = RESERVED_GROUP.encode()
+    if not file.id.links.exists(name):
+        return None
+    _require_local(file.id, name, path)
+    return h5py.h5g.open(file.id, name)
+
+
+def open_dataset(group: Any, name: str, path: str) -> Any:
+    """Open a dataset whose values are numbers, and lie in this file."""
+    encoded = name.encode()
+    if b"/" in encoded:
+        raise KeyError(name)
+    _require_local(group, encoded, path)
+    dataset = h5d.open(group, encoded)
+    if dataset.get_offset() is None:
+        layout = dataset.get_create_plist()
+        if layout.get_layout() == h5d.VIRTUAL or layout.get_external_count():
+            raise EmotkError(f"{path}: {name} is stored in another file, and emotk reads none.")
+    return dataset
+
+
+def read_into(dataset: Any, array: NDArray[Any]) -> NDArray[Any]:
+    if array.size:
+        dataset.read(h5s.ALL, h5s.ALL, array)
+    return array
+
+
+def read_array(group: Any, name: str, path: str) -> NDArray[Any]:
+    dataset = open_dataset(group, name, path)
+    if dataset.dtype.kind not in "fiu" or np.prod(dataset.shape, dtype=float) > MAX_VALUES:
+        raise damaged(path)
+    return read_into(dataset, np.empty(dataset.shape, dataset.dtype))
+
+
+def write_array(group: Any, name: str, array: NDArray[Any]) -> None:
+    array = np.ascontiguousarray(array)
+    stored = h5t.IEEE_F32LE if array.dtype == np.float32 else h5t.py_create(array.dtype)
+    dataset = h5d.create(group, name.encode(), stored, h5s.create_simple(array.shape), _NO_TIMES)
+    if array.size:
+        dataset.write(h5s.ALL, h5s.ALL, array, stored)
+
+
+def write_strings(group: Any, name: str, strings: Sequence[str]) -> None:
+    """Store UTF-8 lines as one array of bytes, far quicker than HDF5's own strings."""
+    text = "".join(f"{each}\n" for each in strings)
+    write_array(group, name, np.frombuffer(text.encode(), np.uint8))
+
+
+def read_strings(group: Any, name: str, path: str) -> list[str]:
+    return read_array(group, name, path).tobytes().decode().split("\n")[:-1]
+
+
+def read_header(reserved: Any | None, path: str) -> tuple[str, Lineage]:
+    """The kind and lineage of a file."""
+    if reserved is None:
+        return TABLE, Lineage()
+    lineage = Lineage.from_json(read_strings(reserved, "lineage", path)[0], path)
+    return read_strings(reserved, "kind", path)[0], lineage

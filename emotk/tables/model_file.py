@@ -1,0 +1,92 @@
+"""Model files: named arrays and lists of text, with lineage and what the model was trained on."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from emotk import files
+from emotk.errors import EmotkError
+from emotk.tables import hdf5
+from emotk.tables.lineage import Lineage
+from emotk.tables.names import RESERVED_GROUP
+from emotk.tables.seen import Seen
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    kind: str
+    lineage: Lineage
+    """All steps up to and including training, and the model's classes."""
+    inputs: Sequence[Lineage]
+    """What it must be given: one table, or several for a fuser."""
+    seen: Seen
+    arrays: Mapping[str, NDArray[Any]]
+    texts: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    name: str = ""
+    """The path that it was read from."""
+
+    def array(self, name: str, *shape: int | None) -> NDArray[Any]:
+        """A stored array that must be finite and have this shape; None matches any size."""
+        array = self.arrays.get(name)
+        if (
+            array is None
+            or array.ndim != len(shape)
+            or any(want not in (None, have) for want, have in zip(shape, array.shape, strict=True))
+            or not np.isfinite(array).all()
+        ):
+            raise hdf5.damaged(self.name)
+        return array
+
+
+def write_model(path: str, model: ModelFile) -> None:
+    if path == "-":
+        raise EmotkError("a model cannot go through a pipe. Name a file, such as model.h5.")
+    with files.publish(path) as aside, hdf5.create_file(aside, model.kind, model.lineage) as file:
+        reserved = file[RESERVED_GROUP].id
+        hdf5.write_strings(reserved, "inputs", [each.to_json() for each in model.inputs])
+        hdf5.write_strings(reserved, "speakers", sorted(model.seen.speakers))
+        for name in ("fingerprints", "contents"):
+            marks = np.array(sorted(getattr(model.seen, name)), np.uint64)
+            hdf5.write_array(reserved, name, marks)
+        hdf5.write_strings(reserved, "texts", list(model.texts))
+        for name, strings in model.texts.items():
+            hdf5.write_strings(file.id, name, strings)
+        for name, array in model.arrays.items():
+            hdf5.write_array(file.id, name, array)
+
+
+def _read(file: h5py.File, path: str, kinds: Collection[str] | None) -> ModelFile:
+    reserved = hdf5.reserved_group(file, path)
+    kind, lineage = hdf5.read_header(reserved, path)
+    if kind == hdf5.TABLE or (kinds is not None and kind not in kinds):
+        found = "a table" if kind == hdf5.TABLE else f"a model ({kind})"
+        wanted = "a model" + ("" if kinds is None else f" ({' or '.join(kinds)})")
+        raise EmotkError(f"{path} is {found}, but {wanted} was expected.")
+    texts = hdf5.read_strings(reserved, "texts", path)
+    arrays = set(file) - {RESERVED_GROUP, *texts}
+    return ModelFile(
+        kind,
+        lineage,
+        [Lineage.from_json(each, path) for each in hdf5.read_strings(reserved, "inputs", path)],
+        Seen(
+            set(hdf5.read_array(reserved, "fingerprints", path).tolist()),
+            set(hdf5.read_array(reserved, "contents", path).tolist()),
+            set(hdf5.read_strings(reserved, "speakers", path)),
+        ),
+        {name: hdf5.read_array(file.id, name, path) for name in sorted(arrays)},
+        {name: hdf5.read_strings(file.id, name, path) for name in texts},
+        path,
+    )
+
+
+def read_model(path: str, kinds: Collection[str] | None = None) -> ModelFile:
+    """Read a model, which must be of one of `kinds` if they are given."""
+    with hdf5.open_file(path, "a model") as file:
+        try:
+            return _read(file, path, kinds)
+        except hdf5.FAULTS:
+            raise hdf5.damaged(path) from None

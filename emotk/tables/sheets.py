@@ -1,0 +1,94 @@
+"""Tables as people and spreadsheets save them: any usual delimiter, a title above the header."""
+
+import csv
+import math
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+
+from emotk.errors import EmotkError, excerpt
+from emotk.tables.lists import MAX_LINE_LENGTH
+
+_DELIMITERS = "\t,;"
+_MAX_TITLE_LINES = 30
+
+Lines = Iterable[tuple[int, str]]
+Row = tuple[int, list[str]]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    header: list[str]
+    rows: Iterator[Row]
+    """Line numbers and trimmed cells, as many as the header has. Empty rows are left out."""
+
+
+def _split_line(line: str, delimiter: str) -> list[str]:
+    try:
+        return next(csv.reader([line], delimiter=delimiter, strict=True, skipinitialspace=True))
+    except csv.Error:
+        return line.split(delimiter)
+
+
+def _records(lines: Lines, delimiter: str, name: str) -> Iterator[Row]:
+    if delimiter == "\t":
+        # Most programs do not quote tab-separated text, so a stray quote must not swallow lines.
+        yield from ((number, _split_line(line, "\t")) for number, line in lines)
+        return
+    numbers: list[int] = []
+
+    def texts() -> Iterator[str]:
+        for number, line in lines:
+            numbers.append(number)
+            yield line + "\n"
+
+    try:
+        for cells in csv.reader(texts(), delimiter=delimiter, strict=True, skipinitialspace=True):
+            yield numbers[0], cells
+            numbers.clear()
+    except csv.Error:
+        raise EmotkError(
+            f'{name}, line {numbers[0]}: a quotation mark is not closed, or not doubled ("").'
+        ) from None
+
+
+def _rows(records: Iterator[Row], header: list[str], name: str) -> Iterator[Row]:
+    for number, raw in records:
+        cells = [cell.strip() for cell in raw]
+        if any(cells[len(header) :]):
+            raise EmotkError(
+                f"{name}, line {number}: {len(cells)} cells, but the header has {len(header)}. "
+                "Quote any cell that holds the delimiter."
+            )
+        cells = (cells + [""] * len(header))[: len(header)]
+        if any(cells) and cells != header:
+            yield number, cells
+
+
+def read_sheet(lines: Lines, name: str, is_header: Callable[[list[str]], bool], need: str) -> Sheet:
+    """Find the first line that `is_header` accepts; `need` tells the user what it must hold."""
+    csv.field_size_limit(MAX_LINE_LENGTH)
+    remaining = iter(lines)
+    top = list(islice(remaining, _MAX_TITLE_LINES))
+    for index, (_, line) in enumerate(top):
+        for delimiter in _DELIMITERS:
+            header = [cell.strip() for cell in _split_line(line, delimiter)]
+            while header and not header[-1]:
+                header.pop()
+            if header and is_header(header):
+                records = _records(chain(top[index + 1 :], remaining), delimiter, name)
+                return Sheet(header, _rows(records, header, name))
+    found = next((f"It opens with {excerpt(line)}." for _, line in top if line), "It is empty.")
+    raise EmotkError(f"{name} has no header line with {need}. {found}")
+
+
+def parse_number(cell: str, where: str) -> float:
+    """A number with a decimal point or a decimal comma."""
+    try:
+        number = float(re.sub(r"^([^.,]*),([^.,]*)$", r"\1.\2", cell).replace("\u2212", "-"))
+    except ValueError:
+        number = math.nan
+    if math.isnan(number):
+        raise EmotkError(f"{where}: {excerpt(cell)} is not a number.")
+    return number
