@@ -141,7 +141,10 @@ def describe_failures(batch: Batch, causes: dict[int, str]) -> str:
     names_by_cause: dict[str, list[str]] = {}
     for number, cause in sorted(causes.items()):
         names_by_cause.setdefault(cause, []).append(batch.name(number))
-    summary = "; ".join(f"{some(names)} {cause}" for cause, names in names_by_cause.items())
+    summary = "; ".join(
+        f"{some(names)} {re.sub('^was ', 'were ', cause) if len(names) > 1 else cause}"
+        for cause, names in names_by_cause.items()
+    )
     if len(batch.numbers) > 1:
         summary = f"{len(causes):,} of {len(batch.numbers):,} jobs failed: {summary}"
     log = batch.log(min(causes))
