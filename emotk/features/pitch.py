@@ -83,4 +83,5 @@ def _deltas_within_runs(values: Floats, frames: Integers) -> Floats:
     after = _DELTA_REACH * np.concatenate([gap, [True]])
     copies = before + 1 + after
     slopes = deltas(np.repeat(values, copies), _DELTA_REACH)
-    return slopes[np.cumsum(copies) - after - 1]
+    originals: Integers = np.cumsum(copies) - after - 1
+    return slopes[originals]

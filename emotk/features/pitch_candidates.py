@@ -6,98 +6,136 @@ from emotk.arrays import Floats
 from emotk.compiled import kernel
 from emotk.features.pitch_grid import HOP
 
+LAG_GROUP = 4
+"""The number of lags is a multiple of this."""
 CANDIDATES = 6
-"""The most that a frame keeps."""
+OCTAVES, COSTS, POWER, COLUMNS = 0, CANDIDATES, 2 * CANDIDATES, 2 * CANDIDATES + 1
+"""A frame's row: log2 of each candidate's period in samples, their costs (cheapest first, infinite
+where unused), and the mean of the difference function, which is power without the DC offset."""
 
-_SHALLOWEST_DIP = 0.8
+_SHALLOWEST_DIP = 0.85
+# A formant that rings between two pulses of the glottis makes a dip too, but dies away. So a
+# period this short (over 333 Hz) counts as no deeper than the dip at twice its length.
+_RINGING_LAG = 24
+# Multiples of the period dip as deep as the period does, give or take noise. So each octave of
+# period has a cost, which grows with the noise: the depth of the frame's deepest dip.
+_OCTAVE_COST = 0.01
+_OCTAVE_COST_OF_NOISE = 0.2
 
 
 @kernel
 def hop_differences(signal: Floats, squared: bool, out: Floats) -> None:
     """Fill out[hop, lag] with the sum of |x[n] - x[n + lag]|, or its square, over one hop.
 
-    Each pair straddles n, so every lag describes the same instant. Overlapping windows then share
-    these sums, and the constant HOP lets the compiler unroll them.
+    Each pair straddles n, so every lag describes the same instant. Overlapping windows share these
+    sums. Taking `LAG_GROUP` lags in one pass shares loads, and halves the time.
     """
     hops, lags = out.shape
     for hop in range(hops):
-        for lag in range(lags):
-            # Unsigned indices spare the check for negative ones, which would stop vectorising.
-            early = np.uint64(hop * HOP + lags // 2 - lag // 2)
-            late = early + np.uint64(lag)
-            total = np.float32(0)
-            if squared:
-                for n in range(HOP):
-                    step = signal[early + np.uint64(n)] - signal[late + np.uint64(n)]
-                    total += step * step
-            else:
-                for n in range(HOP):
-                    total += abs(signal[early + np.uint64(n)] - signal[late + np.uint64(n)])
-            out[hop, lag] = total
+        for lag in range(0, lags, LAG_GROUP):
+            first = hop * HOP + lags // 2 - lag // 2
+            sum0 = sum1 = sum2 = sum3 = np.float32(0)
+            for n in range(HOP):
+                # Unsigned indices spare the check for negative ones, which would stop vectorising.
+                early, earlier = signal[np.uint64(first + n)], signal[np.uint64(first + n - 1)]
+                late = first + n + lag
+                sum0 += _size(early - signal[np.uint64(late)], squared)
+                sum1 += _size(early - signal[np.uint64(late + 1)], squared)
+                sum2 += _size(earlier - signal[np.uint64(late + 1)], squared)
+                sum3 += _size(earlier - signal[np.uint64(late + 2)], squared)
+            out[hop, lag], out[hop, lag + 1] = sum0, sum1
+            out[hop, lag + 2], out[hop, lag + 3] = sum2, sum3
 
 
 @kernel
-def pick_dips(
+def _size(difference: np.float32, squared: bool) -> np.float32:
+    return difference * difference if squared else abs(difference)
+
+
+@kernel
+def frame_candidates(
     differences: Floats,
     weights: Floats,
     squared: bool,
     shortest: float,
     longest: float,
-    octave_cost: float,
-    octaves: Floats,
-    costs: Floats,
-    power: Floats,
+    out: Floats,
 ) -> None:
-    """Fill each frame's row with its cheapest dips, best first, and note the frame's power.
+    """Fill a row of `out` for each frame: the sum of consecutive hops under `weights`.
 
-    A frame is the sum of consecutive hops under `weights`. `octaves` is log2 of the period.
+    A depth is YIN's: the difference over its mean at shorter lags, 0 for a perfect repeat and 1
+    for noise. The AMDF is squared first, which puts it on the same scale and rounds its dips.
     """
     lags = differences.shape[1]
     curve = np.empty(lags, np.float32)
     running = np.empty(lags, np.float32)
     dips = np.empty(lags, np.int64)
-    for frame in range(len(power)):
+    octaves = np.empty(lags, np.float32)
+    depths = np.empty(lags, np.float32)
+    for frame in range(len(out)):
         for lag in range(lags):
-            curve[lag] = 0
-        for hop in range(len(weights)):
-            weight = weights[hop]
+            curve[lag] = weights[0] * differences[frame, lag]
+        for hop in range(1, len(weights)):
+            weight, row = weights[hop], np.uint64(frame + hop)
             for lag in range(lags):
-                curve[lag] += weight * differences[frame + hop, lag]
+                curve[lag] += weight * differences[row, lag]
         if not squared:
             for lag in range(lags):
                 curve[lag] *= curve[lag]
+
         total = np.float32(0)
-        found = 0
+        found = np.uint64(0)
+        before, here = curve[0], curve[1]
         for lag in range(1, lags - 1):
-            here = curve[lag]
+            after = curve[lag + 1]
             total += here
             running[lag] = total
             dips[found] = lag
-            found += (here < curve[lag - 1]) & (here <= curve[lag + 1])
-        power[frame] = total / (lags - 2)
-        for slot in range(CANDIDATES):
-            costs[frame, slot] = np.inf
-            octaves[frame, slot] = 0
+            found += np.uint64((here < before) & (here <= after) & (here * np.float32(lag) < total))
+            before, here = here, after
+        out[frame, POWER] = total / (lags - 2)
+
+        kept = 0
         for index in range(found):
-            lag = dips[index]
-            before, here, after = curve[lag - 1], curve[lag], curve[lag + 1]
-            offset = 0.5 * (before - after) / (before - 2 * here + after)
-            depth = (here - 0.25 * (before - after) * offset) * lag / running[lag]
-            period = lag + offset
-            if not (depth < _SHALLOWEST_DIP and shortest <= period <= longest):
-                continue
-            octave = np.log2(np.float32(period))
-            cost = max(depth, 0.0) + octave_cost * octave
-            slot = CANDIDATES - 1
-            if cost >= costs[frame, slot]:
-                continue
-            while slot > 0 and cost < costs[frame, slot - 1]:
-                costs[frame, slot] = costs[frame, slot - 1]
-                octaves[frame, slot] = octaves[frame, slot - 1]
-                slot -= 1
-            costs[frame, slot] = cost
-            octaves[frame, slot] = octave
-        # The bias ranks a frame's dips; it must not make low voices less voiced than high ones.
-        bias = octave_cost * octaves[frame, 0]
-        for slot in range(CANDIDATES):
-            costs[frame, slot] -= bias
+            period, depth = _bottom(curve, running, dips[index])
+            twice = int(2 * period + 0.5)
+            if period < _RINGING_LAG and twice < lags - 2:
+                twice += int(curve[twice + 1] < curve[twice]) - int(curve[twice - 1] < curve[twice])
+                depth = max(depth, _bottom(curve, running, twice)[1])
+            if depth < _SHALLOWEST_DIP and shortest <= period <= longest:
+                octaves[kept], depths[kept] = np.log2(np.float32(period)), depth
+                kept += 1
+        _keep_cheapest(octaves, depths, kept, out, frame)
+
+
+@kernel
+def _bottom(curve: Floats, running: Floats, lag: int) -> tuple[float, float]:
+    """The place and depth of the parabola's bottom around `lag`, or of `lag` if it is no dip."""
+    before, here, after = curve[lag - 1], curve[lag], curve[lag + 1]
+    offset = 0.0
+    if here < before and here <= after:
+        offset = 0.5 * (before - after) / ((before - here) + (after - here))
+    return lag + offset, max(here - 0.25 * (before - after) * offset, 0.0) * lag / running[lag]
+
+
+@kernel
+def _keep_cheapest(octaves: Floats, depths: Floats, count: int, out: Floats, frame: int) -> None:
+    for slot in range(CANDIDATES):
+        out[frame, OCTAVES + slot], out[frame, COSTS + slot] = 0, np.inf
+    deepest = 1.0
+    for index in range(count):
+        deepest = min(deepest, depths[index])
+    octave_cost = _OCTAVE_COST + _OCTAVE_COST_OF_NOISE * deepest
+    for index in range(count):
+        cost = depths[index] + octave_cost * octaves[index]
+        slot = min(index, CANDIDATES)
+        while slot > 0 and cost < out[frame, COSTS + slot - 1]:
+            if slot < CANDIDATES:
+                out[frame, COSTS + slot] = out[frame, COSTS + slot - 1]
+                out[frame, OCTAVES + slot] = out[frame, OCTAVES + slot - 1]
+            slot -= 1
+        if slot < CANDIDATES:
+            out[frame, OCTAVES + slot], out[frame, COSTS + slot] = octaves[index], cost
+    # The octave cost ranks a frame's dips; it must not make low voices less voiced than high ones.
+    for slot in range(CANDIDATES):
+        out[frame, COSTS + slot] -= octave_cost * out[frame, OCTAVES]

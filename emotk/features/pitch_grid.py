@@ -14,17 +14,15 @@ HOP_MS = 1000 * HOP / RATE
 def even_blocks(blocks: Iterable[Floats], size: int) -> Iterator[Floats]:
     """Recut a stream into blocks of `size` and a rest, so that rounding is the same for any cut."""
     held: list[Floats] = []
-    count = 0
+    room = size
     for block in blocks:
+        while len(block) >= room:
+            yield np.concatenate([*held, block[:room]])
+            held, block, room = [], block[room:], size
         held.append(block)
-        count += len(block)
-        if count >= size:
-            signal = np.concatenate(held) if len(held) > 1 else block
-            count %= size
-            yield from signal[: len(signal) - count].reshape(-1, size, *signal.shape[1:])
-            held = [signal[len(signal) - count :]]
-    if count:
-        yield np.concatenate(held) if len(held) > 1 else held[0]
+        room -= len(block)
+    if room < size:
+        yield np.concatenate(held)
 
 
 def at_shift(hertz: Floats, shift_ms: float, count: int) -> Floats:
@@ -36,4 +34,4 @@ def at_shift(hertz: Floats, shift_ms: float, count: int) -> Floats:
     share = position % 1
     nearest = np.where(share <= 0.5, before, after)
     between = before + share * (after - before)
-    return np.where((before > 0) & (after > 0), between, nearest).astype(np.float32)
+    return np.asarray(np.where((before > 0) & (after > 0), between, nearest), np.float32)

@@ -32,7 +32,7 @@ def cheapest_path(
         best_state, best_total = none, totals[now, none]
         used = 0
         while used < slots and costs[frame, used] < np.inf:
-            source, total = none, rested + switch_cost
+            source, total = none, rested + switch_cost if frame else 0.0
             for earlier in range(before):
                 jump = abs(octaves[frame, used] - octaves[frame - 1, earlier])
                 through = totals[then, earlier] + jump_cost * jump

@@ -7,80 +7,102 @@ import numpy as np
 
 from emotk.arrays import Floats
 from emotk.features.framing import count_frames, spans
-from emotk.features.pitch_candidates import CANDIDATES, hop_differences, pick_dips
+from emotk.features.pitch_candidates import (
+    COLUMNS,
+    COSTS,
+    LAG_GROUP,
+    OCTAVES,
+    POWER,
+    frame_candidates,
+    hop_differences,
+)
 from emotk.features.pitch_grid import HOP, RATE, even_blocks
 from emotk.features.pitch_path import cheapest_path
 
-_LOW_PASS = np.hanning(7)[1:-1].astype(np.float32)
-_WINDOW = 3.0
-_OCTAVE_COST = 0.03
-_JUMP_COST = 0.5
-_SWITCH_COST = 0.2
-_VOICING = {"yin": 0.45, "amdf": 0.45}
-_QUIET_DB = 25.0
+# 6 dB down at 2 kHz. A narrower band leaves one formant alone, whose ringing passes for pitch.
+_LOW_PASS = np.array([0.25, 0.5, 0.25], np.float32)
+_WINDOW_HOPS = 2.0
+# Costs are on the scale of a dip's depth.
+_UNVOICED_COST = 0.62
+_JUMP_COST = 0.8
+_SWITCH_COST = 0.3
+# Far enough under the voice nearby, a frame is more likely echo or hum: each further decibel
+# makes it cheaper to call unvoiced. A voice's hold on its neighbours fades by 3 dB a second.
+_QUIET_DB = 15.0
 _QUIET_COST = 0.04
-_FADE_DB = 0.02
-_SPAN = 1024
+_FADE_DB_A_HOP = 0.03
+# Resampling a constant leaves a periodic ripple, smaller than this share of the constant.
+_RIPPLE = 1e-5
+_HOPS_A_BLOCK = 1024
+# A long stream is decided in pieces, each with a minute of context on both sides.
+_HOPS_A_PIECE = 60_000
+_CONTEXT_HOPS = 6_000
 
 
 class Tracker:
-    """YIN or AMDF at `RATE`, one estimate every `HOP` samples."""
+    """YIN or AMDF on samples at `RATE`, with one estimate every `HOP`."""
 
     def __init__(self, method: str, *, min_pitch: float, max_pitch: float) -> None:
         self._squared = method == "yin"
-        self._voicing = _VOICING[method]
         self._periods = RATE / max_pitch, RATE / min_pitch
-        self._lags = math.ceil(RATE / min_pitch) + 2
-        hops = max(_WINDOW, RATE / min_pitch / HOP)
+        self._lags = LAG_GROUP * math.ceil((RATE / min_pitch + 2) / LAG_GROUP)
+        # The window is centred on a hop and holds the longest period; its end hops count in part.
+        hops = max(_WINDOW_HOPS, RATE / min_pitch / HOP)
         reach = math.ceil((hops - 1) / 2)
-        weights = np.clip((hops + 1) / 2 - np.abs(np.arange(-reach, reach + 1)), 0, 1)
-        self._weights = weights.astype(np.float32)
+        weights = np.minimum((hops + 1) / 2 - np.abs(np.arange(-reach, reach + 1)), 1)
+        self._weights = (weights / (hops * HOP)).astype(np.float32)
         self._length = len(weights) * HOP + self._lags + len(_LOW_PASS) - 1
 
     def track(self, blocks: Iterable[Floats], *, first: float) -> tuple[Floats, int]:
         """Give Hz (0 unvoiced) every hop from `first` seconds to the end, and the sample count."""
         samples = 0
+        skipped, phase = divmod(round(first * RATE), HOP)
 
         def padded() -> Iterator[Floats]:
+            """Repeat the end samples, so that a DC offset makes no step."""
             nonlocal samples
-            for block in even_blocks(blocks, _SPAN * HOP):
-                lead = np.full(0 if samples else self._length // 2, block[0])
-                skip = 0 if samples else round(first * RATE)
-                samples += len(block)
-                yield np.concatenate([lead, block])[skip:]
+            for block in blocks:
+                if len(block):
+                    if not samples:
+                        yield np.full(self._length // 2 - phase, block[0])
+                    samples, last = samples + len(block), block[-1]
+                    yield block
             if samples:
-                yield np.full(self._length // 2 + HOP, block[-1])
+                yield np.full(self._length // 2 + HOP, last)
 
-        parts = [self._candidates(span) for span in spans(padded(), self._length, HOP, _SPAN)]
-        if not parts:
-            return np.empty(0, np.float32), samples
-        return self._decide(*map(np.concatenate, zip(*parts, strict=True))), samples
+        even = even_blocks(padded(), _HOPS_A_BLOCK * HOP)
+        rows = map(self._candidates, spans(even, self._length, HOP, _HOPS_A_BLOCK))
+        hertz = np.concatenate([np.empty(0, np.float32), *self._decide_in_pieces(rows)])
+        return hertz[skipped:], samples
 
-    def _candidates(self, span: Floats) -> tuple[Floats, Floats, Floats]:
+    def _candidates(self, span: Floats) -> Floats:
         frames = count_frames(len(span), self._length, HOP)
         differences = np.empty((frames + len(self._weights) - 1, self._lags), np.float32)
-        hop_differences(np.convolve(span, _LOW_PASS, "valid"), self._squared, differences)
-        octaves, costs = np.empty((2, frames, CANDIDATES), np.float32)
-        power = np.empty(frames, np.float32)
-        pick_dips(
-            differences,
-            self._weights,
-            self._squared,
-            *self._periods,
-            _OCTAVE_COST,
-            octaves,
-            costs,
-            power,
-        )
-        return octaves, costs, power
+        hop_differences(np.correlate(span, _LOW_PASS), self._squared, differences)
+        rows = np.empty((frames, COLUMNS), np.float32)
+        frame_candidates(differences, self._weights, self._squared, *self._periods, rows)
+        middles = span[self._length // 2 :: HOP][:frames]
+        rows[rows[:, POWER] < np.square(_RIPPLE * middles), COSTS:POWER] = np.inf
+        return rows
 
-    def _decide(self, octaves: Floats, costs: Floats, power: Floats) -> Floats:
-        level = 10 * np.log10(power + 1e-30)
-        fade = _FADE_DB * np.arange(len(level))
-        voice = np.where(costs[:, 0] < self._voicing, level, -np.inf)
+    def _decide_in_pieces(self, blocks: Iterable[Floats]) -> Iterator[Floats]:
+        context: Floats = np.empty((0, COLUMNS), np.float32)
+        hertz: Floats = np.empty(0, np.float32)
+        for piece in even_blocks(blocks, _HOPS_A_PIECE):
+            # The last piece's end is decided again, now that what follows it is known.
+            yield hertz[:-_CONTEXT_HOPS]
+            hertz = self._decide(np.concatenate([context, piece]))[len(context) // 2 :]
+            context = piece[-2 * _CONTEXT_HOPS :]
+        yield hertz
+
+    def _decide(self, rows: Floats) -> Floats:
+        level = 10 * np.log10(rows[:, POWER] + 1e-30)
+        # Only periodic frames set the standard, so a bang silences nothing.
+        voice = np.where(rows[:, COSTS] < _UNVOICED_COST, level, -np.inf)
+        fade = _FADE_DB_A_HOP * np.arange(len(rows))
         past = np.maximum.accumulate(voice + fade) - fade
         future = np.maximum.accumulate((voice - fade)[::-1])[::-1] + fade
-        quiet = np.maximum(np.maximum(past, future) - level - _QUIET_DB, 0)
-        unvoiced = (self._voicing - _QUIET_COST * quiet).astype(np.float32)
-        path = cheapest_path(octaves, costs, unvoiced, _JUMP_COST, _SWITCH_COST)
-        return RATE * np.exp2(-path)
+        too_quiet = np.maximum(np.maximum(past, future) - level - _QUIET_DB, 0)
+        unvoiced = _UNVOICED_COST - _QUIET_COST * too_quiet
+        octaves, costs = rows[:, OCTAVES:COSTS].copy(), rows[:, COSTS:POWER].copy()
+        return RATE * np.exp2(-cheapest_path(octaves, costs, unvoiced, _JUMP_COST, _SWITCH_COST))

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import soxr
 
 from emotk.arrays import Floats
 from emotk.errors import EmotkError
@@ -23,7 +22,7 @@ _FRAMES_A_BLOCK = 256
 
 @dataclass(frozen=True)
 class ProsodySettings(TrackSettings):
-    frame_length: float = setting(40.0, "Length of a frame, ms.", low=2, high=1000)
+    frame_length: float = setting(40.0, "Length of a frame, ms.", low=2, high=200)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -61,6 +60,8 @@ class Prosody(FrontEnd):
         self._tracker = Tracker("yin", min_pitch=settings.min_pitch, max_pitch=settings.max_pitch)
 
     def extract(self, blocks: Iterable[Floats]) -> Features:
+        import soxr
+
         measures: list[Floats] = [np.empty((0, 3), np.float32)]
 
         def measured_then_resampled() -> Iterator[Floats]:
@@ -94,10 +95,11 @@ class Prosody(FrontEnd):
     def _measure(self, frames: Floats) -> Floats:
         """Give log energy, crossing rate and log slope of each frame. Overwrites `frames`."""
         frames -= frames.mean(axis=1, keepdims=True)
-        frames *= FULL_SCALE
-        energy = np.vecdot(frames, frames)
+        energy = np.vecdot(frames, frames) * FULL_SCALE**2
         positive = frames > 0
         crossings = (positive[:, 1:] != positive[:, :-1]).sum(axis=1, dtype=np.int32)
-        low, high = np.log(np.square(np.fft.rfft(frames).view(np.float32)) @ self._bands + _TINY).T
+        # A scaled transform keeps numpy in float32, which is several times faster.
+        spectra = np.fft.rfft(frames, norm="ortho").view(np.float32)
+        low, high = np.log(np.square(spectra, out=spectra) @ self._bands + _TINY).T
         columns = [np.log(energy + _TINY), crossings * (self.rate / (self._width - 1)), low - high]
         return np.stack(columns, axis=1, dtype=np.float32)
