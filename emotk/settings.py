@@ -1,7 +1,7 @@
 """Settings, declared once. Options, help, validation and lineage all come from the declaration."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, TypeVar
 
@@ -9,6 +9,7 @@ from emotk.errors import EmotkError
 
 Value = bool | int | float | str
 T = TypeVar("T", bound=Value)
+Kind = TypeVar("Kind", bound="Settings")
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,11 @@ class Settings:
                     f"--{option_name(declared.name)} is {typed(value)}, but must be "
                     f"{declaration.allowed() or 'a finite number'}."
                 )
+
+    @classmethod
+    def from_options(cls: type[Kind], options: Mapping[str, Any]) -> Kind:
+        """The settings that lineage recorded."""
+        return cls(**{name.replace("-", "_"): value for name, value in options.items()})
 
     def as_options(self) -> dict[str, Any]:
         """The values under their option names, as lineage records them."""

@@ -9,8 +9,8 @@ import click
 
 from emotk.errors import EmotkError, excerpt
 from emotk.parallel import available_cores
-from emotk.settings import Settings, option_name, typed
-from emotk.tables.lists import read_lines
+from emotk.settings import Kind, Settings, option_name, typed
+from emotk.tables.lists import read_keys, read_lines
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")
@@ -118,9 +118,6 @@ def settings_options(
     return decorate
 
 
-Kind = TypeVar("Kind", bound=Settings)
-
-
 def make_settings(kind: type[Kind], options: Mapping[str, Any], owner: str = "here") -> Kind:
     """Build settings from the options that were given. One that `kind` lacks is refused."""
     given = {name: value for name, value in options.items() if value is not None}
@@ -141,6 +138,7 @@ threads_option = click.option(
 keys_option = click.option(
     "--keys",
     metavar="LIST",
+    callback=lambda _context, _option, path: None if path is None else read_keys(path),
     help="Use only the utterances in the first column of LIST, such as an utt2spk.",
 )
 

@@ -196,6 +196,7 @@ class Mfcc(FrontEnd):
         return spectra
 
     def _cepstra(self, signal: Floats) -> Floats:
+        parts: Floats
         if self._basis is None:
             parts = self._spectra(signal, self._hop).view(np.float32)
         else:

@@ -60,6 +60,15 @@ class Table:
     def __iter__(self) -> Iterator[Entry]:
         return self.entries
 
+    def frame_timing(self) -> Timing:
+        timing = self.lineage.timing
+        if timing is None or not (timing.length > 0 and timing.shift > 0):
+            raise EmotkError(
+                f"{self.name} does not have the times of its frames. Kaldi and HTK files lose "
+                "them, so keep frames in HDF5 or pipe them with -."
+            )
+        return timing
+
 
 def check_shape(shape: tuple[int, ...], where: str) -> None:
     """Refuse a header's claim before any memory is set aside for it."""

@@ -93,6 +93,13 @@ def read_table(specifier: str, keys: Collection[str] | None = None) -> Table:
     return read_tables([specifier], keys)
 
 
+def read_scores(specifier: str, keys: Collection[str] | None = None) -> Table:
+    table = read_table(specifier, keys)
+    if not table.lineage.classes:
+        raise EmotkError(f"{table.name} has no class names: it holds features, not scores.")
+    return table
+
+
 def read_tables(specifiers: Sequence[str], keys: Collection[str] | None = None) -> Table:
     """Open several tables as one. Scores are joined by class name, and classes come sorted."""
     tables = [_open(parse(each), keys) for each in specifiers]

@@ -2,7 +2,7 @@
 
 import io
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
@@ -124,6 +124,13 @@ def read_labels(path: StrPath) -> dict[str, str]:
                 "Spell each class one way."
             )
     return labels
+
+
+def require_classes(labels: Iterable[str], name: str) -> tuple[str, ...]:
+    classes = tuple(sorted(set(labels)))
+    if len(classes) < 2:
+        raise EmotkError(f"{name} has only the class {some(classes)}. A classifier needs two.")
+    return classes
 
 
 def write_list(path: StrPath, values: Mapping[str, str]) -> None:

@@ -16,6 +16,15 @@ from emotk.tables.names import RESERVED_GROUP
 from emotk.tables.seen import Seen
 
 
+class Kind:
+    UBM = "ubm"
+    ADAPTED = "adapted-gmms"
+    PER_CLASS = "gmms"
+    STATISTICS = "gmm-statistics"
+    NGRAMS = "ngrams"
+    FUSER = "fuser"
+
+
 @dataclass(frozen=True)
 class ModelFile:
     kind: str
@@ -43,8 +52,8 @@ class ModelFile:
 
 
 def write_model(path: str, model: ModelFile) -> None:
-    if path == "-":
-        raise EmotkError("a model cannot go through a pipe. Name a file, such as model.h5.")
+    if path == "-" or path.endswith((".tsv", ".scp", ".ark")):
+        raise EmotkError(f"{path} names a table. The last argument is the model, such as model.h5.")
     with files.publish(path) as aside, hdf5.create_file(aside, model.kind, model.lineage) as file:
         reserved = file[RESERVED_GROUP].id
         hdf5.write_strings(reserved, "inputs", [each.to_json() for each in model.inputs])
@@ -88,5 +97,13 @@ def read_model(path: str, kinds: Collection[str] | None = None) -> ModelFile:
     with hdf5.open_file(path, "a model") as file:
         try:
             return _read(file, path, kinds)
+        except hdf5.FAULTS:
+            raise hdf5.damaged(path) from None
+
+
+def kind_of(path: str) -> str:
+    with hdf5.open_file(path, "a table or model") as file:
+        try:
+            return hdf5.read_header(hdf5.reserved_group(file, path), path)[0]
         except hdf5.FAULTS:
             raise hdf5.damaged(path) from None

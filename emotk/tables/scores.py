@@ -38,6 +38,8 @@ def _digest(path: Path) -> str:
 def _rows_of(entry: Entry, timing: Timing | None) -> Iterator[list[object]]:
     key, mark = escape_cell(entry.key), str(entry.in_training)
     if timing is None:
+        if entry.values.ndim != 1:
+            raise EmotkError("scores of frames that have no times cannot go in a TSV. Write HDF5.")
         yield [key, *map(str, entry.values), mark]
         return
     for centre, scores in zip(entry.starts(timing) + timing.length / 2, entry.values, strict=True):

@@ -1,6 +1,5 @@
 """What a model was trained on, so that a leak into a test cannot hide."""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -29,18 +28,10 @@ class Seen:
         if entry.fingerprint != SILENCE:
             self.contents.add(_content(entry))
 
-    def watch(self, entries: Iterable[Entry]) -> Iterator[Entry]:
-        """Add entries as they pass."""
-        for entry in entries:
-            self.add(entry)
-            yield entry
-
-    def __or__(self, other: "Seen") -> "Seen":
-        return Seen(
-            self.fingerprints | other.fingerprints,
-            self.contents | other.contents,
-            self.speakers | other.speakers,
-        )
+    def update(self, other: "Seen") -> None:
+        self.fingerprints |= other.fingerprints
+        self.contents |= other.contents
+        self.speakers |= other.speakers
 
     def mark(self, entry: Entry) -> InTraining:
         is_traceable = (

@@ -1,0 +1,73 @@
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from emotk.cli._command import command
+from emotk.errors import counted, some
+from emotk.tables import hdf5
+from emotk.tables.entry import NO_FINGERPRINT, SILENCE, Table
+from emotk.tables.io import read_table
+from emotk.tables.lineage import Lineage
+from emotk.tables.model_file import ModelFile, kind_of, read_model
+
+Facts = Iterator[tuple[str, str]]
+
+
+def _lineage_facts(lineage: Lineage) -> Facts:
+    if lineage.classes:
+        yield "classes", ", ".join(lineage.classes)
+    if timing := lineage.timing:
+        length = f"{1000 * timing.length:g} ms " if timing.length else ""
+        yield "frames", f"{length}every {1000 * timing.shift:g} ms"
+    yield from (("made by", str(step)) for step in lineage.steps)
+    if not lineage.steps:
+        yield "made by", "not known"
+
+
+def _speakers(names: set[str]) -> tuple[str, str]:
+    known = names - {""}
+    return "speakers", f"{len(known):,}: {some(known, 10)}" if known else "not known"
+
+
+def _model_facts(model: ModelFile) -> Facts:
+    yield "kind", f"model ({model.kind})"
+    yield from _lineage_facts(model.lineage)
+    if len(model.inputs) > 1:
+        yield from (
+            ("stream", " | ".join(map(str, each.steps)) or "not known") for each in model.inputs
+        )
+    yield from ((name, " x ".join(map(str, array.shape))) for name, array in model.arrays.items())
+    traced = model.seen.fingerprints - {NO_FINGERPRINT, SILENCE}
+    yield "trained on", counted(len(traced or model.seen.contents), "distinct input")
+    yield _speakers(model.seen.speakers)
+
+
+def _table_facts(table: Table) -> Facts:
+    count = rows = width = 0
+    speakers = set()
+    marks: Counter[str] = Counter()
+    for entry in table:
+        count += 1
+        rows += len(entry.values) if entry.values.ndim == 2 else 1
+        width = max(width, entry.values.shape[-1])
+        speakers.add(entry.speaker)
+        marks[str(entry.in_training)] += 1
+    yield "kind", "table of scores" if table.lineage.classes else "table"
+    yield "entries", f"{count:,}, with {counted(rows, 'row')} of {counted(width, 'value')} in all"
+    yield _speakers(speakers)
+    if table.lineage.classes:
+        yield "in training", ", ".join(f"{mark} {size:,}" for mark, size in sorted(marks.items()))
+    yield from _lineage_facts(table.lineage)
+
+
+@command("show-info model.h5")
+@click.argument("file")
+def main(file: str) -> None:
+    """Say what a table or model is, and where it came from."""
+    is_model = Path(file).is_file() and hdf5.is_hdf5(file) and kind_of(file) != hdf5.TABLE
+    facts = list(_model_facts(read_model(file)) if is_model else _table_facts(read_table(file)))
+    width = max(len(name) for name, _ in facts)
+    for name, value in facts:
+        print(f"{name + ':':{width + 2}}{value}")

@@ -1,0 +1,93 @@
+"""Frames parked on disk, so that a table can be read many times, in key order, in little memory."""
+
+import os
+import tempfile
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from emotk.arrays import Floats
+from emotk.errors import EmotkError
+
+CHUNK_FRAMES = 8192
+
+
+@dataclass(frozen=True, slots=True)
+class Extent:
+    first: int
+    count: int
+
+
+class Spool:
+    """Rows of one width in an unnamed temporary file, filed by group and key."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - closed on exit
+        self._rows = 0
+        self.width = 0
+        self.groups: dict[Hashable, dict[str, Extent]] = {}
+
+    def __enter__(self) -> "Spool":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
+
+    def add(self, key: str, frames: Floats, group: Hashable = None) -> Extent:
+        extent = Extent(self._rows, len(frames))
+        self.groups.setdefault(group, {})[key] = extent
+        self._rows += len(frames)
+        if frames.size:
+            self.width = frames.shape[1]
+            self.overwrite(extent, frames)
+        return extent
+
+    def overwrite(self, extent: Extent, frames: Floats) -> None:
+        data = np.ascontiguousarray(frames, np.float32)
+        try:
+            written = os.pwrite(self._file.fileno(), data.data, 4 * self.width * extent.first)
+        except OSError:
+            written = -1
+        if written != data.nbytes:
+            raise EmotkError(
+                f"no room for a copy of the features in {tempfile.gettempdir()}. "
+                "Set TMPDIR to a larger disk."
+            )
+
+    def _read_into(self, rows: Floats, first: int) -> Floats:
+        if rows.size:
+            os.preadv(self._file.fileno(), [rows.data], 4 * self.width * first)
+        return rows
+
+    def read(self, extent: Extent) -> Floats:
+        return self._read_into(np.empty((extent.count, self.width), np.float32), extent.first)
+
+    def frames(self, *groups: Hashable) -> "SpooledFrames":
+        """The frames of these groups, in the order of their keys."""
+        filed = [self.groups.get(group, {}) for group in groups]
+        return SpooledFrames(self, [each[key] for each in filed for key in sorted(each)])
+
+    def chunks(self, extents: list[Extent], size: int) -> Iterator[Floats]:
+        """Recut extents into chunks of `size` rows; the last may be shorter."""
+        chunk, filled = np.empty((size, self.width), np.float32), 0
+        for extent in extents:
+            done = 0
+            while done < extent.count:
+                taken = min(extent.count - done, size - filled)
+                self._read_into(chunk[filled : filled + taken], extent.first + done)
+                done, filled = done + taken, filled + taken
+                if filled == size:
+                    yield chunk
+                    chunk, filled = np.empty_like(chunk), 0
+        if filled:
+            yield chunk[:filled]
+
+
+class SpooledFrames:
+    def __init__(self, spool: Spool, extents: list[Extent]) -> None:
+        self._spool, self._extents = spool, extents
+        self.count = sum(each.count for each in extents)
+
+    def chunks(self, size: int = CHUNK_FRAMES) -> Iterator[Floats]:
+        return self._spool.chunks(self._extents, max(1, min(size, self.count)))

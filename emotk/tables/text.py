@@ -1,0 +1,55 @@
+"""Transcripts as entries, and n-gram models in model files."""
+
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+import xxhash
+
+from emotk.errors import EmotkError, some
+from emotk.models.ngram import Ngram
+from emotk.tables import hdf5
+from emotk.tables.arpa import arpa_lines, parse_arpa
+from emotk.tables.datadir import speakers_beside
+from emotk.tables.entry import Entry
+from emotk.tables.lineage import Lineage, Step
+from emotk.tables.lists import read_list
+from emotk.tables.model_file import Kind, ModelFile
+from emotk.tables.seen import Seen
+
+
+def read_transcripts(path: str, keys: Collection[str] | None) -> Iterator[tuple[Entry, str]]:
+    """Give each line of a Kaldi `text` with an entry that stands for it.
+
+    Many utterances say just "okay", so the fingerprint covers the key as well as the words.
+    """
+    texts = read_list(path, allow_empty=True)
+    if not texts:
+        raise EmotkError(f"{path} has no transcripts.")
+    if keys is not None and (missing := set(keys) - texts.keys()):
+        raise EmotkError(f"{path} has no transcript for {some(missing)}.")
+    if all(".h5:" in text or ".ark:" in text for text in texts.values()):
+        raise EmotkError(f"{path} is a list of features, but transcripts were expected.")
+    speakers = {} if path == "-" else speakers_beside(Path(path), texts)
+    nothing = np.empty(0, np.float32)
+    for key, text in texts.items():
+        if keys is None or key in keys:
+            fingerprint = xxhash.xxh3_64_intdigest(" ".join([key, *text.split()]).encode())
+            yield Entry(key, nothing, speakers.get(key, ""), fingerprint), text
+
+
+def pack_ngrams(models: Mapping[str, Ngram], step: Step, seen: Seen) -> ModelFile:
+    """Each class is stored as the lines of its ARPA file."""
+    classes = tuple(sorted(models))
+    texts = {f"arpa_{at}": list(arpa_lines(models[name])) for at, name in enumerate(classes)}
+    return ModelFile(Kind.NGRAMS, Lineage((step,), classes=classes), [Lineage()], seen, {}, texts)
+
+
+def unpack_ngrams(model: ModelFile) -> dict[str, Ngram]:
+    try:
+        return {
+            name: parse_arpa(enumerate(model.texts[f"arpa_{at}"], 1), model.name)
+            for at, name in enumerate(model.lineage.classes)
+        }
+    except KeyError:
+        raise hdf5.damaged(model.name) from None
