@@ -1,0 +1,149 @@
+import logging
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import click
+import numpy as np
+
+from emotk.arrays import Floats
+from emotk.cli._command import command, keys_option, make_settings, settings_options
+from emotk.cli._writing import write_and_count
+from emotk.errors import EmotkError, counted, some
+from emotk.models import fusion
+from emotk.tables.entry import Entry
+from emotk.tables.io import read_scores
+from emotk.tables.lineage import Lineage, difference, require_fit
+from emotk.tables.lists import read_labels
+from emotk.tables.model_file import Kind, ModelFile, read_model, write_model
+from emotk.tables.seen import Seen
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Stream:
+    name: str
+    lineage: Lineage
+    rows: dict[str, Entry]
+
+
+def _read_stream(specifier: str, keys: Collection[str] | None) -> Stream:
+    table = read_scores(specifier, keys)
+    rows = {}
+    for entry in table:
+        if entry.values.ndim != 1 or not np.isfinite(entry.values).all():
+            raise EmotkError(
+                f"{table.name}: {entry.key} needs one finite score a class to be fused."
+            )
+        rows[entry.key] = entry
+    return Stream(table.name, table.lineage, rows)
+
+
+def _side_by_side(streams: Sequence[Stream], keys: Sequence[str], classes: Sequence[str]) -> Floats:
+    for stream in streams:
+        if stream.lineage.classes != classes:
+            raise EmotkError(
+                f"{stream.name} scores {some(stream.lineage.classes, 20)}, but the fusion is of "
+                f"{some(classes, 20)}."
+            )
+        if missing := {key for each in streams for key in each.rows} - stream.rows.keys():
+            raise EmotkError(f"{stream.name} has no score for {some(missing)}, as the others do.")
+    return np.hstack([[each.rows[key].values for key in keys] for each in streams], dtype=float)
+
+
+def _train(
+    utt2label: str, sources: Sequence[str], path: str, settings: fusion.FusionSettings
+) -> None:
+    labels = read_labels(utt2label)
+    streams = [_read_stream(each, labels) for each in sources]
+    keys, classes = sorted(labels), streams[0].lineage.classes
+    if odd := set(labels.values()) ^ set(classes):
+        raise EmotkError(f"{utt2label} and {streams[0].name} do not both have {some(odd)}.")
+    truth = np.array([classes.index(labels[key]) for key in keys])
+    matrix = fusion.fit(_side_by_side(streams, keys, classes), truth, len(classes), settings)
+    seen = Seen()
+    for stream in streams:
+        for entry in stream.rows.values():
+            seen.add(entry)
+    lineage = Lineage(classes=classes).then("fuse", settings.as_options())
+    inputs = [each.lineage for each in streams]
+    write_model(path, ModelFile(Kind.FUSER, lineage, inputs, seen, {"matrix": matrix}))
+    log.info("%s, %s", counted(len(streams), "stream"), counted(len(keys), "utterance"))
+
+
+def _in_order(streams: list[Stream], fuser: ModelFile) -> list[Stream]:
+    """Match streams to the fuser's by their settings; those with no lineage go by their order."""
+    if len(streams) != len(fuser.inputs):
+        raise EmotkError(
+            f"{fuser.name} combines {counted(len(fuser.inputs), 'stream')}, but got {len(streams)}."
+        )
+    matched: dict[int, Stream] = {}
+    left = []
+    for stream in streams:
+        places = [
+            at
+            for at, wanted in enumerate(fuser.inputs)
+            if at not in matched and wanted.steps and not difference(stream.lineage, wanted)
+        ]
+        if places and stream.lineage.steps:
+            matched[places[0]] = stream
+        else:
+            left.append(stream)
+    for at, wanted in enumerate(fuser.inputs):
+        if at not in matched:
+            matched[at] = left.pop(0)
+            require_fit(matched[at].lineage, matched[at].name, wanted, fuser.name, "trained")
+    return [matched[at] for at in sorted(matched)]
+
+
+def _apply(path: str, sources: Sequence[str], output: str, keys: set[str] | None) -> None:
+    fuser = read_model(path, [Kind.FUSER])
+    given = [_read_stream(each, keys) for each in sources]
+    streams, order, classes = _in_order(given, fuser), list(given[0].rows), fuser.lineage.classes
+    scores = _side_by_side(streams, order, classes)
+    fused = fusion.combine(fuser.array("matrix", scores.shape[1] + 1, len(classes)), scores)
+
+    def entry(key: str, values: Floats) -> Entry:
+        rows = [stream.rows[key] for stream in streams]
+        mark = max(max(row.in_training, fuser.seen.mark(row)) for row in rows)
+        return replace(rows[0], values=values.astype(np.float32), in_training=mark)
+
+    write_and_count(output, fuser.lineage, map(entry, order, fused))
+
+
+@command(
+    "fuse --train data/dev/utt2label dev/mfcc.tsv dev/pitch.tsv fuser.h5\n"
+    "fuse --apply fuser.h5 test/mfcc.tsv test/pitch.tsv test/fused.tsv"
+)
+@click.option(
+    "--train", "utt2label", metavar="UTT2LABEL", help="Learn a fuser, and write it to OUT."
+)
+@click.option(
+    "--apply", "fuser", metavar="FUSER", help="Combine the scores, and write them to OUT."
+)
+@settings_options(fusion.FusionSettings)
+@keys_option
+@click.argument("scores", nargs=-1, required=True)
+@click.argument("out")
+def main(
+    utt2label: str | None,
+    fuser: str | None,
+    keys: set[str] | None,
+    scores: tuple[str, ...],
+    out: str,
+    **options: Any,
+) -> None:
+    """Learn or apply a combination of classifiers.
+
+    Streams are joined by key and class name. A fuser knows its streams by their settings, so it
+    takes them in any order, and from retrained models.
+    """
+    if utt2label and not fuser and keys is None:
+        _train(utt2label, scores, out, make_settings(fusion.FusionSettings, options))
+    elif fuser and not utt2label and not any(options.values()):
+        _apply(fuser, scores, out, keys)
+    else:
+        raise click.UsageError(
+            "give --train, perhaps with settings, or --apply, perhaps with --keys."
+        )
