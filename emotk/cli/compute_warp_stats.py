@@ -1,0 +1,47 @@
+from dataclasses import replace
+
+import click
+
+from emotk.cli._command import command, keys_option, threads_option
+from emotk.cli._warping import STATS_COMMAND, WarpStats, is_stats, utt2spk_option, with_speakers
+from emotk.cli._writing import write_and_count
+from emotk.features.warping import to_matrix
+from emotk.parallel import ordered_map
+from emotk.tables.entry import Entry
+from emotk.tables.io import read_table
+from emotk.tables.joining import common_lineage
+from emotk.tables.lineage import Lineage
+
+
+@command(
+    "compute-warp-stats feats.1.h5 stats.1.h5\ncompute-warp-stats stats.1.h5 stats.2.h5 stats.h5"
+)
+@utt2spk_option
+@keys_option
+@threads_option
+@click.argument("sources", metavar="IN...", nargs=-1, required=True)
+@click.argument("out", metavar="STATS")
+def main(
+    utt2spk: str | None, keys: set[str] | None, threads: int, sources: tuple[str, ...], out: str
+) -> None:
+    """Gather each speaker's distributions, for warp-feats --stats.
+
+    Each IN is features or earlier statistics, and all are added up. STATS is a table keyed by
+    speaker.
+    """
+    lineages: dict[str, Lineage] = {}
+    with WarpStats() as stats:
+        for source in sources:
+            table = read_table(source, keys)
+            if is_stats(table):
+                lineages[table.name] = stats.add_stats(table)
+            else:
+                lineages[table.name] = table.lineage
+                for entry, speaker in with_speakers(table, utt2spk):
+                    stats.add_frames(entry, speaker)
+        lineage = replace(common_lineage(lineages).then(STATS_COMMAND, {}), timing=None)
+
+        def entry_of(speaker: str) -> Entry:
+            return Entry(speaker, to_matrix(stats.of(speaker)), speaker)
+
+        write_and_count(out, lineage, ordered_map(entry_of, stats.speakers(), threads))
