@@ -1,0 +1,68 @@
+"""A phonetically tied triphone model: all states of a phone mix the same Gaussians."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from emotk.arrays import Floats, Integers
+
+STATES = 3
+INSIDE, FIRST, LAST, ALONE = range(4)
+"""Where a phone stands in its word."""
+SILENCE = "sil"
+NOISES = ("+nsn+", "+spn+")
+
+_BLOCK = 384
+"""Frames scored at once, so that a phone's densities stay in the cache."""
+
+
+@dataclass(frozen=True)
+class AcousticModel:
+    phones: tuple[str, ...]
+    gaussians: Floats
+    """(phone, stream, Gaussian, 2 * dimensions + 1): times [x, x², 1] gives the log density."""
+    weights: Floats
+    """(stream, senone, Gaussian). A senone is a state that several triphones share."""
+    monophones: Integers
+    """(phone, state): the senones of a phone in any context."""
+    triphones: Integers
+    """(place in word, phone, left, right, state): the senones, or -1 if there is no such model."""
+    stay: Floats
+    """(phone, state): the chance to stay in the state for another frame."""
+    trigram: Floats
+    """(left, phone, right): the chance of `right` after the other two."""
+
+    def senones(self, phone: int, left: int, right: int, place: int) -> list[int]:
+        """Of the triphone at this place in a word; else at another place; else of the phone."""
+        for tried in (place, INSIDE, FIRST, LAST, ALONE):
+            found: list[int] = self.triphones[tried, phone, left, right].tolist()
+            if found[0] >= 0:
+                return found
+        return list(self.monophones[phone].tolist())
+
+    def log_likelihoods(self, features: Floats, mixtures: Sequence[tuple[int, Floats]]) -> Floats:
+        """Score features, shaped (stream, frame, dimension), to give (frame, mixture).
+
+        Each item of `mixtures` is a phone and weights shaped (stream, mixture, Gaussian).
+        """
+        powers = np.concatenate([features, features**2, np.ones_like(features[..., :1])], axis=2)
+        edges = np.cumsum([0, *(weights.shape[1] for _, weights in mixtures)])
+        scores = np.empty((features.shape[1], edges[-1]), np.float32)
+        for first in range(0, len(scores), _BLOCK):
+            block = np.ascontiguousarray(powers[:, first : first + _BLOCK].swapaxes(1, 2))
+            for (phone, weights), low, high in zip(mixtures, edges, edges[1:], strict=False):
+                densities = self.gaussians[phone] @ block
+                best = densities.max(axis=1, keepdims=True)
+                densities -= best
+                # The clamp keeps denormal numbers, which are slow, out of the products.
+                np.exp(np.maximum(densities, -40, out=densities), out=densities)
+                mixed = np.log((weights @ densities).prod(axis=0)) + best.sum(axis=0)
+                scores[first : first + _BLOCK, low:high] = mixed.T
+        return scores
+
+    def best_fit(self, features: Floats) -> Floats:
+        """For each frame, the log-likelihood of whichever monophone state fits it best."""
+        mixtures = [(phone, self.weights[:, own]) for phone, own in enumerate(self.monophones)]
+        best: Floats = self.log_likelihoods(features, mixtures).max(axis=1)
+        return best
