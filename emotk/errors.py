@@ -1,5 +1,6 @@
 """The one error that users see, and the wording that messages share."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 
@@ -17,6 +18,11 @@ def some(names: Iterable[str], most: int = 5) -> str:
 def counted(count: int, noun: str, plural: str = "") -> str:
     """Write "1 frame" or "1,200 frames"."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def tallied(names: Iterable[str]) -> str:
+    """Write "anger (3), fear (12)"."""
+    return ", ".join(f"{name} ({count:,})" for name, count in sorted(Counter(names).items()))
 
 
 def excerpt(text: str, most: int = 60) -> str:

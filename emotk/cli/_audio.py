@@ -1,8 +1,10 @@
 """What the commands that read AUDIO share: options, threads, and an account of what was lost."""
 
 import logging
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from typing import TypeVar
 
 import click
@@ -60,3 +62,22 @@ def map_clips(
         raise EmotkError("none of the audio could be read.")
     if lost:
         log.warning("lost %d of %s", lost, counted(len(utterances), "utterance"))
+
+
+@dataclass(frozen=True, slots=True)
+class Heard:
+    fingerprint: int
+    seconds: float
+    rate: int
+
+
+def survey(
+    utterances: Sequence[Utterance], *, skip_bad: bool = False, threads: int = 1
+) -> dict[str, Heard]:
+    """Decode every utterance to its end, and say what each is."""
+
+    def listen(utterance: Utterance, clip: Clip) -> tuple[str, Heard]:
+        deque(clip.blocks(clip.source_rate), maxlen=0)
+        return utterance.key, Heard(clip.fingerprint, clip.seconds, clip.source_rate)
+
+    return dict(map_clips(listen, utterances, skip_bad=skip_bad, threads=threads))

@@ -2,12 +2,13 @@
 
 import math
 import shlex
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from emotk import files
-from emotk.errors import EmotkError, excerpt, some
+from emotk.errors import EmotkError, counted, excerpt, some, tallied
 from emotk.files import StrPath
 from emotk.tables.lists import read_labels, read_list, write_list
 from emotk.tables.streams import is_command
@@ -42,14 +43,25 @@ class DataDir:
     columns: dict[str, dict[str, str]] = field(default_factory=dict)
     """The lists that it has, under the names in COLUMN_FILES."""
 
-    def subset(self, keys: Collection[str]) -> "DataDir":
-        return DataDir(
-            [each for each in self.utterances if each.key in keys],
-            {
-                name: {key: value for key, value in column.items() if key in keys}
-                for name, column in self.columns.items()
-            },
+    def describe(self) -> str:
+        speakers = {each.speaker for each in self.utterances} - {""}
+        labels = self.columns.get("label", {}).values()
+        return "; ".join(
+            [
+                counted(len(self.utterances), "utterance"),
+                counted(len(speakers), "speaker") if speakers else "speakers not known",
+                tallied(labels) or "no labels",
+            ]
         )
+
+    @cached_property
+    def _by_key(self) -> dict[str, Utterance]:
+        return {each.key: each for each in self.utterances}
+
+    def subset(self, keys: Iterable[str]) -> "DataDir":
+        chosen = sorted(keys)
+        columns = {name: {key: each[key] for key in chosen} for name, each in self.columns.items()}
+        return DataDir([self._by_key[key] for key in chosen], columns)
 
 
 def audio_of_path(path: StrPath) -> str:
@@ -61,7 +73,7 @@ def audio_of_path(path: StrPath) -> str:
 
 
 def _present(path: Path) -> bool:
-    files.note_input(path)
+    files.note_input(path, is_text=True)
     return path.exists()
 
 

@@ -1,0 +1,49 @@
+import http.client
+import logging
+import shutil
+import tempfile
+import urllib.request
+import zipfile
+import zlib
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+import click
+
+from emotk import files
+from emotk.cli._command import command, progress
+from emotk.errors import EmotkError, counted
+
+log = logging.getLogger(__name__)
+_TIMEOUT_SECONDS = 60
+
+
+def _download(url: str, file: IO[bytes]) -> None:
+    try:
+        with urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
+            file.writelines(progress(iter(partial(response.read, 2**20), b""), unit="MiB"))
+    except (OSError, ValueError, http.client.HTTPException) as error:
+        raise EmotkError(
+            f"cannot download {url}: {getattr(error, 'reason', error)}.\n"
+            "Fetch and unpack it by other means, and give the recipe --corpus FOLDER."
+        ) from None
+
+
+@command("fetch-corpus https://zenodo.org/record/7447302/files/emodb.zip corpora/emodb")
+@click.argument("url")
+@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+def main(url: str, folder: Path) -> None:
+    """Download a zip file and unpack it into DIR, which appears only when it is whole."""
+    with files.publish_folder(folder) as aside, tempfile.TemporaryFile(dir=aside) as download:
+        _download(url, download)
+        try:
+            with zipfile.ZipFile(download) as archive:
+                size = sum(member.file_size for member in archive.infolist())
+                if size > shutil.disk_usage(aside).free:
+                    raise EmotkError(f"{url} unpacks to {size / 1e9:,.1f} GB: more than is free.")
+                # zipfile keeps every member inside the folder, and makes no links.
+                archive.extractall(aside)
+                log.info("%s", counted(len(archive.infolist()), "file"))
+        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
+            raise EmotkError(f"{url} did not give a whole zip file. Try again.") from None

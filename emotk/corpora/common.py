@@ -1,0 +1,65 @@
+"""What importers share: their result, finding files, and choosing labels."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from emotk.errors import EmotkError, counted, excerpt, some, tallied
+from emotk.tables.datadir import DataDir
+
+AUDIO_ENDINGS = (
+    *(".wav", ".flac", ".ogg", ".opus", ".mp3", ".sph", ".m4a", ".mp4", ".webm"),
+    *(".aif", ".aiff", ".au", ".aac", ".amr", ".wma"),
+)
+
+
+@dataclass(frozen=True)
+class Corpus:
+    data: DataDir
+    notes: list[str] = field(default_factory=list)
+    """What a reader of the results should know, a sentence each."""
+
+
+def find_files(root: Path, endings: tuple[str, ...]) -> list[Path]:
+    """All the way down, but for hidden files and the folder that macOS adds to a zip."""
+    found = []
+    for folder, folders, names in os.walk(root, followlinks=True):
+        folders[:] = [each for each in folders if not each.startswith((".", "__MACOSX"))]
+        found += [Path(folder, n) for n in names if n.lower().endswith(endings) and n[0] != "."]
+    return sorted(found)
+
+
+def by_stem(paths: Iterable[Path]) -> dict[str, Path]:
+    found: dict[str, Path] = {}
+    for path in paths:
+        if (other := found.setdefault(path.stem, path)) != path:
+            raise EmotkError(f"{other} and {path} have the same name. Keep one copy.")
+    return found
+
+
+def as_key(text: str) -> str:
+    return "_".join(text.split())
+
+
+def choose_labels(corpus: Corpus, choice: str) -> Corpus:
+    """Keep the labels in `choice`, such as `sadness,anger=hot anger`, and say what was left out."""
+    labels: Mapping[str, str] = corpus.data.columns.get("label", {})
+    renamed = {}
+    for item in choice.split(","):
+        new, _, old = (part.strip() for part in item.partition("="))
+        if not new or (old or new).casefold() in renamed:
+            raise EmotkError(f"--labels has {excerpt(item)}. Name each label once, as A or NEW=A.")
+        renamed[(old or new).casefold()] = new
+    if absent := renamed.keys() - {label.casefold() for label in labels.values()}:
+        raise EmotkError(
+            f"--labels names {some(absent)}, but the corpus has {some(set(labels.values()), 30)}."
+        )
+    kept = {
+        key: renamed[old.casefold()] for key, old in labels.items() if old.casefold() in renamed
+    }
+    data = corpus.data.subset(kept)
+    data.columns["label"] = kept
+    others = [label for key, label in labels.items() if key not in kept]
+    note = f"Left out {counted(len(others), 'utterance')} with other labels: {tallied(others)}."
+    return replace(corpus, data=data, notes=corpus.notes + [note] * bool(others))
