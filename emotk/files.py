@@ -11,16 +11,30 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
+import xxhash
+
 from emotk.errors import EmotkError, some
 
 StrPath = str | os.PathLike[str]
+
+
+def state_of(path: str) -> str:
+    """Changes whenever the file does; empty if there is no file."""
+    try:
+        status = os.stat(path)  # noqa: PTH116
+    except (OSError, ValueError):
+        return ""
+    return f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
 class Ledger:
     """The absolute paths that the running command has used."""
 
     def __init__(self) -> None:
-        self.inputs: set[str] = set()
+        self.inputs: dict[str, str] = {}
+        """The state of each when it was first opened."""
+        self.texts: set[str] = set()
+        """The inputs that are text: small enough to be compared by their content."""
         self.outputs: set[str] = set()
 
 
@@ -43,10 +57,22 @@ def absolute(path: StrPath) -> str:
     return os.path.join(os.getcwd(), path)  # noqa: PTH109, PTH118
 
 
-def note_input(path: StrPath) -> None:
+def note_input(path: StrPath, *, is_text: bool = False) -> None:
     """Record a file that is read, or looked for and found missing."""
     if _ledger is not None:
-        _ledger.inputs.add(absolute(path))
+        name = absolute(path)
+        if name not in _ledger.inputs:
+            _ledger.inputs[name] = state_of(name)
+        if is_text:
+            _ledger.texts.add(name)
+
+
+def digest_of(path: StrPath) -> str:
+    digest = xxhash.xxh3_64()
+    with Path(path).open("rb") as file:
+        while block := file.read(2**20):
+            digest.update(block)
+    return digest.hexdigest()
 
 
 def _note_output(path: StrPath) -> None:
@@ -62,13 +88,9 @@ def _aside(final: Path) -> Path:
 def refuse_to_overwrite_input(path: Path) -> None:
     if _ledger is None or not path.exists():
         return
-    target = path.stat()
-    for source in list(_ledger.inputs):
-        try:
-            same = os.path.samestat(target, os.stat(source))  # noqa: PTH116
-        except OSError:
-            continue
-        if same:
+    inode = f"{path.stat().st_ino} "
+    for source, state in list(_ledger.inputs.items()):
+        if state.startswith(inode) and Path(source).exists() and path.samefile(source):
             raise EmotkError(f"{path} is both an input and the output. Write to another name.")
 
 
@@ -109,19 +131,25 @@ def publish(path: StrPath) -> Iterator[Path]:
     _note_output(named)
 
 
+def _files_under(folder: Path) -> set[str]:
+    return {str(each.relative_to(folder)) for each in folder.rglob("*") if not each.is_dir()}
+
+
 @contextmanager
 def publish_folder(path: StrPath) -> Iterator[Path]:
     """Publish a whole folder of files. One that holds other files is never replaced."""
     import shutil
 
     final = Path(path).resolve()
+    if final.is_file():
+        raise EmotkError(f"{path} is a file. Name a folder to write.")
     aside, old = _aside(final), _aside(final)
     aside.mkdir()
     try:
         yield aside
-        names = {each.name for each in aside.iterdir()}
+        names = _files_under(aside)
         if final.exists():
-            if others := {each.name for each in final.iterdir()} - names:
+            if others := _files_under(final) - names:
                 raise EmotkError(f"{path} holds other files: {some(others)}. Name a new folder.")
             refuse_to_overwrite_input(Path(path))
             final.rename(old)

@@ -27,10 +27,21 @@ def load_command(name: str) -> click.Command:
     return command
 
 
+def log_as(name: str) -> None:
+    """Begin each line of the log with the command's name, and with `warning:` or `error:`."""
+    for level, prefix in (
+        (logging.INFO, ""),
+        (logging.WARNING, "warning: "),
+        (logging.ERROR, "error: "),
+    ):
+        logging.addLevelName(level, prefix)
+    logging.basicConfig(format=f"{name}: %(levelname)s%(message)s", force=True)
+    logging.getLogger("emotk").setLevel(logging.INFO)
+
+
 def invoke(name: str, arguments: Sequence[str]) -> files.Ledger:
     """Run one command in this process, and say which files it used."""
-    logging.basicConfig(format=f"{name}: %(message)s", force=True)
-    logging.getLogger("emotk").setLevel(logging.INFO)
+    log_as(name)
     command = load_command(name)
     with files.recording() as ledger, command.make_context(name, list(arguments)) as context:
         command.invoke(context)
@@ -66,7 +77,7 @@ def run(name: str, arguments: Sequence[str]) -> int:
         message = "out of memory. Give the job more, or cut long recordings into segments."
     else:
         return 0
-    logging.getLogger("emotk").error("error: %s", message)
+    logging.getLogger("emotk").error("%s", message)
     return status
 
 

@@ -64,11 +64,13 @@ class Command(click.Command):
         return super().parse_args(ctx, spelled_out)
 
 
-def command(example: str, **context: Any) -> Callable[[Callable[..., None]], click.Command]:
+def command(
+    example: str, cls: type[Command] = Command, **context: Any
+) -> Callable[[Callable[..., None]], click.Command]:
     """Make a command whose help ends with `example`, one or more lines of shell."""
     lines = "\n".join(f"  {line}" for line in example.splitlines())
     return click.command(
-        cls=Command,
+        cls=cls,
         epilog=f"\b\nExample:\n{lines}",
         context_settings={"max_content_width": 100, "help_option_names": ["--help", "-h"]}
         | context,

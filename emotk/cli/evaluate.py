@@ -136,7 +136,8 @@ def main(
     if leaked and not in_sample:
         raise EmotkError(
             f"the models were trained on {counted(len(leaked), 'test utterance')}: "
-            f"{some(leaked)}.\nTest on other audio, or give --in-sample for a result that is marked so."
+            f"{some(leaked)}.\n"
+            "Test on other audio, or give --in-sample for a result that is marked so."
         )
     if not tally.count:
         raise EmotkError(f"{table.name} has no frames to evaluate.")

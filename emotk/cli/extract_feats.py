@@ -40,7 +40,7 @@ def _reported(results: Iterator[tuple[Entry, int]], top_frequency: float) -> Ite
         yield entry
     if narrow:
         log.warning(
-            "warning: the features reach %g Hz, but %s had too low a rate for that: %s",
+            "the features reach %g Hz, but %s had too low a rate for that: %s",
             *(top_frequency, counted(len(narrow), "utterance"), some(narrow, 20)),
         )
     if empty:

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from emotk.cli._command import Command
+from emotk.cli._command import Command, command
 from emotk.errors import EmotkError
 from emotk.jobs.batch import JOB_RANGE, Resources, describe_failures, parse_batch
 
@@ -26,15 +26,11 @@ class _JobsCommand(Command):
         return super().parse_args(ctx, args)
 
 
-@click.command(
+@command(
+    "run-jobs --mem 2G JOB=1:4 log/mfcc.JOB.log \\\n"
+    "  extract-feats --type mfcc split/JOB mfcc.JOB.h5",
     cls=_JobsCommand,
-    epilog="\b\nExample:\n  run-jobs --mem 2G JOB=1:4 log/mfcc.JOB.log \\\n"
-    "    extract-feats --type mfcc split/JOB mfcc.JOB.h5",
-    context_settings={
-        "max_content_width": 100,
-        "help_option_names": ["--help", "-h"],
-        "allow_interspersed_args": False,
-    },
+    allow_interspersed_args=False,
 )
 @click.option(
     "--backend",

@@ -62,7 +62,7 @@ def read_lines(path: StrPath) -> Iterator[tuple[int, str]]:
     if path == "-":
         yield from lines_of(sys.stdin.buffer, "standard input")
         return
-    files.note_input(path)
+    files.note_input(path, is_text=True)
     with Path(path).open("rb") as stream:
         yield from lines_of(stream, str(path))
 

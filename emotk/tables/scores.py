@@ -12,7 +12,6 @@ from itertools import groupby
 from pathlib import Path
 
 import numpy as np
-import xxhash
 
 from emotk import files
 from emotk.errors import EmotkError, excerpt, some
@@ -25,14 +24,6 @@ from emotk.tables.sheets import Row, parse_number, read_sheet
 _MARKS = {str(each): each for each in InTraining}
 Origins = dict[str, tuple[str, int, int]]
 """The speaker, fingerprint and in_training of each key."""
-
-
-def _digest(path: Path) -> str:
-    digest = xxhash.xxh3_64()
-    with path.open("rb") as file:
-        while block := file.read(2**20):
-            digest.update(block)
-    return digest.hexdigest()
 
 
 def _rows_of(entry: Entry, timing: Timing | None) -> Iterator[list[object]]:
@@ -60,15 +51,15 @@ def write_table(path: str, lineage: Lineage, entries: Iterable[Entry]) -> None:
         if path != "-" and not files.is_stream(Path(path)):
             file.flush()
             with files.publish_text(f"{path}.lineage") as beside:
-                lines = [_digest(Path(file.name)), lineage.to_json(), json.dumps(origins)]
+                lines = [files.digest_of(file.name), lineage.to_json(), json.dumps(origins)]
                 beside.write("\n".join(lines) + "\n")
 
 
 def _read_beside(path: str) -> tuple[Lineage, Origins]:
     beside = Path(f"{path}.lineage")
-    files.note_input(beside)
+    files.note_input(beside, is_text=True)
     lines = beside.read_bytes().splitlines() if beside.is_file() else []
-    if len(lines) != 3 or lines[0] != _digest(Path(path)).encode():
+    if len(lines) != 3 or lines[0] != files.digest_of(path).encode():
         return Lineage(), {}
     try:
         origins = {

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from emotk import files
 from emotk.errors import EmotkError, counted
 from emotk.tables import hdf5, htk, kaldi
 from emotk.tables.archive import Archive
@@ -109,6 +110,7 @@ def _cut(entry: Entry, limits: re.Match[str]) -> Entry:
 
 
 def read_table(path: str, permissive: bool, keys: Collection[str] | None) -> Table:
+    files.note_input(path, is_text=True)
     with open_input(path) as stream:
         locations = parse_list(lines_of(stream, path), path)
     if keys is not None:

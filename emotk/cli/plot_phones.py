@@ -1,0 +1,20 @@
+import click
+
+from emotk.cli._command import command
+from emotk.cli._figures import save_figure
+from emotk.cli._results import read_results
+from emotk.errors import EmotkError
+
+
+@command("plot-phones Plain=plain.json Warped=warped.json phones.png")
+@click.argument("results", metavar="NAME=JSON...", nargs=-1, required=True)
+@click.argument("picture")
+def main(results: tuple[str, ...], picture: str) -> None:
+    """Draw accuracy by phone, from results of evaluate --phones."""
+    from emotk.evaluation.plots import accuracy_by_phone
+
+    reports = read_results(results)
+    for name, report in reports.items():
+        if not report["by_phone"]:
+            raise EmotkError(f"{name} has no results by phone. Run evaluate with --phones.")
+    save_figure(accuracy_by_phone(reports), picture)

@@ -1,0 +1,38 @@
+from dataclasses import replace
+
+import click
+
+from emotk.cli._command import command
+from emotk.cli._figures import save_figure
+from emotk.cli._warping import WarpStats, utt2spk_option, with_speakers
+from emotk.errors import EmotkError
+from emotk.features.warping import Distribution
+from emotk.tables.io import read_table
+
+
+def _by_speaker(feats: str, utt2spk: str | None, column: int) -> dict[str, Distribution]:
+    with WarpStats() as stats:
+        for entry, speaker in with_speakers(read_table(feats), utt2spk):
+            if entry.values.size and column >= entry.values.shape[1]:
+                raise EmotkError(f"{feats} has columns 0 to {entry.values.shape[1] - 1} only.")
+            stats.add_frames(replace(entry, values=entry.values[:, column : column + 1]), speaker)
+        found = {name: own[0] for name in stats.speakers() if (own := stats.of(name))}
+    if not found:
+        raise EmotkError(f"{feats} has no frames.")
+    return found
+
+
+@command("plot-speakers --column 0 'Pitch=prosody.h5' 'Warped pitch=warped.h5' pitch.png")
+@click.option(
+    "--column", type=click.IntRange(0), default=0, show_default=True, help="The feature, from 0."
+)
+@utt2spk_option
+@click.argument("tables", metavar="TITLE=FEATS...", nargs=-1, required=True)
+@click.argument("picture")
+def main(column: int, utt2spk: str | None, tables: tuple[str, ...], picture: str) -> None:
+    """Draw each speaker's distribution of one feature, a panel a table."""
+    from emotk.evaluation.plots import distributions
+
+    named = [each.rpartition("=") for each in tables]
+    panels = [(title or feats, _by_speaker(feats, utt2spk, column)) for title, _, feats in named]
+    save_figure(distributions(panels), picture)

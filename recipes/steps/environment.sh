@@ -1,0 +1,27 @@
+# shellcheck shell=bash
+# Finds emotk, or installs this checkout into .venv, and puts its commands on PATH.
+
+checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+
+# use_own_environment [EXTRAS]: install again only when the extras or the requirements change.
+use_own_environment() {
+  local venv=$checkout/.venv extras=${1:-}
+  local stamp=$venv/installed${extras:+-$extras}
+  if ! cmp -s "$checkout/pyproject.toml" "$stamp"; then
+    echo "Installing emotk into $venv" >&2
+    "${PYTHON:-python3}" -m venv "$venv"
+    (cd "$checkout" && "$venv/bin/python" -m pip install --quiet --editable ".${extras:+[$extras]}" >&2)
+    cp "$checkout/pyproject.toml" "$stamp"
+  fi
+  PATH=$venv/bin:$PATH
+}
+
+# use_emotk: take the emotk that is installed, if there is one.
+use_emotk() {
+  local found
+  found=$(command -v emotk) || true
+  case $found in
+    "" | "$checkout"/bin/* | "$checkout"/.venv/*) use_own_environment ;;
+    *) PATH=$(cd "$(dirname "$found")" && pwd):$PATH ;;
+  esac
+}
