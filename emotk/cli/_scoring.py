@@ -1,6 +1,6 @@
 """Scoring a table with each kind of model."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -67,13 +67,11 @@ def _frame_scorer(model: ModelFile, top: int, has_phones: bool) -> tuple[FrameSc
     return lambda *batch: phone_gmms.log_likelihoods(sets, *batch), gmms[0].means.shape[1]
 
 
-def _mean(scores: Floats, phones: Phones, weights: Mapping[str, float]) -> Floats:
+def mean_score(scores: Floats, shares: Sequence[float] = ()) -> Floats:
     """With no frames there is no evidence, and every class scores 0."""
-    shares = np.ones(len(scores))
-    if weights:
-        shares[:] = [weights.get(phone, weights.get("*", 0.0)) for phone in phones.tolist()]
-    mean: Floats = np.einsum("t,tc->c", shares, scores) / (shares.sum() or 1)
-    return mean
+    weights = np.array(shares, np.float64) if shares else np.ones(len(scores))
+    mean: Floats = np.einsum("t,tc->c", weights, scores) / (weights.sum() or 1)
+    return mean.astype(np.float32)
 
 
 def score_frames(
@@ -102,8 +100,8 @@ def score_frames(
                 unmet.difference_update(phones.tolist())
             scored = replace(entry, values=part, in_training=model.seen.mark(entry))
             if not settings.per_frame:
-                mean = _mean(part, phones, weights).astype(np.float32)
-                scored = replace(scored, values=mean, frames=None)
+                shares = [weights.get(p, weights.get("*", 0)) for p in phones] if weights else []
+                scored = replace(scored, values=mean_score(part, shares), frames=None)
             results.append(scored)
         return results
 

@@ -49,7 +49,7 @@ def _side_by_side(streams: Sequence[Stream], keys: Sequence[str], classes: Seque
             )
         if missing := {key for each in streams for key in each.rows} - stream.rows.keys():
             raise EmotkError(f"{stream.name} has no score for {some(missing)}, as the others do.")
-    return np.hstack([[each.rows[key].values for key in keys] for each in streams], dtype=float)
+    return np.array([[each.rows[key].values for each in streams] for key in keys], np.float64)
 
 
 def _train(
@@ -61,7 +61,7 @@ def _train(
     if odd := set(labels.values()) ^ set(classes):
         raise EmotkError(f"{utt2label} and {streams[0].name} do not both have {some(odd)}.")
     truth = np.array([classes.index(labels[key]) for key in keys])
-    matrix = fusion.fit(_side_by_side(streams, keys, classes), truth, len(classes), settings)
+    matrix = fusion.fit(_side_by_side(streams, keys, classes), truth, settings)
     seen = Seen()
     for stream in streams:
         for entry in stream.rows.values():
@@ -102,7 +102,7 @@ def _apply(path: str, sources: Sequence[str], output: str, keys: set[str] | None
     given = [_read_stream(each, keys) for each in sources]
     streams, order, classes = _in_order(given, fuser), list(given[0].rows), fuser.lineage.classes
     scores = _side_by_side(streams, order, classes)
-    fused = fusion.combine(fuser.array("matrix", scores.shape[1] + 1, len(classes)), scores)
+    fused = fusion.combine(fuser.array("matrix", scores[0].size + 1, len(classes)), scores)
 
     def entry(key: str, values: Floats) -> Entry:
         rows = [stream.rows[key] for stream in streams]
@@ -141,7 +141,7 @@ def main(
     """
     if utt2label and not fuser and keys is None:
         _train(utt2label, scores, out, make_settings(fusion.FusionSettings, options))
-    elif fuser and not utt2label and not any(options.values()):
+    elif fuser and not utt2label and set(options.values()) == {None}:
         _apply(fuser, scores, out, keys)
     else:
         raise click.UsageError(

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -67,6 +67,10 @@ class Spool:
         """The frames of these groups, in the order of their keys."""
         filed = [self.groups.get(group, {}) for group in groups]
         return SpooledFrames(self, [each[key] for each in filed for key in sorted(each)])
+
+    def frames_of(self, keys: Iterable[str]) -> "SpooledFrames":
+        """The frames of these keys, which were added with no group."""
+        return SpooledFrames(self, [self.groups[None][key] for key in sorted(keys)])
 
     def chunks(self, extents: list[Extent], size: int) -> Iterator[Floats]:
         """Recut extents into chunks of `size` rows; the last may be shorter."""

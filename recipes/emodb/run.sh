@@ -7,8 +7,8 @@ set -euo pipefail
 # shellcheck source=recipes/steps/cross_validate_neiberg.sh
 . "$steps/cross_validate_neiberg.sh"
 
-option system neiberg neiberg "The system"
-option url https://zenodo.org/record/7447302/files/emodb.zip '.+' "Where to download the corpus"
+system=neiberg; option system neiberg "The system"
+url=https://zenodo.org/record/7447302/files/emodb.zip; option url '.+' "Where to download the corpus"
 begin "$@"
 
 if stage 1 "the corpus, and a fold for each speaker"; then

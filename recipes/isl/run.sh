@@ -68,7 +68,7 @@ fi
 # training data, serves the cross-wise test and the evaluation set.
 combination() {
   local name=$2 scores=("${@:3}")
-  combine "$1" halves/both "${@:2}"
+  combine "$1" halves/both "$name" train "${scores[@]}"
   judge "halves/both/$name" test --in-sample
   scores=("${scores[@]/#/sets/1/}")
   run-step fuse --apply "halves/both/$name/fuser.h5" "${scores[@]/%//test.tsv}" "sets/1/$name/test.tsv"

@@ -5,6 +5,17 @@
 # shellcheck source=recipes/steps/neiberg.sh
 . "$steps/neiberg.sh"
 
+# combinations FOLD: the matrix as the paper estimates it, and from held-out training speakers.
+combinations() {
+  local stream
+  combine equal "$1" paper train mfcc low25 pitch
+  for stream in mfcc low25 pitch; do
+    run-step score-held-out "$1/$stream/ubm.h5" "feats/$stream.scp" "$1/train/utt2label" \
+      "$1/$stream/held-out.tsv"
+  done
+  combine equal "$1" acoustic held-out mfcc low25 pitch
+}
+
 # pool_folds STREAM
 pool_folds() {
   # shellcheck disable=SC2046
@@ -18,8 +29,9 @@ neiberg_tables() {
     "MFCC=pooled/mfcc/test.json" \
     "MFCC-low 25 ms=pooled/low25/test.json" \
     "Pitch=pooled/pitch/test.json" \
-    "Acoustic combination=pooled/acoustic/test.json"
-  printf '\n## The acoustic combination\n\n'
+    "Combination, matrix from training scores=pooled/paper/test.json" \
+    "Combination, matrix from held-out speakers=pooled/acoustic/test.json"
+  printf '\n## The last combination, whose scores are in scores.tsv\n\n'
   evaluate scores.tsv data/utt2label
 }
 
@@ -35,13 +47,13 @@ cross_validate_neiberg() {
     gmm_ubm gmms "${systems[@]}"
   fi
   if stage 4 "the acoustic combination, in each fold"; then
-    for fold in $(trials folds); do job combine equal "$fold" acoustic mfcc low25 pitch; done
-    run_here combine
+    for fold in $(trials folds); do job combinations "$fold"; done
+    submit combine
   fi
   if stage 5 "results"; then
-    for stream in mfcc low25 pitch acoustic; do job pool_folds "$stream"; done
+    for stream in mfcc low25 pitch paper acoustic; do job pool_folds "$stream"; done
     run_here evaluate
-    copy-table pooled/acoustic/test.tsv scores.tsv
+    run-step copy-table pooled/acoustic/test.tsv scores.tsv
     results "Neiberg's acoustic system on $1" neiberg_tables
   fi
 }

@@ -2,10 +2,10 @@
 # A root GMM and one adapted GMM a class. A system is TRIAL/STREAM: it learns from TRIAL/train, and
 # leaves ubm.h5, model.h5 and the scores train.tsv and test.tsv in that folder.
 
-option num-gauss 512 "$positive" "Gaussians for the cepstral streams"
-option pitch-gauss 64 "$positive" "Gaussians for pitch"
-option num-iters 10 "$positive" "Passes of EM"
-option split-em auto 'auto|true|false' "Split each pass of EM into jobs; auto does from 500 MB of features"
+num_gauss=512; option num-gauss "$positive" "Gaussians for the cepstral streams"
+pitch_gauss=64; option pitch-gauss "$positive" "Gaussians for pitch"
+num_iters=10; option num-iters "$positive" "Passes of EM"
+split_em=auto; option split-em 'auto|true|false' "Split each pass of EM into jobs; auto does from 500 MB of features"
 
 # train_root SYSTEM PASSES UBM
 train_root() {

@@ -6,7 +6,7 @@
 # shellcheck source=recipes/steps/gmm_ubm.sh
 . "$steps/gmm_ubm.sh"
 
-option mfcc-low-top 300 "$positive" "Upper edge of MFCC-low in Hz; the paper's conclusion proposes 600"
+mfcc_low_top=300; option mfcc-low-top "$positive" "Upper edge of MFCC-low in Hz; the paper's conclusion proposes 600"
 
 # MFCC-low is named by its frame shift in ms.
 # shellcheck disable=SC2034
@@ -14,16 +14,16 @@ low_streams=(low10 low25 low50)
 
 # neiberg_features RATE STREAM...: section 3.
 neiberg_features() {
-  local rate=(--sample-rate "$1") low=(--type mfcc-low --high-freq "$mfcc_low_top") stream
+  local rate=(--sample-rate "$1") band=(--type mfcc-low --high-freq "$mfcc_low_top") stream
   shift
   job shard data shards
   run_here shards
   for stream; do
     case $stream in
       mfcc) extract mfcc "${rate[@]}" --type mfcc ;;
-      low10) extract low10 "${rate[@]}" "${low[@]}" --frame-length 25.6 --frame-shift 10 ;;
-      low25) extract low25 "${rate[@]}" "${low[@]}" --frame-length 64 --frame-shift 25 ;;
-      low50) extract low50 "${rate[@]}" "${low[@]}" --frame-length 128 --frame-shift 50 ;;
+      low10) extract low10 "${rate[@]}" "${band[@]}" --frame-length 25.6 --frame-shift 10 ;;
+      low25) extract low25 "${rate[@]}" "${band[@]}" --frame-length 64 --frame-shift 25 ;;
+      low50) extract low50 "${rate[@]}" "${band[@]}" --frame-length 128 --frame-shift 50 ;;
       pitch) extract pitch "${rate[@]}" --type pitch --tracker amdf ;;
     esac
   done
@@ -31,13 +31,15 @@ neiberg_features() {
   list_shards "$@"
 }
 
-# combine PRIORS TRIAL NAME STREAM...: section 4.1. The matrix comes from each stream's scores on
-# its own training data.
+# combine PRIORS TRIAL NAME SCORES STREAM...: section 4.1. The matrix comes from SCORES.tsv, each
+# stream's scores on the training set. Its constants are where the priors lie, so equal priors
+# have none.
 combine() {
-  local trial=$2 system=$2/$3 streams=("${@:4}")
+  local trial=$2 system=$2/$3 streams=("${@:5}") intercept=true
+  [[ $1 != equal ]] || intercept=false
   streams=("${streams[@]/#/$trial/}")
-  run-step fuse --method regression --priors "$1" --train "$trial/train/utt2label" \
-    "${streams[@]/%//train.tsv}" "$system/fuser.h5"
+  run-step fuse --method regression --priors "$1" --intercept "$intercept" \
+    --train "$trial/train/utt2label" "${streams[@]/%//$4.tsv}" "$system/fuser.h5"
   run-step fuse --apply "$system/fuser.h5" "${streams[@]/%//test.tsv}" "$system/test.tsv"
 }
 

@@ -22,26 +22,25 @@ die() {
   exit 1
 }
 
-# option NAME DEFAULT PATTERN HELP: declare --NAME, whose value must match the regular expression.
+# option NAME PATTERN HELP: let --NAME set the variable of that name, to a value that matches PATTERN.
 option() {
   local variable=${1//-/_}
   option_names+=("$variable")
-  printf -v "$variable" %s "$2"
-  printf -v "pattern_of_$variable" %s "$3"
-  option_help+=$(printf '\n  --%-15s %s%s' "$1" "$4" "${2:+ [$2]}")
+  printf -v "pattern_of_$variable" %s "$2"
+  option_help+=$(printf '\n  --%-15s %s%s' "$1" "$3" "${!variable:+ [${!variable}]}")
 }
 
 whole='0|[1-9][0-9]{0,8}'
 positive='[1-9][0-9]{0,8}'
-option corpus "" '.+' "The corpus: in its own layout, as a table, or as a data directory"
-option exp "exp/$recipe" '.+' "The experiment folder"
-option stage 0 "$whole" "The first stage to run"
-option stop-stage 99 "$whole" "The last stage to run"
-option nj "$nj" "$positive" "Shards, and the most jobs at once"
-option cmd "$cmd" '.+' "The job runner"
-option seed 0 "$whole" "The seed of splits and training"
-option labels "" '.+' "Keep only these labels, and perhaps rename them: sadness,anger=hot anger"
-option channel "" "$whole" "The audio channel to use, counted from 0"
+corpus=""; option corpus '.+' "The corpus: in its own layout, as a table, or as a data directory"
+exp="exp/$recipe"; option exp '.+' "The experiment folder"
+stage=0; option stage "$whole" "The first stage to run"
+stop_stage=99; option stop-stage "$whole" "The last stage to run"
+option nj "$positive" "Shards, and the most jobs at once"
+option cmd '.+' "The job runner"
+seed=0; option seed "$whole" "The seed of splits and training"
+labels=""; option labels '.+' "Keep only these labels, and perhaps rename them: sadness,anger=hot anger"
+channel=""; option channel "$whole" "The audio channel to use, counted from 0"
 
 parse_options() {
   local name value pattern
@@ -157,6 +156,7 @@ results() {
     "$2"
     local notes
     notes=$(cat data/notes && warnings)
+    # shellcheck disable=SC2016
     [[ -z $notes ]] || printf '\n## Notes\n\n```text\n%s\n```\n' "$notes"
   } >.RESULTS.md.partial
   mv .RESULTS.md.partial RESULTS.md

@@ -7,9 +7,9 @@ set -euo pipefail
 # shellcheck source=recipes/steps/neiberg.sh
 . "$steps/neiberg.sh"
 
-option neutral neutral '.+' "The label that stands for the paper's neutral"
-option emphatic emphatic '.+' "The label that stands for its emphatic"
-option negative negative '.+' "The label that stands for its negative"
+neutral=neutral; option neutral '.+' "The label that stands for the paper's neutral"
+emphatic=emphatic; option emphatic '.+' "The label that stands for its emphatic"
+negative=negative; option negative '.+' "The label that stands for its negative"
 begin "$@"
 sets=sets/1
 
@@ -31,7 +31,7 @@ if stage 4 "MFCC-low chosen on the training set; the acoustic combination"; then
   for stream in "${low_streams[@]}"; do job judge "$sets/$stream" train --in-sample; done
   run_here choose
   low=$(best_low "$sets" train)
-  for priors in equal training; do job combine "$priors" "$sets" "$priors" mfcc "$low" pitch; done
+  for priors in equal training; do job combine "$priors" "$sets" "$priors" train mfcc "$low" pitch; done
   run_here combine
 fi
 
