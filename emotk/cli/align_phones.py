@@ -113,6 +113,8 @@ def _import(
         else:
             missing.append(utterance.key)
     if not alphabets:
+        if importer.names <= set(missing):
+            raise EmotkError(f"{path} holds no labels: it is empty.")
         raise EmotkError(
             f"{path} has no labels for {some(missing, 3)}; it names "
             f"{some(importer.names, 3) or 'nothing'}.\n"

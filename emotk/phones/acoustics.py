@@ -56,7 +56,7 @@ class AcousticModel:
                 best = densities.max(axis=1, keepdims=True)
                 densities -= best
                 # The clamp keeps denormal numbers, which are slow, out of the products.
-                np.exp(np.maximum(densities, -40, out=densities), out=densities)
+                np.exp(np.clip(densities, -40, 0, out=densities), out=densities)
                 mixed = np.log((weights @ densities).prod(axis=0)) + best.sum(axis=0)
                 scores[first : first + _BLOCK, low:high] = mixed.T
         return scores

@@ -32,7 +32,6 @@ class AlignmentError(Exception):
 
 
 TOO_LONG = "too long to align; cut such recordings with a segments file"
-_TOO_MANY_WORDS = "the transcript is too long for the audio"
 
 
 @dataclass
@@ -152,13 +151,19 @@ def _only(states: list[int], count: int) -> list[float]:
     return [0.0 if state in allowed else -math.inf for state in range(count)]
 
 
+def _fewest_phones(token: Token) -> int:
+    if isinstance(token, Gap):
+        return int(token is Gap.UNKNOWN_WORD)
+    return min(sum(min(map(len, word)) for word in reading) for reading in token)
+
+
 def align(
     model: AcousticModel, heard: Observations, tokens: Sequence[Token]
 ) -> tuple[Integers, Integers]:
     """The frame at which each phone starts, and its index in the model's phones."""
     frames = heard.features.shape[1]
-    if STATES * sum(token is not Gap.NOISE for token in tokens) > frames:
-        raise AlignmentError(_TOO_MANY_WORDS)
+    if STATES * sum(map(_fewest_phones, tokens)) > frames:
+        raise AlignmentError("the transcript is too long for the audio")
     words = _PhoneGraph(model.phones)
     # Breaths, clicks and coughs at the edges are seldom transcribed.
     ends = words.token([_START], Gap.NOISE)
@@ -176,8 +181,6 @@ def align(
     scores = model.log_likelihoods(heard.features, mixtures)
     opening, closing = (np.array(_only(each, len(phones))) for each in (graph.first, graph.last))
     path = best_path(scores, columns, graph.arcs, opening, closing)
-    if not len(path):
-        raise AlignmentError(_TOO_MANY_WORDS)
     shortfall = np.mean(heard.best_fit - scores[heard.probes, columns[path[heard.probes]]])
     if shortfall > _MAX_SHORTFALL:
         raise AlignmentError("the transcript does not sound like the audio")

@@ -48,8 +48,9 @@ class LabelImporter:
         self._read = lru_cache(maxsize=64)(self._read_anew)
 
     @property
-    def names(self) -> list[str]:
-        return list(self._by_name)
+    def names(self) -> set[str]:
+        """Of the files or entries, empty ones included."""
+        return set(self._by_name)
 
     def _read_anew(self, labels: Labels) -> tuple[Sequence[Segment], str]:
         segments = labels.read()

@@ -135,7 +135,7 @@ class PhoneLoop:
         scores = self._model.log_likelihoods(features, self._mixtures)
         scores -= scores.max(axis=1, keepdims=True)
         scores *= _ACOUSTIC_SCALE
-        np.exp(np.maximum(scores, -15, out=scores), out=scores)
+        np.exp(np.clip(scores, -15, 0, out=scores), out=scores)
         likelihoods = scores.reshape(-1, *self._opening.shape)
         stay = self._model.stay.astype(np.float32)
         gains = _posteriors(likelihoods, self._trigram, stay, self._opening) @ self._credit

@@ -36,8 +36,6 @@ def _search(
             now[state] = best + scores[frame, columns[state]]
             taken[frame, state] = choice
     now += closing
-    if now.max() == -np.inf:
-        return np.empty(0, np.int64)
     path = np.empty(frames, np.int64)
     path[-1] = now.argmax()
     for frame in range(frames - 1, 0, -1):
@@ -52,7 +50,7 @@ def best_path(
     opening: Floats,
     closing: Floats,
 ) -> Integers:
-    """The state at each frame; empty if no path has that length. Nothing is pruned.
+    """The state at each frame. Some path must have that length; nothing is pruned.
 
     State s is entered by `arcs[s]` and earns `scores[frame, columns[s]]`. A path also earns
     `opening` of its first state and `closing` of its last.

@@ -78,6 +78,7 @@ def test_units_of_time(emotk):
         ({"u.lablaut": LABLAUT[:-18]}, "cut short"),
         ({"u.rec": HTK, "u.TextGrid": GRID}, "several sets of labels"),
         ({"v.rec": HTK}, "no labels for u; it names v"),
+        ({"u.rec": ""}, "it is empty"),
         ({"u.wrd": HTK}, "no label files"),
         ({"u.ctm": "u 1 0 1 17\nu 1 1 1 17\n"}, "lacks most of the symbols: 17 (2)"),
     ],

@@ -84,9 +84,10 @@ def test_alignment_refuses_what_cannot_be_right(model, monkeypatch):
     heard, _ = draw(model, "s iy sh iy s iy")
     with pytest.raises(forced.AlignmentError, match="does not sound like"):
         align(model, heard, "normal lawn owl")
-    for repeats in (5, 50):
-        with pytest.raises(forced.AlignmentError, match="too long for the audio"):
-            align(model, heard, "extraordinary " * repeats)
+    with pytest.raises(forced.AlignmentError, match="too long for the audio"):
+        align(model, heard, "see " * 12 + "a")
+    monkeypatch.setattr(forced, "_MAX_SHORTFALL", np.inf)
+    assert align(model, heard, "see " * 12)[0].tolist() == list(range(0, 72, 3))
     monkeypatch.setattr(forced, "MAX_CELLS", 1000)
     with pytest.raises(forced.AlignmentError, match="too long to align"):
         align(model, heard, "see she see")
