@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from slurm_cluster import slurm  # noqa: F401
 
 from emotk import cli
 

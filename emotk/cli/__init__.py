@@ -86,6 +86,9 @@ def main() -> NoReturn:
     # Commands spread work over their own threads; more inside BLAS would oversubscribe the cores.
     for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ[variable] = "1"
+    # Once it has freed a block this large, glibc keeps smaller ones instead of mapping them anew
+    # for each array, which costs a third of the time on short clips.
+    bytes(2**24)
     # Unwind on a scheduler's SIGTERM, so that partial output is removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     name, arguments = Path(sys.argv[0]).name, sys.argv[1:]

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from emotk.arrays import Floats
+from emotk.arrays import Floats, row_by_row
 from emotk.errors import EmotkError
 from emotk.features.framing import (
     FULL_SCALE,
@@ -29,9 +29,10 @@ from emotk.settings import setting
 
 _ENERGY_FLOOR = np.finfo(np.float32).eps
 _MAX_FFT_SIZE = 2**16
-_SPAN_VALUES = 2**16
+_SPAN_VALUES = 2**18
 """Samples transformed at once: few enough to stay in the cache."""
 _NARROW_BAND_BINS = 80
+_FILTERS_AT_ONCE = 8
 _DELTA_BLOCK = 2**15
 
 
@@ -118,12 +119,12 @@ def cosine_transform(num_filters: int, num_ceps: int) -> Floats:
 
 def rasta(values: Floats, pole: float) -> Floats:
     """y[t] = pole·y[t-1] + 0.2x[t] + 0.1x[t-1] - 0.1x[t-3] - 0.2x[t-4], with y[0..3] = 0."""
-    result = np.zeros_like(values)
+    result = np.zeros(values.shape, values.dtype)
     if len(values) > 4:
         result[4:] = 0.2 * (values[4:] - values[:-4]) + 0.1 * (values[3:-1] - values[1:-3])
     # 1/(1 - pz) = (1 + pz)(1 + p²z²)(1 + p⁴z⁴)..., so the recursion takes a few whole-array steps.
     delay = 1
-    while delay < len(values) and pole > 1e-7:
+    while delay < len(values) and pole > 1e-6:
         result[delay:] += pole * result[:-delay]
         delay, pole = 2 * delay, pole * pole
     return result
@@ -159,7 +160,6 @@ class Mfcc(FrontEnd):
         self._span_frames = max(32, _SPAN_VALUES // self._fft_size)
         self._window = np.zeros(self._fft_size, np.float32)
         self._window[: self._length] = np.hamming(self._length) * FULL_SCALE * self._fft_size**0.5
-        self._dc_weights = np.full(self._length, (1 - settings.preemphasis) / self._length, "f4")
         self._dct = cosine_transform(settings.num_filters, settings.num_ceps).astype(np.float32)
 
         # The spectrum is linear in the frame. For a band as narrow as MFCC-low's, multiplying by
@@ -170,8 +170,15 @@ class Mfcc(FrontEnd):
             self._basis = np.concatenate([part[:, used] for part in self._impulse_spectra()])
             self._basis = np.ascontiguousarray(self._basis).view(np.float32)
             filters = filters[used]
-        # One row for the real part of each bin, one for the imaginary.
-        self._filters: Floats = np.repeat(filters, 2, axis=0).astype(np.float32)
+        # One row for the real part of each bin, one for the imaginary. A few neighbouring filters
+        # cover few bins, so taking them in groups skips most of the zeros.
+        filters = np.repeat(filters, 2, axis=0).astype(np.float32)
+        self._bands = []
+        for first in range(0, settings.num_filters, _FILTERS_AT_ONCE):
+            columns = slice(first, first + _FILTERS_AT_ONCE)
+            support = np.flatnonzero(filters[:, columns].any(axis=1))
+            rows = slice(support[0], support[-1] + 1)
+            self._bands.append((rows, columns, filters[rows, columns].copy()))
 
     def _impulse_spectra(self) -> Iterable[NDArray[np.complex64]]:
         for first in range(0, self._length, self._span_frames):
@@ -184,11 +191,14 @@ class Mfcc(FrontEnd):
         frames = frames_of(signal, self._length, hop)
         emphasised: Floats = signal[:-1] * -coefficient
         emphasised += signal[1:]
-        padded: Floats = np.zeros((len(frames), self._fft_size), np.float32)
-        padded[:, 0] = frames[:, 0] * (1 - coefficient)
-        padded[:, 1 : self._length] = frames_of(emphasised, self._length - 1, hop)
-        padded -= np.einsum("ij,j->i", frames, self._dc_weights)[:, None]
-        padded *= self._window
+        padded: Floats = np.empty((len(frames), self._fft_size), np.float32)
+        offsets = np.einsum("ij->i", frames) * ((1 - coefficient) / self._length)
+        padded[:, 0] = frames[:, 0] * (1 - coefficient) - offsets
+        padded[:, self._length :] = 0
+        with row_by_row():
+            rest = frames_of(emphasised, self._length - 1, hop)
+            np.subtract(rest, offsets[:, None], out=padded[:, 1 : self._length])
+            padded *= self._window
         # With its default norm, numpy converts to float64 and takes eight times as long.
         spectra: NDArray[np.complex64] = np.fft.rfft(padded, norm="ortho").astype(
             np.complex64, copy=False
@@ -200,8 +210,14 @@ class Mfcc(FrontEnd):
         if self._basis is None:
             parts = self._spectra(signal, self._hop).view(np.float32)
         else:
-            parts = np.ascontiguousarray(frames_of(signal, self._length, self._hop)) @ self._basis
-        energies = np.square(parts, out=parts) @ self._filters
+            frames = frames_of(signal, self._length, self._hop)
+            # The basis ignores an offset only to within rounding, which a quiet frame would show.
+            with row_by_row():
+                parts = (frames - frames[:, :1]) @ self._basis
+        np.square(parts, out=parts)
+        energies = np.empty((len(parts), len(self._dct)), np.float32)
+        for rows, columns, weights in self._bands:
+            np.matmul(parts[:, rows], weights, out=energies[:, columns])
         cepstra: Floats = np.log(np.maximum(energies, _ENERGY_FLOOR)) @ self._dct
         return cepstra
 

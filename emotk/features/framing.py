@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 from emotk.arrays import Floats, Integers
 from emotk.settings import Settings, setting
@@ -31,10 +30,11 @@ def count_frames(samples: int, length: int, hop: int) -> int:
 
 
 def frames_of(signal: Floats, length: int, hop: int) -> Floats:
-    """A read-only view of all whole frames, shaped (frames, length)."""
+    """A view of all whole frames, shaped (frames, length). They overlap: do not write to it."""
+    signal = np.ascontiguousarray(signal)
     shape = (count_frames(len(signal), length, hop), length)
-    stride = signal.strides[0]
-    return as_strided(signal, shape, (hop * stride, stride), writeable=False)
+    # as_strided would take ten times as long, which shows on short clips.
+    return np.ndarray(shape, signal.dtype, signal, 0, (hop * signal.itemsize, signal.itemsize))
 
 
 def spans(blocks: Iterable[Floats], length: int, hop: int, most: int) -> Iterator[Floats]:
@@ -78,10 +78,8 @@ def deltas(values: Floats, reach: int = 2) -> Floats:
     """HTK's regression over `reach` frames each way, with the edge frames repeated."""
     count = len(values)
     padded = np.concatenate([*[values[:1]] * reach, values, *[values[-1:]] * reach])
-    slope = np.zeros_like(values)
-    scale = 2 * sum(step * step for step in range(1, reach + 1))
-    for step in range(1, reach + 1):
-        change = padded[reach + step :][:count] - padded[reach - step :][:count]
-        change *= step / scale
-        slope += change
+    slope: Floats = padded[reach + 1 :][:count] - padded[reach - 1 :][:count]
+    for step in range(2, reach + 1):
+        slope += step * (padded[reach + step :][:count] - padded[reach - step :][:count])
+    slope /= reach * (reach + 1) * (2 * reach + 1) / 3
     return slope

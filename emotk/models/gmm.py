@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from emotk.arrays import Floats
+from emotk.arrays import Floats, row_by_row
 
 NEGLIGIBLE = -14.0
 """A Gaussian this far under a frame's best, in log density, has a posterior under one millionth."""
@@ -132,7 +132,8 @@ def _sparse_posteriors(densities: Floats) -> tuple[Any, Floats, Floats]:
 
     count, size = densities.shape
     best = densities[np.arange(count), densities.argmax(axis=1)]
-    kept = np.flatnonzero(densities >= (best + NEGLIGIBLE)[:, None]).astype(np.int32)
+    with row_by_row():
+        kept = np.flatnonzero(densities >= (best + NEGLIGIBLE)[:, None]).astype(np.int32)
     frame = kept // size
     starts = np.searchsorted(frame, np.arange(count + 1, dtype=np.int32)).astype(np.int32)
     posteriors = np.exp(densities.take(kept) - best.take(frame))

@@ -26,6 +26,10 @@ MAX_OVERSHOOT = 0.5
 MAX_HOURS = 12
 
 
+def _is_constant(samples: Floats) -> bool:
+    return bool((samples == samples[0]).all())
+
+
 class Clip:
     """One utterance in an open recording. Its blocks can be read once."""
 
@@ -68,7 +72,7 @@ class Clip:
             else:
                 mono = np.ascontiguousarray(block[:, self._channel or 0])
             self._hash.update(mono.data)
-            self._is_silent = self._is_silent and mono.min() == mono.max()
+            self._is_silent = self._is_silent and _is_constant(mono[::97]) and _is_constant(mono)
             yield mono
 
     def blocks(self, rate: int) -> Iterator[Floats]:

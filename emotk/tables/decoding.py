@@ -5,9 +5,11 @@ import re
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import soundfile
+from numpy.typing import NDArray
 
 from emotk.arrays import Floats
 from emotk.errors import EmotkError
@@ -43,7 +45,9 @@ def _is_cut_short(sound: soundfile.SoundFile, path: str) -> bool:
     if sound.format == "NIST":
         return bool(sound.frames < _sphere_samples(path))
     log = sound.extra_info
-    return "lacks an end-of-stream bit" in log or any(
+    if "should be" not in log:
+        return "lacks an end-of-stream bit" in log
+    return any(
         int(found) + 1 < int(claimed) < _STREAMED_SIZE
         for claimed, found in _CLAIMED_SIZE.findall(log)
     )
@@ -89,17 +93,20 @@ def read_blocks(sound: soundfile.SoundFile, count: int, name: str) -> Iterator[F
     is_16_bit = sound.subtype == "PCM_16"
     while count > 0:
         wanted = min(count, BLOCK_SAMPLES // sound.channels)
+        block: NDArray[Any] = np.empty((wanted, sound.channels), "i2" if is_16_bit else "f4")
         try:
-            block = sound.read(wanted, "int16" if is_16_bit else "float32", always_2d=True)
+            found = sound.buffer_read_into(block, "int16" if is_16_bit else "float32")
         except soundfile.LibsndfileError:
             raise EmotkError(f"{name} is truncated or damaged.") from None
-        if len(block) < wanted:
+        if found < wanted:
             raise truncated(name)
         if is_16_bit:
             block = block.astype(np.float32)
             block *= 2.0**-15
         elif not np.abs(block).max() <= 2.0**16:
             raise EmotkError(f"{name} holds samples that are not numbers, or far out of range.")
+        else:
+            block += 0  # makes -0 into 0, so that a float file has the fingerprint of its PCM twin
         count -= wanted
         yield block
 

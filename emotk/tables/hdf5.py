@@ -3,6 +3,9 @@
 Datasets go through h5py's low-level calls, which cost a third as much as the usual ones.
 """
 
+import errno
+import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,7 +13,7 @@ from typing import Any
 
 import h5py
 import numpy as np
-from h5py import h5d, h5l, h5p, h5s, h5t
+from h5py import h5d, h5f, h5l, h5p, h5s, h5t
 from numpy.typing import NDArray
 
 from emotk import files
@@ -62,22 +65,37 @@ def open_file(path: str, expected: str) -> h5py.File:
 
 
 @contextmanager
+def _writing() -> Iterator[None]:
+    """Turn HDF5's account of a failed write, such as to a full disk, into the system's own."""
+    try:
+        yield
+    except (OSError, RuntimeError, ValueError) as error:
+        code = re.search(r"errno = (\d+)", str(error))
+        raise OSError(int(code[1]) if code else errno.EIO, "cannot write") from None
+
+
+@contextmanager
 def create_file(path: Path, kind: str, lineage: Lineage) -> Iterator[h5py.File]:
-    file = h5py.File(path, "w", locking=False, libver=("v108", "v108"))
+    access = h5p.create(h5p.FILE_ACCESS)
+    access.set_libver_bounds(h5f.LIBVER_V18, h5f.LIBVER_V18)
+    access.set_file_locking(False, True)
+    # Buffered data would be written in a destructor, where a full disk cannot be reported.
+    access.set_sieve_buf_size(0)
+    creation = h5p.create(h5p.FILE_CREATE)
+    creation.set_obj_track_times(False)
+    with _writing():
+        file = h5py.File(h5f.create(os.fsencode(path), h5f.ACC_TRUNC, creation, access))
     try:
         _small_cache(file)
         reserved = file.create_group(RESERVED_GROUP)
         write_strings(reserved.id, "kind", [kind])
         write_strings(reserved.id, "lineage", [lineage.to_json()])
         yield file
-    except BaseException:
+        with _writing():
+            file.close()
+    finally:
         with suppress(*FAULTS):
             file.close()
-        raise
-    try:
-        file.close()
-    except RuntimeError:
-        raise EmotkError(f"cannot finish writing in {path.parent}. Is the disk full?") from None
 
 
 def _require_local(group: Any, name: bytes, path: str) -> None:
@@ -108,9 +126,13 @@ def open_dataset(group: Any, name: str, path: str) -> Any:
     return dataset
 
 
+def _type_of(array: NDArray[Any]) -> Any:
+    return h5t.NATIVE_FLOAT if array.dtype == np.float32 else h5t.py_create(array.dtype)
+
+
 def read_into(dataset: Any, array: NDArray[Any]) -> NDArray[Any]:
     if array.size:
-        dataset.read(h5s.ALL, h5s.ALL, array)
+        dataset.read(h5s.ALL, h5s.ALL, array, _type_of(array))
     return array
 
 
@@ -123,10 +145,12 @@ def read_array(group: Any, name: str, path: str) -> NDArray[Any]:
 
 def write_array(group: Any, name: str, array: NDArray[Any]) -> None:
     array = np.ascontiguousarray(array)
-    stored = h5t.IEEE_F32LE if array.dtype == np.float32 else h5t.py_create(array.dtype)
-    dataset = h5d.create(group, name.encode(), stored, h5s.create_simple(array.shape), _NO_TIMES)
-    if array.size:
-        dataset.write(h5s.ALL, h5s.ALL, array, stored)
+    stored = _type_of(array)
+    shape = h5s.create_simple(array.shape)
+    with _writing():
+        dataset = h5d.create(group, name.encode(), stored, shape, _NO_TIMES)
+        if array.size:
+            dataset.write(h5s.ALL, h5s.ALL, array, stored)
 
 
 def write_strings(group: Any, name: str, strings: Sequence[str]) -> None:

@@ -4,9 +4,10 @@ import re
 
 RESERVED_GROUP = "__emotk__"
 
+# A name must not make a group, hide, or end as a range of rows does in an scp list.
 # A percent sign is escaped only where it could be taken for an escape, so most keys are their name.
-_UNSAFE = re.compile(rf"/|^\.|^_(?={RESERVED_GROUP[1:]}$)|%(?=2F|2E|5F|25)")
-_ESCAPED = re.compile("%(2F|2E|5F|25)")
+_UNSAFE = re.compile(rf"/|^\.|^_(?={RESERVED_GROUP[1:]}$)|(?<=[\d:])\]$|%(?=2F|2E|5F|5D|25)")
+_ESCAPED = re.compile("%(2F|2E|5F|5D|25)")
 _FORMULA = re.compile(r"'*(?![-+]\d+(\.\d+)?$)[-+=@]")
 
 

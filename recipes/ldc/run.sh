@@ -42,15 +42,17 @@ analyse() {
   for stream in prosody mfcc; do
     run-step compute-warp-stats "feats/$stream.$n.h5" "feats/$stream-stats.$n.h5"
   done
-  run-step align-phones ${phone_labels:+--labels "$phone_labels"} --phone-map "$phone_map" \
-    "$1" "phones/$n.ctm"
+  [[ $phone_labels ]] || run-step align-phones --phone-map "$phone_map" "$1" "phones/$n.ctm"
 }
 
 if stage 2 "prosody, MFCCs and phones"; then
   for part in $(trials shards); do job analyse "$part"; done
+  [[ -z $phone_labels ]] ||
+    job run-step align-phones --labels "$phone_labels" --phone-map "$phone_map" data phones.ctm
   submit features
   list_shards prosody mfcc
-  for part in $(trials shards); do cat "phones/${part##*/}.ctm"; done | publish phones.ctm
+  [[ $phone_labels ]] ||
+    for part in $(trials shards); do cat "phones/${part##*/}.ctm"; done | publish phones.ctm
   for stream in prosody mfcc; do
     # shellcheck disable=SC2046 # the names are the recipe's own, and hold no spaces
     job run-step compute-warp-stats $(seq -f "feats/$stream-stats.%g.h5" "$(<shards/count)") \

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 # What every recipe shares: options, the experiment folder, stages and RESULTS.md.
 
 steps=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)

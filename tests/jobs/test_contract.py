@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from slurm_cluster import slurm, started, text_of, wait_until  # noqa: F401
+from slurm_cluster import started, text_of, wait_until
 
 
 @pytest.fixture(params=["local", "slurm"])

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from slurm_cluster import MAX_ARRAY_SIZE, slurm, started, text_of, wait_until  # noqa: F401
+from slurm_cluster import MAX_ARRAY_SIZE, started, text_of, wait_until
 
 from emotk.jobs import watch
 
@@ -14,7 +14,7 @@ CMD = ["run-jobs", "--backend", "slurm"]
 
 
 @pytest.fixture(autouse=True)
-def on_cluster(slurm, tmp_path, monkeypatch):  # noqa: F811
+def on_cluster(slurm, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, value in slurm.items():
         monkeypatch.setenv(name, value)

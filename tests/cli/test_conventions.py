@@ -1,0 +1,73 @@
+"""What holds for all commands, and for the tree."""
+
+import ast
+import re
+import sys
+
+import pytest
+from helpers import ROOT, shell, write, write_voices
+
+from emotk import cli
+from emotk.tables.io import read_table
+
+NAMES = cli.command_names()
+# A package may import those before it, and the top-level modules.
+LAYERS = ["features", "models", "tables", "phones", "evaluation", "corpora", "jobs", "cli"]
+
+
+def test_every_command_has_a_launcher_and_a_script():
+    scripts = re.findall(r'^(\S+) = "emotk.cli:main"', (ROOT / "pyproject.toml").read_text(), re.M)
+    assert (
+        sorted(scripts)
+        == sorted(each.name for each in (ROOT / "bin").iterdir())
+        == sorted(["emotk", *NAMES])
+    )
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_help_has_an_example_and_loads_nothing_heavy(name):
+    done = shell(f"'{sys.executable}' -X importtime -m emotk {name} --help")
+    assert name in done.stdout.partition("Example:")[2]
+    assert not re.search(r"\| +(scipy|numba|matplotlib|av|torch|pocketsphinx)$", done.stderr, re.M)
+
+
+def test_imports_point_one_way():
+    for rank, package in enumerate(LAYERS):
+        forbidden = {f"emotk.{each}" for each in LAYERS[rank + 1 :]}
+        forbidden |= {"click"} if package != "cli" else set()
+        forbidden |= {"emotk.files", "h5py", "pathlib"} if rank < 2 else set()
+        for path in (ROOT / "emotk" / package).glob("*.py"):
+            for node in ast.walk(ast.parse(path.read_text())):
+                if isinstance(node, ast.Import | ast.ImportFrom):
+                    prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                    for name in (f"{prefix}{each.name}." for each in node.names):
+                        assert not any(name.startswith(f"{each}.") for each in forbidden), (
+                            path,
+                            name,
+                        )
+
+
+def test_options_come_from_the_command_line_or_a_config_file(emotk):
+    write_voices(count=1)
+    write(
+        "conf",
+        "\ufeff# telephone\r\n--sample_rate=8000  # Hz\r\n--frame-shift=20\r\n--rasta=false\r\n--skip-bad\r\n",
+    )
+    emotk("extract-feats", "--frame-shift", 5, "--config", "conf", "--num-ceps=7", "data", "f.h5")
+    settings = read_table("f.h5").lineage.steps[0].settings
+    assert [settings[k] for k in ("sample-rate", "frame-shift", "rasta", "num-ceps")] == [
+        8000,
+        5,
+        False,
+        7,
+    ]
+    for spelling, expected in [(["--rasta"], True), (["--rasta", "false"], False)]:
+        emotk("extract-feats", "--config", "conf", *spelling, "data", "f.h5")
+        assert read_table("f.h5").lineage.steps[0].settings["rasta"] is expected
+    assert "line 1" in emotk.fails(
+        "extract-feats", "--config", write("conf", "--dither=0"), "data", "f.h5"
+    )
+    assert "no meaning for --type pitch" in emotk.fails(
+        "extract-feats", "--type=pitch", "--num-ceps=3", "data", "f.h5"
+    )
+    assert "from 1 to 500" in emotk.fails("extract-feats", "--frame-shift=nan", "data", "f.h5")
