@@ -1,5 +1,6 @@
 """The commands. Module `train_ubm` holds `train-ubm` as its `main`, and is imported on demand."""
 
+import gc
 import importlib
 import logging
 import os
@@ -97,4 +98,9 @@ def main() -> NoReturn:
     if name in ("--help", "-h", "--version"):
         print(f"emotk {__version__}" if name == "--version" else _overview())
         sys.exit(0)
-    sys.exit(run(name, arguments))
+    # Imports make many objects and little garbage. Collecting among them, then and at exit, would
+    # add a third to the start-up.
+    gc.set_threshold(200_000)
+    status = run(name, arguments)
+    gc.freeze()
+    sys.exit(status)

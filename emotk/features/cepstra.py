@@ -11,17 +11,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from emotk.arrays import Floats, row_by_row
+from emotk.arrays import Floats
 from emotk.errors import EmotkError
 from emotk.features.framing import (
     FULL_SCALE,
     AudioSettings,
     Features,
     FrontEnd,
-    deltas,
-    frames_of,
+    count_frames,
     samples_in,
     spans,
 )
@@ -30,10 +28,8 @@ from emotk.settings import setting
 _ENERGY_FLOOR = np.finfo(np.float32).eps
 _MAX_FFT_SIZE = 2**16
 _SPAN_VALUES = 2**18
-"""Samples transformed at once: few enough to stay in the cache."""
+"""Samples transformed at once."""
 _NARROW_BAND_BINS = 80
-_FILTERS_AT_ONCE = 8
-_DELTA_BLOCK = 2**15
 
 
 @dataclass(frozen=True)
@@ -117,38 +113,13 @@ def cosine_transform(num_filters: int, num_ceps: int) -> Floats:
     return matrix
 
 
-def rasta(values: Floats, pole: float) -> Floats:
-    """y[t] = pole·y[t-1] + 0.2x[t] + 0.1x[t-1] - 0.1x[t-3] - 0.2x[t-4], with y[0..3] = 0."""
-    result = np.zeros(values.shape, values.dtype)
-    if len(values) > 4:
-        result[4:] = 0.2 * (values[4:] - values[:-4]) + 0.1 * (values[3:-1] - values[1:-3])
-    # 1/(1 - pz) = (1 + pz)(1 + p²z²)(1 + p⁴z⁴)..., so the recursion takes a few whole-array steps.
-    delay = 1
-    while delay < len(values) and pole > 1e-6:
-        result[delay:] += pole * result[:-delay]
-        delay, pole = 2 * delay, pole * pole
-    return result
-
-
-def with_deltas(static: Floats, order: int) -> Floats:
-    """Append `order` rounds of deltas, in blocks so that hours of frames need no spare copies."""
-    count, width = static.shape
-    result = np.empty((count, width * (order + 1)), np.float32)
-    for first in range(0, count, _DELTA_BLOCK):
-        rows = slice(first, first + _DELTA_BLOCK)
-        margin = min(first, 2 * order)
-        part = static[first - margin : rows.stop + 2 * order]
-        for level in range(order + 1):
-            part = deltas(part) if level else part
-            result[rows, level * width : (level + 1) * width] = part[margin:][:_DELTA_BLOCK]
-    return result
-
-
 class Mfcc(FrontEnd):
     """Rows are c1..cN and c0, then their deltas, then their delta-deltas."""
 
     def __init__(self, settings: MfccSettings) -> None:
-        self.settings = settings
+        from emotk.features import cepstra_kernels
+
+        self._kernels, self.settings = cepstra_kernels, settings
         self.rate = settings.sample_rate
         self.top_frequency = settings.high_freq
         self._length = samples_in(settings.frame_length, self.rate)
@@ -158,75 +129,43 @@ class Mfcc(FrontEnd):
         filters = mel_filters(settings, self._length)
         self._fft_size = 2 * (len(filters) - 1)
         self._span_frames = max(32, _SPAN_VALUES // self._fft_size)
-        self._window = np.zeros(self._fft_size, np.float32)
-        self._window[: self._length] = np.hamming(self._length) * FULL_SCALE * self._fft_size**0.5
+        self._window = (np.hamming(self._length) * FULL_SCALE * self._fft_size**0.5).astype("f4")
         self._dct = cosine_transform(settings.num_filters, settings.num_ceps).astype(np.float32)
 
-        # The spectrum is linear in the frame. For a band as narrow as MFCC-low's, multiplying by
-        # the spectra of unit impulses is quicker than a padded FFT that is then mostly unused.
+        # For a band as narrow as MFCC-low's, computing just its bins is quicker than a padded FFT.
         self._basis: Floats | None = None
         used = np.flatnonzero(filters.any(axis=1))
         if len(used) <= _NARROW_BAND_BINS:
-            self._basis = np.concatenate([part[:, used] for part in self._impulse_spectra()])
-            self._basis = np.ascontiguousarray(self._basis).view(np.float32)
-            filters = filters[used]
-        # One row for the real part of each bin, one for the imaginary. A few neighbouring filters
-        # cover few bins, so taking them in groups skips most of the zeros.
-        filters = np.repeat(filters, 2, axis=0).astype(np.float32)
-        self._bands = []
-        for first in range(0, settings.num_filters, _FILTERS_AT_ONCE):
-            columns = slice(first, first + _FILTERS_AT_ONCE)
-            support = np.flatnonzero(filters[:, columns].any(axis=1))
-            rows = slice(support[0], support[-1] + 1)
-            self._bands.append((rows, columns, filters[rows, columns].copy()))
-
-    def _impulse_spectra(self) -> Iterable[NDArray[np.complex64]]:
-        for first in range(0, self._length, self._span_frames):
-            count = min(self._span_frames, self._length - first)
-            impulses = np.eye(count, self._length, first, np.float32)
-            yield self._spectra(impulses.ravel(), self._length)
-
-    def _spectra(self, signal: Floats, hop: int) -> NDArray[np.complex64]:
-        coefficient = self.settings.preemphasis
-        frames = frames_of(signal, self._length, hop)
-        emphasised: Floats = signal[:-1] * -coefficient
-        emphasised += signal[1:]
-        padded: Floats = np.empty((len(frames), self._fft_size), np.float32)
-        offsets = np.einsum("ij->i", frames) * ((1 - coefficient) / self._length)
-        padded[:, 0] = frames[:, 0] * (1 - coefficient) - offsets
-        padded[:, self._length :] = 0
-        with row_by_row():
-            rest = frames_of(emphasised, self._length - 1, hop)
-            np.subtract(rest, offsets[:, None], out=padded[:, 1 : self._length])
-            padded *= self._window
-        # With its default norm, numpy converts to float64 and takes eight times as long.
-        spectra: NDArray[np.complex64] = np.fft.rfft(padded, norm="ortho").astype(
-            np.complex64, copy=False
-        )
-        return spectra
+            turns = np.outer(np.arange(self._length), used) / self._fft_size
+            basis = np.exp(-2j * np.pi * turns) / self._fft_size**0.5
+            self._basis, filters = basis.astype(np.complex64).view(np.float32), filters[used]
+        # One column for the real part of each bin, one for the imaginary.
+        self._filters = np.ascontiguousarray(np.repeat(filters.T, 2, axis=1), np.float32)
+        self._supports = np.array([np.flatnonzero(row)[[0, -1]] for row in self._filters], "u4")
+        self._supports[:, 1] += 1
 
     def _cepstra(self, signal: Floats) -> Floats:
-        parts: Floats
+        count = count_frames(len(signal), self._length, self._hop)
+        frames = np.empty((count, self._fft_size if self._basis is None else self._length), "f4")
+        emphasis = np.float32(self.settings.preemphasis)
+        self._kernels.window_frames(signal, self._hop, emphasis, self._window, frames)
         if self._basis is None:
-            parts = self._spectra(signal, self._hop).view(np.float32)
+            # With its default norm, numpy converts to float64 and takes eight times as long.
+            parts = np.fft.rfft(frames, norm="ortho").view(np.float32)
         else:
-            frames = frames_of(signal, self._length, self._hop)
-            # The basis ignores an offset only to within rounding, which a quiet frame would show.
-            with row_by_row():
-                parts = (frames - frames[:, :1]) @ self._basis
-        np.square(parts, out=parts)
-        energies = np.empty((len(parts), len(self._dct)), np.float32)
-        for rows, columns, weights in self._bands:
-            np.matmul(parts[:, rows], weights, out=energies[:, columns])
-        cepstra: Floats = np.log(np.maximum(energies, _ENERGY_FLOOR)) @ self._dct
+            parts = frames @ self._basis
+        energies = np.empty((count, len(self._filters)), np.float32)
+        self._kernels.filter_energies(parts, self._filters, self._supports, _ENERGY_FLOOR, energies)
+        cepstra: Floats = np.log(energies, out=energies) @ self._dct
         return cepstra
 
     def extract(self, blocks: Iterable[Floats]) -> Features:
         pieces = spans(blocks, self._length, self._hop, self._span_frames)
-        none: Floats = np.empty((0, self._dct.shape[1]), np.float32)
-        static: Floats = np.concatenate([none, *map(self._cepstra, pieces)])
+        width = self._dct.shape[1]
+        static = np.concatenate([np.empty((0, width), np.float32), *map(self._cepstra, pieces)])
+        features = np.empty((len(static), width * (self.settings.delta_order + 1)), np.float32)
+        features[:, :width] = static
         if self.settings.rasta:
-            energy = static[:, -1].copy()
-            static = rasta(static, self.settings.rasta_pole)
-            static[:, -1] = energy
-        return Features(with_deltas(static, self.settings.delta_order))
+            self._kernels.rasta(static, np.float32(self.settings.rasta_pole), features)
+        self._kernels.fill_deltas(features, width)
+        return Features(features)

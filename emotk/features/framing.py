@@ -72,14 +72,3 @@ class FrontEnd(ABC):
     @abstractmethod
     def extract(self, blocks: Iterable[Floats]) -> Features:
         """Compute features from consecutive blocks of float32 mono samples, -1 to 1, at `rate`."""
-
-
-def deltas(values: Floats, reach: int = 2) -> Floats:
-    """HTK's regression over `reach` frames each way, with the edge frames repeated."""
-    count = len(values)
-    padded = np.concatenate([*[values[:1]] * reach, values, *[values[-1:]] * reach])
-    slope: Floats = padded[reach + 1 :][:count] - padded[reach - 1 :][:count]
-    for step in range(2, reach + 1):
-        slope += step * (padded[reach + step :][:count] - padded[reach - step :][:count])
-    slope /= reach * (reach + 1) * (2 * reach + 1) / 3
-    return slope

@@ -7,7 +7,7 @@ import numpy as np
 
 from emotk.arrays import Floats, Integers
 from emotk.errors import EmotkError
-from emotk.features.framing import AudioSettings, Features, FrontEnd, deltas
+from emotk.features.framing import AudioSettings, Features, FrontEnd
 from emotk.features.pitch_grid import RATE, at_shift
 from emotk.settings import setting, typed
 
@@ -78,10 +78,15 @@ class Pitch(F0):
 
 def _deltas_within_runs(values: Floats, frames: Integers) -> Floats:
     """Deltas as if each run of consecutive frames stood alone, with its edge values repeated."""
+
+    from emotk.features.cepstra_kernels import fill_deltas
+
     gap = np.diff(frames) > 1
     before = _DELTA_REACH * np.concatenate([[True], gap])
     after = _DELTA_REACH * np.concatenate([gap, [True]])
     copies = before + 1 + after
-    slopes = deltas(np.repeat(values, copies), _DELTA_REACH)
-    originals: Integers = np.cumsum(copies) - after - 1
-    return slopes[originals]
+    padded = np.empty((copies.sum(), 2), np.float32)
+    padded[:, 0] = np.repeat(values, copies)
+    fill_deltas(padded, 1)
+    slopes: Floats = padded[np.cumsum(copies) - after - 1, 1]
+    return slopes

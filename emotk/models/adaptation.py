@@ -58,18 +58,12 @@ class AdaptedScorer:
         self._changes = np.ascontiguousarray(changes[:, self._changed].transpose(2, 0, 1), "f4")
 
     def _score_block(self, expanded: Floats, densities: Floats) -> Floats:
-        rows = np.arange(len(expanded))
-        terms = expanded[:, self._changed]
-        shared = np.empty((self._top, len(rows)), np.float32)
-        adapted = np.empty((self._top, len(rows), len(self._models)), np.float32)
-        for rank in range(self._top):
-            best = densities.argmax(axis=1)
-            shared[rank] = densities[rows, best]
-            densities[rows, best] = -np.inf
-            np.einsum("ncd,nd->nc", self._changes.take(best, axis=0), terms, out=adapted[rank])
-        shared -= shared[0].copy()
-        adapted += shared[:, :, None]
-        return log_sum_exp(adapted, axis=0) - log_sum_exp(shared, axis=0)[:, None]
+        from emotk.models.gmm_kernels import score_top
+
+        best = np.empty((self._top, len(expanded), len(self._models) + 1), np.float32)
+        score_top(densities, expanded.take(self._changed, axis=1), self._changes, best)
+        totals = log_sum_exp(best, axis=0)
+        return totals[:, :-1] - totals[:, -1:]
 
     def __call__(self, frames: Floats) -> Floats:
         """Scores shaped (frames, classes)."""

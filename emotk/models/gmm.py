@@ -7,18 +7,13 @@ float32 matrix product. Frames are standardised to z first, which keeps that pro
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from emotk.arrays import Floats, row_by_row
+from emotk.arrays import Floats
 
-NEGLIGIBLE = -14.0
-"""A Gaussian this far under a frame's best, in log density, has a posterior under one millionth."""
 _BLOCK_DENSITIES = 2**17
 """Log densities computed at once: few enough to stay in the cache."""
-_SPARSE_FROM = 129
-"""With fewer Gaussians than this, skipping the negligible ones costs more than it saves."""
 
 
 @dataclass(frozen=True)
@@ -29,10 +24,13 @@ class Space:
     scale: Floats
 
     def expand(self, frames: Floats) -> Floats:
-        """[z, z², 1] for each frame, shaped (frames, 2D + 1)."""
-        z = frames - self.centre
-        z /= self.scale
-        return np.concatenate([z, z * z, np.ones((len(z), 1), np.float32)], axis=1, dtype="f4")
+        """[z, z², 1, 0] for each frame. The 0 makes 80 terms of 39 dimensions, which vectorise."""
+        from emotk.models.gmm_kernels import expand
+
+        expanded = np.empty((len(frames), 2 * len(self.centre) + 2), np.float32)
+        # A copy has one type for numba, whether or not the frames came read-only from a pipe.
+        expand(np.array(frames, np.float32, order="C"), self.centre, self.scale, expanded)
+        return expanded
 
 
 @dataclass(frozen=True)
@@ -52,12 +50,13 @@ class Gmm:
         return Space(centre.astype(np.float32), np.sqrt(variance).astype(np.float32))
 
     def coefficients(self, space: Space) -> Floats:
-        """(2D + 1, K) float64: `space.expand(x) @ coefficients` is log(weight × density)."""
+        """(2D + 2, K) float64: `space.expand(x) @ coefficients` is log(weight × density)."""
         offsets = self.means - space.centre
         normaliser = (np.log(2 * np.pi * self.variances) + offsets**2 / self.variances).sum(axis=1)
         linear = offsets * space.scale / self.variances
         square = -0.5 * space.scale.astype(np.float64) ** 2 / self.variances
-        return np.vstack([linear.T, square.T, np.log(self.weights) - 0.5 * normaliser])
+        constant = np.log(self.weights) - 0.5 * normaliser
+        return np.vstack([linear.T, square.T, constant, np.zeros_like(constant)])
 
     @cached_property
     def own_coefficients(self) -> Floats:
@@ -76,19 +75,13 @@ class Gmm:
         return np.concatenate([np.empty(0, np.float32), *parts])
 
 
-def _exponentiate(values: Floats, axis: int) -> Floats:
-    """Replace values by exp(value - best) along an axis, and give the best."""
-    best: Floats = values.max(axis=axis, keepdims=True)
+def log_sum_exp(values: Floats, axis: int) -> Floats:
+    """Overwrites `values`."""
+    best = values.max(axis=axis, keepdims=True)
     values -= best
     # Denormal numbers are slow, and add nothing.
     np.exp(np.maximum(values, -60, out=values), out=values)
-    return best.squeeze(axis)
-
-
-def log_sum_exp(values: Floats, axis: int) -> Floats:
-    """Overwrites `values`."""
-    best = _exponentiate(values, axis)
-    result: Floats = best + np.log(values.sum(axis=axis))
+    result: Floats = best.squeeze(axis) + np.log(values.sum(axis=axis))
     return result
 
 
@@ -118,36 +111,12 @@ class Statistics:
         return self.sums[:, -1:], first, second
 
 
-def _dense_posteriors(densities: Floats) -> tuple[Any, Floats, Floats]:
-    """Unnormalised posteriors shaped (K, frames), their total and log scale for each frame."""
-    # With few Gaussians, numpy reduces far quicker across rows than along them.
-    posteriors = np.ascontiguousarray(densities.T)
-    best = _exponentiate(posteriors, axis=0)
-    return posteriors, posteriors.sum(axis=0), best
-
-
-def _sparse_posteriors(densities: Floats) -> tuple[Any, Floats, Floats]:
-    """The same without the negligible Gaussians: in speech, all but some 30 of 512."""
-    from scipy.sparse import csc_array
-
-    count, size = densities.shape
-    best = densities[np.arange(count), densities.argmax(axis=1)]
-    with row_by_row():
-        kept = np.flatnonzero(densities >= (best + NEGLIGIBLE)[:, None]).astype(np.int32)
-    frame = kept // size
-    starts = np.searchsorted(frame, np.arange(count + 1, dtype=np.int32)).astype(np.int32)
-    posteriors = np.exp(densities.take(kept) - best.take(frame))
-    matrix = csc_array((posteriors, kept - frame * size, starts), shape=(size, count))
-    return matrix, np.add.reduceat(posteriors, starts[:-1]), best
-
-
 def accumulate(gmm: Gmm, frames: Floats) -> Statistics:
-    """The E step."""
-    posteriors_of = _dense_posteriors if len(gmm.weights) < _SPARSE_FROM else _sparse_posteriors
-    sums, log_likelihood = Statistics.zero(gmm).sums, 0.0
+    """The E step. It sums in float32, so give it a chunk of frames at a time."""
+    from emotk.models.gmm_kernels import add_statistics
+
+    sums, log_likelihood = np.zeros(gmm.own_coefficients.T.shape, np.float32), 0.0
     for expanded, densities in gmm.blocks(frames):
-        posteriors, totals, best = posteriors_of(densities)
-        expanded /= totals[:, None]
-        sums += posteriors @ expanded
-        log_likelihood += float((best + np.log(totals)).sum(dtype=np.float64))
-    return Statistics(sums, log_likelihood, len(frames))
+        best = densities[np.arange(len(densities)), densities.argmax(axis=1)]
+        log_likelihood += add_statistics(densities, best, expanded, sums)
+    return Statistics(sums[:, :-1].astype(np.float64), log_likelihood, len(frames))

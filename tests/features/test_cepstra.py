@@ -6,7 +6,6 @@ import soundfile
 from helpers import voice
 
 from emotk.errors import EmotkError
-from emotk.features import cepstra
 from emotk.features.cepstra import Mfcc, MfccLowSettings, MfccSettings
 
 STATIC = {"rasta": False, "delta_order": 0}
@@ -64,8 +63,7 @@ def slope(columns):
     return (padded[3:-1] - padded[1:-3] + 2 * (padded[4:] - padded[:-4])) / 10
 
 
-def test_the_papers_39_values(monkeypatch):
-    monkeypatch.setattr(cepstra, "_DELTA_BLOCK", 50)
+def test_the_papers_39_values():
     samples = np.tile(voice(), 8)
     static = Mfcc(MfccSettings(**STATIC)).extract([samples]).values.astype(float)
     numerator = [0.2, 0.1, 0, -0.1, -0.2]

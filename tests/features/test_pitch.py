@@ -10,7 +10,6 @@ from scipy import signal
 
 from emotk.errors import EmotkError
 from emotk.features import pitch_tracker
-from emotk.features.framing import deltas
 from emotk.features.pitch import F0, F0Settings, Pitch, PitchSettings
 from emotk.features.pitch_candidates import hop_differences
 from emotk.features.pitch_path import cheapest_path
@@ -175,7 +174,10 @@ def test_pitch_features_are_the_centred_log_and_its_delta_within_each_run():
     voiced = np.flatnonzero(hertz)
     log_pitch = np.log(hertz[voiced].astype(np.float64))
     rise, fall = np.split(log_pitch, np.flatnonzero(np.diff(voiced) > 1) + 1)
-    expected = [log_pitch - log_pitch.mean(), np.concatenate([deltas(rise), deltas(fall)])]
+    slopes = [
+        np.correlate(np.pad(run, 2, "edge"), [-0.2, -0.1, 0, 0.1, 0.2]) for run in (rise, fall)
+    ]
+    expected = [log_pitch - log_pitch.mean(), np.concatenate(slopes)]
     np.testing.assert_array_equal(features.frames, voiced)
     np.testing.assert_allclose(features.values.T, expected, atol=1e-5)
     assert np.median(features.values[:45, 1]) == pytest.approx(np.log(180 / 110) / 50, rel=0.03)

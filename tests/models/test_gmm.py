@@ -25,7 +25,6 @@ def log_joint(gmm, frames):
     return densities.sum(axis=2) + np.log(gmm.weights)
 
 
-# The sizes lie on each side of the switch to sparse posteriors.
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("size", [1, 16, 160])
 def test_an_em_step_and_likelihoods_are_scikit_learns(size):

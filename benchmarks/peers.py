@@ -1,0 +1,60 @@
+"""The Python peers, each doing one job as a whole process: peers.py JOB INPUT."""
+
+import sys
+import warnings
+from pathlib import Path
+
+
+def _paths(wav_scp: str) -> list[str]:
+    return [line.split(maxsplit=1)[1] for line in Path(wav_scp).read_text().splitlines()]
+
+
+def librosa_mfcc(wav_scp: str) -> None:
+    import librosa
+    import numpy as np
+    import soundfile
+
+    framing = {"n_fft": 512, "win_length": 409, "hop_length": 160, "window": "hamming"}
+    with Path(f"{wav_scp}.librosa").open("wb") as output:
+        for path in _paths(wav_scp):
+            samples, rate = soundfile.read(path, dtype="float32")
+            static = librosa.feature.mfcc(
+                y=samples, sr=rate, n_mfcc=13, n_mels=26, fmin=300, **framing
+            )
+            slopes = [
+                librosa.feature.delta(static, width=5, order=n, mode="nearest") for n in (1, 2)
+            ]
+            output.write(np.vstack([static, *slopes]).tobytes())
+
+
+def librosa_yin(wav_scp: str) -> None:
+    import librosa
+    import soundfile
+
+    for path in _paths(wav_scp):
+        samples, rate = soundfile.read(path, dtype="float32")
+        librosa.yin(samples, sr=rate, fmin=60, fmax=1000, frame_length=640, hop_length=160)
+
+
+def sklearn_em(archive: str) -> None:
+    """Ten passes in float32, from the cheapest start."""
+    import h5py
+    import numpy as np
+    from sklearn.mixture import GaussianMixture
+
+    with h5py.File(archive) as file:
+        frames = np.concatenate([file[key][()] for key in file if key != "__emotk__"])
+    warnings.simplefilter("ignore")
+    mixture = GaussianMixture(
+        512,
+        covariance_type="diag",
+        init_params="random_from_data",
+        max_iter=10,
+        tol=0,
+        reg_covar=0.01,
+    )
+    mixture.fit(frames)
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](sys.argv[2])

@@ -1,0 +1,240 @@
+"""Time emotk beside Kaldi, librosa and scikit-learn, as whole processes on the same real speech.
+
+Usage: python benchmarks/speed.py DATA_FOLDER [--hours 3] [--runs 3] [--cores 1 2] [--only JOB...]
+Kaldi is taken from --kaldi or PATH, or installed from conda-forge with micromamba. The Python peers
+come with `pip install ".[bench]"`.
+"""
+
+import argparse
+import os
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from harness import Cost, median, run, write_speech
+
+from emotk.models.gmm import Gmm
+from emotk.tables import gmm_file
+from emotk.tables.io import read_table
+from emotk.tables.model_file import read_model
+
+PEERS = f"python '{Path(__file__).resolve().with_name('peers.py')}'"
+PASSES, CLASSES = 10, 7
+SLOW_SHARE = 30
+"""scikit-learn holds all posteriors in memory, so it gets a thirtieth of the frames."""
+MFCC = (
+    "compute-mfcc-feats --dither=0 --frame-length=25.6 --window-type=hamming --num-mel-bins=26 "
+    "--low-freq=300 --use-energy=false --cepstral-lifter=0 scp:$part.wav.scp ark:- | add-deltas ark:-"
+)
+SCORING = (
+    "gmm-gselect --n=5 ubm.dubm {0} ark:$part.top; for c in 0 1 2 3 4 5 6; do "
+    "gmm-global-get-frame-likes --average --gselect=ark:$part.top $c.dubm {0} ark,t:$part.like$c; done"
+)
+
+
+@dataclass(frozen=True)
+class Peer:
+    name: str
+    line: str
+    """Run once for each core, with $part naming its share of the input."""
+    then: str = "true"
+    times: float = 1
+    """How many such runs make the job."""
+    start_up: str = ""
+    """The part of a run that the whole job would pay only once."""
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    ours: str
+    peers: list[Peer]
+
+
+YIN = Peer("librosa.yin", f"{PEERS} librosa_yin $part.wav.scp")
+JOBS = [
+    Job(
+        "mfcc",
+        "extract-feats data out.h5",
+        [
+            Peer("Kaldi", f"{MFCC} ark:out$part.ark"),
+            Peer("librosa", f"{PEERS} librosa_mfcc $part.wav.scp"),
+        ],
+    ),
+    Job("yin", "extract-feats --type f0 --tracker yin data out.h5", [YIN]),
+    Job("amdf", "extract-feats --type f0 --tracker amdf data out.h5", [YIN]),
+    Job(
+        "em",
+        f"train-ubm --num-iters {PASSES} feats.h5 out.h5",
+        [
+            # Each of Kaldi's passes is its own set of processes, so one is timed.
+            Peer(
+                "Kaldi",
+                "gmm-global-acc-stats ubm.dubm scp:$part.scp out$part.acc",
+                "gmm-global-est ubm.dubm 'gmm-global-sum-accs - out*.acc |' out.dubm",
+                times=PASSES,
+            ),
+            Peer(
+                "scikit-learn",
+                f"{PEERS} sklearn_em slow.h5",
+                times=SLOW_SHARE,
+                start_up="python -c 'import h5py, sklearn.mixture'",
+            ),
+        ],
+    ),
+    Job(
+        "scoring",
+        "score model.h5 feats.h5 out.tsv",
+        [Peer("Kaldi", SCORING.format("scp:$part.scp"))],
+    ),
+    Job(
+        "audio-to-scores",
+        "extract-feats data - | score model.h5 - out.tsv",
+        [Peer("Kaldi", f"{MFCC} ark:out$part.ark; " + SCORING.format("ark:out$part.ark"))],
+    ),
+    Job(
+        "start-up",
+        "show-info ubm.h5",
+        [Peer("import", "python -c 'import numpy, h5py, click, soundfile, tqdm'")],
+    ),
+]
+
+
+def find_kaldi(given: Path | None) -> None:
+    folder = given or Path("kaldi")
+    if not given and shutil.which("gmm-gselect"):
+        return
+    if not (folder / "bin/gmm-gselect").exists():
+        subprocess.run(
+            [
+                "micromamba",
+                "create",
+                "-qy",
+                "-p",
+                folder.resolve(),
+                "-c",
+                "conda-forge",
+                "kaldi=*=cpu*",
+            ],
+            check=True,
+        )
+    os.environ["PATH"] += f":{folder.resolve()}/bin"
+
+
+def write_for_kaldi(gmm: Gmm, name: str) -> None:
+    def text(values: np.ndarray) -> str:
+        return "[ " + "\n".join(" ".join(map(str, row)) for row in np.atleast_2d(values)) + " ]"
+
+    Path(f"{name}.txt").write_text(
+        f"<DiagGMM> <WEIGHTS> {text(gmm.weights)}\n<MEANS_INVVARS> {text(gmm.means / gmm.variances)}\n"
+        f"<INV_VARS> {text(1 / gmm.variances)}\n</DiagGMM> "
+    )
+    run(f"gmm-global-copy {name}.txt {name}.dubm", 1)
+
+
+def prepare(cores: int) -> None:
+    """Give both sides the same features and the same models."""
+    run(
+        "extract-feats data feats.h5; copy-table feats.h5 ark,scp:feats.ark,feats.scp;"
+        f"train-ubm --num-iters {PASSES} feats.h5 ubm.h5; map-adapt ubm.h5 feats.h5 data/utt2label model.h5;"
+        f"awk 'NR % {SLOW_SHARE} == 0' feats.scp > slow.scp; copy-table slow.scp slow.h5",
+        cores,
+    )
+    model = read_model("model.h5")
+    write_for_kaldi(gmm_file.ubm_of(model), "ubm")
+    for number, gmm in enumerate(gmm_file.unpack(model, "class", CLASSES)):
+        write_for_kaldi(gmm, str(number))
+
+
+def check_same_job() -> None:
+    """Kaldi must find the same cepstra, likelihood and decisions."""
+    run(
+        f"part=few; head -100 data/wav.scp > few.wav.scp; {MFCC} ark:few.ark; extract-feats --rasta false few.wav.scp few.h5",
+        1,
+    )
+    pairs = zip(read_table("few.ark"), read_table("few.h5"), strict=True)
+    cepstra = max(
+        np.abs(np.roll(k.values[:, :13], -1, 1) - e.values[:, :13]).max() for k, e in pairs
+    )
+    run(
+        "gmm-global-acc-stats ubm.dubm scp:slow.scp few.acc; acc-gmm-stats ubm.h5 slow.h5 few.h5", 1
+    )
+    theirs, ours = map(
+        float, re.findall(r"likelihood (?:per frame = )?(\S+)", Path("last.log").read_text())
+    )
+    run(
+        f"part=few; {SCORING.format('scp:slow.scp')}; score --top-gauss 5 model.h5 slow.h5 few.tsv",
+        1,
+    )
+    likes = np.array([np.loadtxt(f"few.like{number}", usecols=1) for number in range(CLASSES)])
+    agreement = np.mean(
+        likes.argmax(axis=0) == [each.values.argmax() for each in read_table("few.tsv")]
+    )
+    print(
+        f"Against Kaldi: cepstra within {cepstra:.3f}; log-likelihood {ours:.4f} and {theirs:.4f}; {agreement:.1%} of decisions alike.\n"
+    )
+    if cepstra > 0.05 or abs(ours - theirs) > 0.01 or agreement < 0.99:
+        sys.exit("The two sides did not do the same job.")
+
+
+def time_peer(peer: Peer, cores: int) -> Cost:
+    if "$part" not in peer.line:
+        cost = run(peer.line, cores)
+    else:
+        shards = "".join(f"(part={part}; {peer.line}) & jobs+=($!); " for part in range(cores))
+        cost = run(
+            f'jobs=(); {shards} for job in "${{jobs[@]}}"; do wait "$job"; done; {peer.then}',
+            cores,
+            threads=1,
+        )
+    once = run(peer.start_up, cores).seconds if peer.start_up else 0.0
+    return Cost(once + (cost.seconds - once) * peer.times, cost.megabytes)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--work", type=Path, default=Path("exp/speed"))
+    parser.add_argument("--kaldi", type=Path)
+    parser.add_argument("--hours", type=float, default=3)
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--cores", type=int, nargs="+", default=[1, 2])
+    parser.add_argument("--only", nargs="+", choices=[job.name for job in JOBS])
+    options = parser.parse_args()
+    data, kaldi = options.data.resolve(), options.kaldi and options.kaldi.resolve()
+    options.work.mkdir(parents=True, exist_ok=True)
+    os.chdir(options.work)
+    find_kaldi(kaldi)
+    write_speech(data, Path("data"), options.hours, CLASSES)
+    prepare(max(options.cores))
+    check_same_job()
+    print(
+        "| Job | Cores | emotk | Memory | Peers | Times the fastest peer |\n|---|--:|--:|--:|---|--:|"
+    )
+    for cores in options.cores:
+        for source, ending in (("data/wav.scp", "wav.scp"), ("feats.scp", "scp")):
+            run(f"split -n l/{cores} -d -a 1 --additional-suffix .{ending} {source} ''", 1)
+        for job in (each for each in JOBS if each.name in (options.only or [each.name])):
+            costs: dict[str, list[Cost]] = {}
+            # Sides take turns, so that a slow spell of the machine falls on both.
+            for _ in range(options.runs):
+                run("rm -f out*", 1)
+                costs.setdefault("", []).append(run(job.ours, cores))
+                for peer in job.peers:
+                    costs.setdefault(peer.name, []).append(time_peer(peer, cores))
+            ours = median(costs.pop(""))
+            peers = {name: median(each).seconds for name, each in costs.items()}
+            listed = "; ".join(f"{name} {seconds:.2f} s" for name, seconds in peers.items())
+            ratio = min(peers.values()) / ours.seconds
+            print(
+                f"| {job.name} | {cores} | {ours.seconds:.2f} s | {ours.megabytes:.0f} MB | {listed} | {ratio:.2f} |",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()
