@@ -53,7 +53,7 @@ def sklearn_em(archive: str) -> None:
         tol=0,
         reg_covar=0.01,
     )
-    mixture.fit(frames)
+    mixture.fit((frames - frames.mean(axis=0)) / frames.std(axis=0))
 
 
 if __name__ == "__main__":

@@ -36,7 +36,7 @@ def main(data: Path) -> None:
             ("utt2label", "Sentiment"),
             ("utt2spk", "Speaker"),
         ):
-            lines = (f"{part}{row['Sr No.']} {' '.join(row[column].split())}\n" for row in rows)
+            lines = (f"{part}{at} {' '.join(row[column].split())}\n" for at, row in enumerate(rows))
             Path(part, name).write_text("".join(lines), encoding="utf-8")
     for name, training in SYSTEMS.items():
         emotk(*training, "train/text", "train/utt2label", "model.h5")
