@@ -78,7 +78,10 @@ class Settings:
     @classmethod
     def from_options(cls: type[Kind], options: Mapping[str, Any]) -> Kind:
         """The settings that lineage recorded."""
-        return cls(**{name.replace("-", "_"): value for name, value in options.items()})
+        names = {option_name(each.name): each.name for each in fields(cls)}
+        if unknown := options.keys() - names.keys():
+            raise EmotkError(f"there is no setting {min(unknown)} among {', '.join(names)}.")
+        return cls(**{names[name]: value for name, value in options.items()})
 
     def as_options(self) -> dict[str, Any]:
         """The values under their option names, as lineage records them."""

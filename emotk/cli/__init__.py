@@ -1,7 +1,7 @@
 """The commands. Module `train_ubm` holds `train-ubm` as its `main`, and is imported on demand."""
 
 import gc
-import importlib
+import importlib.util
 import logging
 import os
 import signal
@@ -95,6 +95,8 @@ def main() -> NoReturn:
     name, arguments = Path(sys.argv[0]).name, sys.argv[1:]
     if name not in command_names():
         name, *arguments = arguments or ["--help"]
+    if [name, *arguments] == ["--has-extra", "encoder"]:  # recipes ask before they install it
+        sys.exit(not all(map(importlib.util.find_spec, ("torch", "transformers"))))
     if name in ("--help", "-h", "--version"):
         print(f"emotk {__version__}" if name == "--version" else _overview())
         sys.exit(0)

@@ -137,6 +137,12 @@ threads_option = click.option(
     help="Threads to use.  [default: the cores that the process was given]",
 )
 
+class_priors_option = click.option(
+    "--class-priors",
+    metavar="A=P,B=Q",
+    help="Give the probabilities for these shares of the classes.  [default: as trained]",
+)
+
 keys_option = click.option(
     "--keys",
     metavar="LIST",

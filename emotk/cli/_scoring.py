@@ -8,13 +8,13 @@ import numpy as np
 from emotk.arrays import Floats
 from emotk.errors import EmotkError, excerpt
 from emotk.models import phone_gmms
-from emotk.models.adaptation import AdaptedScorer
+from emotk.models.adaptation import AdaptedScorer, mean_score
 from emotk.parallel import batches, ordered_map
 from emotk.phones.joining import Phones, speech_frames
 from emotk.settings import Settings, setting
 from emotk.tables import gmm_file
 from emotk.tables.entry import Entry, Table
-from emotk.tables.features import frames_for
+from emotk.tables.features import frames_for, in_order_of
 from emotk.tables.model_file import Kind, ModelFile
 
 _BATCH_FRAMES = 4096
@@ -67,13 +67,6 @@ def _frame_scorer(model: ModelFile, top: int, has_phones: bool) -> tuple[FrameSc
     return lambda *batch: phone_gmms.log_likelihoods(sets, *batch), gmms[0].means.shape[1]
 
 
-def mean_score(scores: Floats, shares: Sequence[float] = ()) -> Floats:
-    """With no frames there is no evidence, and every class scores 0."""
-    weights = np.array(shares, np.float64) if shares else np.ones(len(scores))
-    mean: Floats = np.einsum("t,tc->c", weights, scores) / (weights.sum() or 1)
-    return mean.astype(np.float32)
-
-
 def score_frames(
     model: ModelFile, table: Table, ctm: str | None, settings: ScoreSettings, threads: int
 ) -> Iterator[Entry]:
@@ -116,14 +109,29 @@ def score_frames(
 
 
 def score_text(model: ModelFile, path: str, keys: Collection[str] | None) -> Iterator[Entry]:
-    from emotk.models.ngram import tokens_of
-    from emotk.tables.text import read_transcripts, unpack_ngrams
+    from emotk.tables.text import read_transcripts, score_sentences
 
-    ngrams = list(unpack_ngrams(model).values())
-    # A word that only some classes know would be a free pass for the others.
-    vocabulary = set.intersection(*(each.vocabulary() for each in ngrams))
-    tokenize = str(model.lineage.steps[-1].settings["tokenize"])
-    for entry, text in read_transcripts(path, keys):
-        words = tokens_of(text, tokenize)
-        scores = [each.average_log_likelihood(words, vocabulary) for each in ngrams]
-        yield replace(entry, values=np.array(scores, "f4"), in_training=model.seen.mark(entry))
+    entries, texts = zip(*read_transcripts(path, keys), strict=True)
+    for entry, scores in zip(entries, score_sentences(model, texts), strict=True):
+        yield replace(entry, values=scores.astype(np.float32), in_training=model.seen.mark(entry))
+
+
+def score_vectors(model: ModelFile, tables: Sequence[Table]) -> Iterator[Entry]:
+    from emotk.models import linear
+    from emotk.tables.vectors import LinearModel, Vectors
+
+    classifier, tables = LinearModel.of(model), in_order_of(model, tables)
+    with Vectors(tables, model.seen, is_training=False) as vectors:
+        for table, width, wanted in zip(tables, vectors.widths, classifier.widths, strict=True):
+            if width not in (0, wanted):
+                raise EmotkError(
+                    f"{table.name} has {width} values a vector, but {model.name} wants {wanted}."
+                )
+        vectors.widths = classifier.widths
+        norms = vectors.speaker_norms(classifier.scaler) if classifier.speaker_norm else {}
+        for keys in vectors.in_chunks(list(vectors.entries)):
+            scores = linear.apply(
+                classifier.weights, vectors.scaled(keys, classifier.scaler, norms)
+            )
+            for key, row in zip(keys, scores, strict=True):
+                yield replace(vectors.entries[key], values=row)

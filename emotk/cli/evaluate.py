@@ -1,5 +1,6 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -8,6 +9,7 @@ import numpy as np
 from emotk import files
 from emotk.cli._command import command, flag
 from emotk.errors import EmotkError, counted, excerpt, some
+from emotk.evaluation import decisions
 from emotk.evaluation.tally import Tally
 from emotk.evaluation.text import render
 from emotk.phones.joining import speech_frames
@@ -52,6 +54,12 @@ def _require_known(tally: Tally, labels: Mapping[str, str], path: str) -> None:
 )
 @click.option("--json", "json_path", metavar="FILE", help="Write JSON too; with -, only JSON.")
 @click.option(
+    "--html", metavar="FILE", help="Write a self-contained page too, and its figures beside it."
+)
+@click.option(
+    "--against", metavar="SCORES", help="Compare with another system on the same utterances."
+)
+@click.option(
     "--merge",
     "merges",
     metavar="NEW=A,B",
@@ -84,6 +92,8 @@ def _require_known(tally: Tally, labels: Mapping[str, str], path: str) -> None:
 @click.argument("utt2label")
 def main(
     json_path: str | None,
+    html: str | None,
+    against: str | None,
     merges: tuple[str, ...],
     priors: str | None,
     in_sample: bool,
@@ -119,11 +129,13 @@ def main(
                 marks[entry.key] = entry.in_training
                 yield entry
 
-    unit = "utterance"
+    unit, rows = "utterance", []
     for entry, phones in speech_frames(table, labelled(), ctm):
         unit = "frame" if entry.values.ndim == 2 else unit
         speaker = speakers.get(entry.key, entry.speaker)
         tally.add(labels[entry.key], np.atleast_2d(entry.values), speaker, phones.tolist())
+        if unit == "utterance":
+            rows.append(replace(entry, speaker=speaker))
     unscored = sorted(labels.keys() - marks.keys())
     if unscored and (missing == "refuse" or not marks or (missing, unit) == ("wrong", "frame")):
         raise EmotkError(
@@ -132,6 +144,7 @@ def main(
         )
     for key in unscored if missing == "wrong" else ():
         tally.add_undecided(labels[key])
+        rows.append(Entry(key, np.empty(0), speakers.get(key, "")))
     leaked = [key for key, mark in marks.items() if mark == InTraining.UTTERANCE]
     if leaked and not in_sample:
         raise EmotkError(
@@ -149,8 +162,22 @@ def main(
         "unscored": unscored,
         "unlabelled": unlabelled,
     }
+    if unit == "utterance":
+        rows.sort(key=lambda row: row.key)
+        report |= decisions.describe(tally, rows, labels, classes)
+    if against:
+        if unit == "frame":
+            raise EmotkError("--against compares utterances, but these are scores of frames.")
+        other = read_scores(against, {row.key for row in rows})
+        report["against"] = decisions.compare(tally, rows, labels, classes, other)
+        if report["against"]["in_training"] == "utterance" and not in_sample:
+            raise EmotkError(f"the models of {against} were trained on test utterances.")
+    if html:
+        from emotk.evaluation.page import write_page
+
+        write_page(html, "Evaluation", {table.name: report})
     if json_path:
         with files.publish_text(json_path) as file:
             print(json.dumps(report, indent=1), file=file)
-    if json_path != "-":
+    if "-" not in (json_path, html):
         print(render(report))

@@ -1,16 +1,14 @@
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import click
+import numpy as np
 
 from emotk.cli._audio import audio_options, map_clips
 from emotk.cli._command import command, make_settings, settings_options, threads_option
 from emotk.errors import EmotkError, counted, some
-from emotk.features.cepstra import Mfcc, MfccLowSettings, MfccSettings
-from emotk.features.framing import AudioSettings, FrontEnd
-from emotk.features.pitch import F0, F0Settings, Pitch, PitchSettings
-from emotk.features.prosody import Prosody, ProsodySettings
+from emotk.features.types import TYPES
 from emotk.tables.audio import Clip
 from emotk.tables.datadir import Utterance, read_audio_list
 from emotk.tables.entry import Entry, check_shape
@@ -19,20 +17,12 @@ from emotk.tables.lineage import Lineage, Timing
 
 log = logging.getLogger(__name__)
 
-TYPES: dict[str, tuple[type[AudioSettings], Callable[[Any], FrontEnd]]] = {
-    "mfcc": (MfccSettings, Mfcc),
-    "mfcc-low": (MfccLowSettings, Mfcc),
-    "pitch": (PitchSettings, Pitch),
-    "f0": (F0Settings, F0),
-    "prosody": (ProsodySettings, Prosody),
-}
-
 
 def _reported(results: Iterator[tuple[Entry, int]], top_frequency: float) -> Iterator[Entry]:
     utterances = frames = 0
     narrow, empty = [], []
     for entry, source_rate in results:
-        utterances, frames = utterances + 1, frames + len(entry.values)
+        utterances, frames = utterances + 1, frames + len(np.atleast_2d(entry.values))
         if source_rate / 2 < top_frequency:
             narrow.append(f"{entry.key} ({source_rate} Hz)")
         if not len(entry.values):
@@ -55,7 +45,7 @@ def _reported(results: Iterator[tuple[Entry, int]], top_frequency: float) -> Ite
     type=click.Choice(list(TYPES)),
     default="mfcc",
     show_default=True,
-    help="Neiberg's three streams; the raw pitch track; Sethu's prosody.",
+    help="Neiberg's three streams; the pitch track; Sethu's prosody; voice quality; an encoder.",
 )
 @settings_options({name: settings for name, (settings, _) in TYPES.items()})
 @audio_options
@@ -87,6 +77,7 @@ def main(
 
     skip_bad = skip_bad or audio.startswith("scp,p:")
     results = map_clips(extract, utterances, channel=channel, skip_bad=skip_bad, threads=threads)
-    lineage = Lineage(timing=Timing(front_end.shift, front_end.length, front_end.start))
-    lineage = lineage.then("extract-feats", {"type": kind, **settings.as_options()})
+    timing = Timing(front_end.shift, front_end.length, front_end.start) if front_end.shift else None
+    made_with = {"type": kind, **settings.as_options(), **front_end.resolved}
+    lineage = Lineage(timing=timing).then("extract-feats", made_with)
     write_table(feats, lineage, _reported(results, front_end.top_frequency))

@@ -7,13 +7,21 @@ import click
 import numpy as np
 
 from emotk.arrays import Floats
-from emotk.cli._command import command, keys_option, make_settings, settings_options
+from emotk.cli._command import (
+    class_priors_option,
+    command,
+    keys_option,
+    make_settings,
+    settings_options,
+)
 from emotk.cli._writing import write_and_count
 from emotk.errors import EmotkError, counted, some
 from emotk.models import fusion
 from emotk.tables.entry import Entry
+from emotk.tables.features import in_order_of
+from emotk.tables.fuser_file import apply_fuser
 from emotk.tables.io import read_scores
-from emotk.tables.lineage import Lineage, difference, require_fit
+from emotk.tables.lineage import Lineage
 from emotk.tables.lists import read_labels
 from emotk.tables.model_file import Kind, ModelFile, read_model, write_model
 from emotk.tables.seen import Seen
@@ -61,48 +69,33 @@ def _train(
     if odd := set(labels.values()) ^ set(classes):
         raise EmotkError(f"{utt2label} and {streams[0].name} do not both have {some(odd)}.")
     truth = np.array([classes.index(labels[key]) for key in keys])
-    matrix = fusion.fit(_side_by_side(streams, keys, classes), truth, settings)
+    scores = _side_by_side(streams, keys, classes)
+    matrix = fusion.fit(scores, truth, settings)
+    decisions = fusion.combine(matrix, scores, settings.method).argmax(axis=1)
+    if settings.method == "logistic" and np.array_equal(decisions, truth):
+        log.warning(
+            "the training scores are never wrong, so probabilities will be too sure. "
+            "Are they of held-out speakers?"
+        )
+    arrays = {"matrix": matrix, "priors": np.bincount(truth, fusion.class_weights(truth, settings))}
     seen = Seen()
     for stream in streams:
         for entry in stream.rows.values():
             seen.add(entry)
     lineage = Lineage(classes=classes).then("fuse", settings.as_options())
     inputs = [each.lineage for each in streams]
-    write_model(path, ModelFile(Kind.FUSER, lineage, inputs, seen, {"matrix": matrix}))
+    write_model(path, ModelFile(Kind.FUSER, lineage, inputs, seen, arrays))
     log.info("%s, %s", counted(len(streams), "stream"), counted(len(keys), "utterance"))
 
 
-def _in_order(streams: list[Stream], fuser: ModelFile) -> list[Stream]:
-    """Match streams to the fuser's by their settings; those with no lineage go by their order."""
-    if len(streams) != len(fuser.inputs):
-        raise EmotkError(
-            f"{fuser.name} combines {counted(len(fuser.inputs), 'stream')}, but got {len(streams)}."
-        )
-    matched: dict[int, Stream] = {}
-    left = []
-    for stream in streams:
-        places = [
-            at
-            for at, wanted in enumerate(fuser.inputs)
-            if at not in matched and wanted.steps and not difference(stream.lineage, wanted)
-        ]
-        if places and stream.lineage.steps:
-            matched[places[0]] = stream
-        else:
-            left.append(stream)
-    for at, wanted in enumerate(fuser.inputs):
-        if at not in matched:
-            matched[at] = left.pop(0)
-            require_fit(matched[at].lineage, matched[at].name, wanted, fuser.name, "trained")
-    return [matched[at] for at in sorted(matched)]
-
-
-def _apply(path: str, sources: Sequence[str], output: str, keys: set[str] | None) -> None:
+def _apply(
+    path: str, sources: Sequence[str], output: str, keys: set[str] | None, priors: str | None
+) -> None:
     fuser = read_model(path, [Kind.FUSER])
     given = [_read_stream(each, keys) for each in sources]
-    streams, order, classes = _in_order(given, fuser), list(given[0].rows), fuser.lineage.classes
+    streams, order, classes = in_order_of(fuser, given), list(given[0].rows), fuser.lineage.classes
     scores = _side_by_side(streams, order, classes)
-    fused = fusion.combine(fuser.array("matrix", scores[0].size + 1, len(classes)), scores)
+    fused = apply_fuser(fuser, scores, priors)
 
     def entry(key: str, values: Floats) -> Entry:
         rows = [stream.rows[key] for stream in streams]
@@ -123,12 +116,14 @@ def _apply(path: str, sources: Sequence[str], output: str, keys: set[str] | None
     "--apply", "fuser", metavar="FUSER", help="Combine the scores, and write them to OUT."
 )
 @settings_options(fusion.FusionSettings)
+@class_priors_option
 @keys_option
 @click.argument("scores", nargs=-1, required=True)
 @click.argument("out")
 def main(
     utt2label: str | None,
     fuser: str | None,
+    class_priors: str | None,
     keys: set[str] | None,
     scores: tuple[str, ...],
     out: str,
@@ -139,11 +134,11 @@ def main(
     Streams are joined by key and class name. A fuser knows its streams by their settings, so it
     takes them in any order, and from retrained models.
     """
-    if utt2label and not fuser and keys is None:
+    if utt2label and not fuser and keys is None and not class_priors:
         _train(utt2label, scores, out, make_settings(fusion.FusionSettings, options))
     elif fuser and not utt2label and set(options.values()) == {None}:
-        _apply(fuser, scores, out, keys)
+        _apply(fuser, scores, out, keys, class_priors)
     else:
         raise click.UsageError(
-            "give --train, perhaps with settings, or --apply, perhaps with --keys."
+            "give either --train and its settings, or --apply, --keys and --class-priors."
         )

@@ -1,7 +1,6 @@
 import click
 
 from emotk.cli._command import command
-from emotk.cli._figures import save_figure
 from emotk.cli._results import read_results
 from emotk.errors import EmotkError
 
@@ -11,10 +10,10 @@ from emotk.errors import EmotkError
 @click.argument("picture")
 def main(results: tuple[str, ...], picture: str) -> None:
     """Draw accuracy by phone, from results of evaluate --phones."""
-    from emotk.evaluation.plots import accuracy_by_phone
+    from emotk.evaluation.plots import accuracy_by_phone, save
 
     reports = read_results(results)
     for name, report in reports.items():
         if not report["by_phone"]:
             raise EmotkError(f"{name} has no results by phone. Run evaluate with --phones.")
-    save_figure(accuracy_by_phone(reports), picture)
+    save(accuracy_by_phone(reports), picture)

@@ -3,7 +3,6 @@ from dataclasses import replace
 import click
 
 from emotk.cli._command import command
-from emotk.cli._figures import save_figure
 from emotk.cli._warping import WarpStats, utt2spk_option, with_speakers
 from emotk.errors import EmotkError
 from emotk.features.warping import Distribution
@@ -31,8 +30,8 @@ def _by_speaker(feats: str, utt2spk: str | None, column: int) -> dict[str, Distr
 @click.argument("picture")
 def main(column: int, utt2spk: str | None, tables: tuple[str, ...], picture: str) -> None:
     """Draw each speaker's distribution of one feature, a panel a table."""
-    from emotk.evaluation.plots import distributions
+    from emotk.evaluation.plots import distributions, save
 
     named = [each.rpartition("=") for each in tables]
     panels = [(title or feats, _by_speaker(feats, utt2spk, column)) for title, _, feats in named]
-    save_figure(distributions(panels), picture)
+    save(distributions(panels), picture)

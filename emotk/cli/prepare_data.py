@@ -8,9 +8,9 @@ import click
 
 from emotk import files
 from emotk.cli._command import command
-from emotk.corpora import table
+from emotk.corpora import folders, table
 from emotk.corpora.columns import HEADINGS
-from emotk.corpora.common import Corpus, choose_labels
+from emotk.corpora.common import Corpus, choose_labels, with_test
 from emotk.errors import EmotkError, excerpt
 from emotk.tables.datadir import Utterance, audio_of_path, read_data_dir, write_data_dir
 from emotk.tables.streams import is_command
@@ -18,6 +18,7 @@ from emotk.tables.streams import is_command
 log = logging.getLogger(__name__)
 
 LAYOUTS = {
+    "auto": "corpus.tsv, corpus.csv or folders of audio, one a class",
     "table": "corpus.tsv or corpus.csv",
     "folders": "folders of audio, one a class",
     "emodb": "EmoDB audio, such as 03a01Fa.wav",
@@ -26,7 +27,7 @@ LAYOUTS = {
     "vp": "corpus.tsv or corpus.csv",
     "ldc": "recording with its transcript, such as cc_001.sph and cc_001.txt",
 }
-_TABLE_KINDS = ("table", "vp")
+_TABLE_KINDS = ("auto", "table", "vp")
 
 
 def _anchored(utterance: Utterance) -> Utterance:
@@ -47,6 +48,8 @@ def _import(kind: str, source: Path, chosen: dict[str, str]) -> Corpus:
         corpus = importlib.import_module(f"emotk.corpora.{kind}").read(source)
     if corpus is None and (manifest := table.find_table(source, "corpus")):
         corpus = table.read(manifest, chosen)
+    if corpus is None and kind == "auto":
+        corpus = folders.read(source)
     if corpus is None:
         raise EmotkError(f"{source} has no {LAYOUTS[kind]}, and is not a data directory.")
     return corpus
@@ -74,6 +77,12 @@ def _import(kind: str, source: Path, chosen: dict[str, str]) -> Corpus:
     metavar="N",
     help="Use this channel, counted from 0.  [default: 0 for ldc, else the mean of all]",
 )
+@click.option(
+    "--test",
+    type=click.Path(path_type=Path),
+    metavar="SOURCE",
+    help="Add another corpus, of kind auto, as the test side of utt2split.",
+)
 @click.argument("kind", type=click.Choice(list(LAYOUTS)))
 @click.argument("source", type=click.Path(path_type=Path))
 @click.argument("folder", metavar="DIR")
@@ -81,6 +90,7 @@ def main(
     labels: str | None,
     columns: tuple[str, ...],
     channel: int | None,
+    test: Path | None,
     kind: str,
     source: Path,
     folder: str,
@@ -95,6 +105,8 @@ def main(
         if name not in HEADINGS or not heading:
             raise EmotkError(f"--column {excerpt(name)} must read NAME=HEADING, as in label=Mood.")
     corpus = _import(kind, source, chosen)
+    if test:
+        corpus = with_test(corpus, _import("auto", test, chosen))
     if labels:
         corpus = choose_labels(corpus, labels)
     data = corpus.data

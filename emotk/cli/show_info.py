@@ -10,7 +10,7 @@ from emotk.tables import hdf5
 from emotk.tables.entry import NO_FINGERPRINT, SILENCE, Table
 from emotk.tables.io import read_table
 from emotk.tables.lineage import Lineage
-from emotk.tables.model_file import ModelFile, kind_of, read_model
+from emotk.tables.model_file import Kind, ModelFile, kind_of, read_model
 
 Facts = Iterator[tuple[str, str]]
 
@@ -44,6 +44,21 @@ def _model_facts(model: ModelFile) -> Facts:
     yield _speakers(model.seen.speakers)
 
 
+def _system_facts(path: str) -> Facts:
+    from emotk.systems.packing import read_system
+
+    packed = read_system(path)
+    yield "kind", "model (system)"
+    yield "classes", ", ".join(packed.parts.fuser.lineage.classes)
+    if result := packed.result:
+        tested = counted(result["count"], "utterance")
+        yield "result", f"average recall {result['uar']:.3f} on {tested}, {result['protocol']}"
+    for classifier in packed.parts.classifiers:
+        yield from (("input", " | ".join(map(str, each.steps))) for each in classifier.inputs)
+        yield "classifier", str(classifier.lineage.steps[-1])
+    yield "fuser", str(packed.parts.fuser.lineage.steps[-1])
+
+
 def _table_facts(table: Table) -> Facts:
     count = rows = width = 0
     speakers = set()
@@ -66,8 +81,11 @@ def _table_facts(table: Table) -> Facts:
 @click.argument("file")
 def main(file: str) -> None:
     """Say what a table or model is, and where it came from."""
-    is_model = Path(file).is_file() and hdf5.is_hdf5(file) and kind_of(file) != hdf5.TABLE
-    facts = list(_model_facts(read_model(file)) if is_model else _table_facts(read_table(file)))
+    kind = kind_of(file) if Path(file).is_file() and hdf5.is_hdf5(file) else hdf5.TABLE
+    if kind == hdf5.TABLE:
+        facts = list(_table_facts(read_table(file)))
+    else:
+        facts = list(_system_facts(file) if kind == Kind.SYSTEM else _model_facts(read_model(file)))
     width = max(len(name) for name, _ in facts)
     for name, value in facts:
         print(f"{name + ':':{width + 2}}{value}")

@@ -63,3 +63,29 @@ def choose_labels(corpus: Corpus, choice: str) -> Corpus:
     others = [label for key, label in labels.items() if key not in kept]
     note = f"Left out {counted(len(others), 'utterance')} with other labels: {tallied(others)}."
     return replace(corpus, data=data, notes=corpus.notes + [note] * bool(others))
+
+
+def with_test(training: Corpus, test: Corpus) -> Corpus:
+    """Join two corpora as the sides of a split. If their names clash, the test's get `test-`."""
+    ours, theirs = training.data, test.data
+
+    def names(data: DataDir) -> set[str]:
+        return {name for each in data.utterances for name in (each.key, each.recording) if name}
+
+    prefix = ""
+    while names(ours) & {prefix + name for name in names(theirs)}:
+        prefix += "test-"
+    added = [
+        replace(u, key=prefix + u.key, recording=u.recording and prefix + u.recording)
+        for u in theirs.utterances
+    ]
+    columns = {
+        name: ours.columns[name]
+        | {prefix + key: value for key, value in theirs.columns[name].items()}
+        for name in {"label", "text"} & ours.columns.keys() & theirs.columns.keys()
+    }
+    columns["split"] = {u.key: "train" for u in ours.utterances} | {u.key: "test" for u in added}
+    notes = [*training.notes, *test.notes]
+    if shared := {u.speaker for u in ours.utterances} & {u.speaker for u in added} - {""}:
+        notes.append(f"Speakers with one name in both corpora count as one: {some(shared)}.")
+    return Corpus(DataDir(ours.utterances + added, columns), notes)

@@ -1,6 +1,6 @@
 """Cutting a data directory into shards, folds, or training and test sets."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -122,3 +122,16 @@ def held_out(data: DataDir, share: float, by: str, seed: int) -> Keys:
             f"the split has {some(names)}. It needs two or all of train, dev and test."
         )
     return sorted(key for key, name in named.items() if name in test)
+
+
+def label_explained_by_speaker(data: DataDir) -> float:
+    """The share of the labels' entropy that knowing the speaker removes; 0 if either is unknown."""
+
+    def entropy(keys: Iterable[str]) -> float:
+        counts = np.array(list(Counter(labels[key] for key in keys).values()), np.float64)
+        return float(-counts @ np.log(counts / counts.sum()))
+
+    labels = data.columns.get("label", {})
+    if len(set(labels.values())) < 2:
+        return 0.0
+    return 1 - sum(map(entropy, speakers(data))) / entropy(labels)

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from emotk.arrays import Floats
+from emotk.arrays import Floats, Integers
 from emotk.evaluation import metrics
+from emotk.tables.entry import Entry
 
 
 class Tally:
@@ -18,7 +19,7 @@ class Tally:
         self.classes = sorted(
             {*scored_classes, *merges.values()} - (merges.keys() - {*merges.values()})
         )
-        self._decision_of = np.array([self._index(each) for each in scored_classes])
+        self._decision_of = self.merged(scored_classes)
         self._confusion = self._empty()
         self._by_speaker: dict[str, Floats] = defaultdict(self._empty)
         self._by_phone: dict[str, Floats] = defaultdict(self._empty)
@@ -30,6 +31,18 @@ class Tally:
 
     def _index(self, label: str) -> int:
         return self.classes.index(self._merges.get(label, label))
+
+    def merged(self, labels: Iterable[str]) -> Integers:
+        """The place of each label among `classes`."""
+        return np.array([self._index(each) for each in labels])
+
+    def outcomes(
+        self, rows: Sequence[Entry], labels: Mapping[str, str], classes: Sequence[str]
+    ) -> tuple[Integers, Floats]:
+        """Each utterance's true class, and 1 where its scores of `classes` get it right."""
+        truth, decision_of = self.merged(labels[row.key] for row in rows), self.merged(classes)
+        decisions = [decision_of[row.values.argmax()] if row.values.size else -1 for row in rows]
+        return truth, (truth == decisions).astype(np.float64)
 
     def knows(self, label: str) -> bool:
         return self._merges.get(label, label) in self.classes
@@ -64,8 +77,7 @@ class Tally:
         confusion = self._confusion
         priors = confusion.sum(axis=1)
         if prior_labels is not None:
-            indices = [self._index(each) for each in prior_labels]
-            priors = np.bincount(indices, minlength=len(priors)).astype(float)
+            priors = np.bincount(self.merged(prior_labels), minlength=len(priors)).astype(float)
         return {
             **self._part(confusion),
             "ties": self._ties,

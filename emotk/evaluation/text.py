@@ -35,7 +35,7 @@ def _row(name: str, figures: Mapping[str, Any], *keys: str) -> list[str]:
     return [name, *(f"{figures[k]:,}" if k == "count" else f"{figures[k]:.3f}" for k in keys)]
 
 
-def _notes(report: Mapping[str, Any]) -> list[str]:
+def notes_on(report: Mapping[str, Any]) -> list[str]:
     unit = report["unit"]
     notes = [f"{counted(report['count'], unit)}; {PROTOCOLS[report['protocol']]}."]
     if absent := set(report["classes"]) - set(report["covered"]):
@@ -52,14 +52,35 @@ def _notes(report: Mapping[str, Any]) -> list[str]:
         notes.append(f"No score for {counted(len(report['unscored']), 'utterance')}: {fate}.")
     if report["unlabelled"]:
         notes.append(f"No label for {counted(report['unlabelled'], 'utterance')}: left out.")
-    return [plain(note) for note in notes]
+    if "log_loss" in report:
+        notes.append(
+            f"Log loss {report['log_loss']:.3f}; calibration error "
+            f"{report['calibration_error']:.3f} (classes weigh alike)."
+        )
+    if other := report.get("against"):
+        low, high = other["interval"]["uar"]
+        notes.append(
+            f"Against {other['name']}: average recall {other['uar']:+.3f}, "
+            f"paired 95% interval {low:+.3f} to {high:+.3f}."
+        )
+    return notes
+
+
+def _certainty(report: Mapping[str, Any]) -> list[str]:
+    if not (found := report.get("interval")):
+        return []
+    limits = [f"{found[name][0]:.3f} to {found[name][1]:.3f}" for name in ("uar", "accuracy")]
+    return [
+        f"95% intervals, by resampling {found['resampled']}: "
+        f"average recall {limits[0]}, accuracy {limits[1]}."
+    ]
 
 
 def render(report: Mapping[str, Any]) -> str:
     headline = ("accuracy", "uar", "f1", "macro_f1")
     classes = report["classes"]
     parts = [
-        "\n".join(_notes(report)),
+        "\n".join(map(plain, [*notes_on(report), *_certainty(report)])),
         table(
             ["", "Accuracy", "Average recall", "f1 of averages", "Macro F1"],
             [

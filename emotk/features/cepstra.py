@@ -14,6 +14,7 @@ import numpy as np
 
 from emotk.arrays import Floats
 from emotk.errors import EmotkError
+from emotk.features.activity import speech_frames
 from emotk.features.framing import (
     FULL_SCALE,
     AudioSettings,
@@ -46,6 +47,9 @@ class MfccSettings(AudioSettings):
     rasta: bool = setting(True, "RASTA-filter the cepstra (never c0).")
     rasta_pole: float = setting(0.94, "Pole of the RASTA filter.", low=0, high=0.999)
     delta_order: int = setting(2, "1 adds deltas, 2 delta-deltas too.", low=0, high=2)
+    speech_only: bool = setting(
+        False, "Drop silence and pauses, and count c0 from its peak, so that gain does not matter."
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -168,4 +172,10 @@ class Mfcc(FrontEnd):
         if self.settings.rasta:
             self._kernels.rasta(static, np.float32(self.settings.rasta_pole), features)
         self._kernels.fill_deltas(features, width)
-        return Features(features)
+        if not self.settings.speech_only:
+            return Features(features)
+        decibels = static[:, -1] * (10 / math.log(10) / math.sqrt(self.settings.num_filters))
+        kept = np.flatnonzero(speech_frames(decibels, self.shift))
+        features = features[kept]
+        features[:, width - 1] -= static[:, -1].max(initial=-np.inf)
+        return Features(features, kept)

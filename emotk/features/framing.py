@@ -1,14 +1,18 @@
 """Frames of a signal that arrives in blocks, and the shape that every front end has."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from emotk.arrays import Floats, Integers
+from emotk.errors import EmotkError
 from emotk.settings import Settings, setting
 
+_MOST_CHANNELS = 1024
 FULL_SCALE = 32768.0
 """Samples are read as -1 to 1. Energies are stated on the 16-bit scale, as Kaldi's are."""
 
@@ -52,7 +56,7 @@ def spans(blocks: Iterable[Floats], length: int, hop: int, most: int) -> Iterato
 @dataclass(frozen=True)
 class Features:
     values: Floats
-    """float32, shaped (frames, dimensions); there may be no frames."""
+    """float32, shaped (frames, dimensions), or one vector; either may be empty."""
     frames: Integers | None = None
     """The index in time of each row, where frames were dropped."""
 
@@ -67,8 +71,45 @@ class FrontEnd(ABC):
     shift: float
     length: float
     start: float = 0.0
-    """Frame i covers `length` seconds from `start + i * shift`."""
+    """Frame i covers `length` seconds from `start + i * shift`. A vector has a shift of 0."""
+    resolved: Mapping[str, str] = {}
+    """Settings whose exact value is known only once the front end is made."""
 
     @abstractmethod
     def extract(self, blocks: Iterable[Floats]) -> Features:
         """Compute features from consecutive blocks of float32 mono samples, -1 to 1, at `rate`."""
+
+
+def mono(samples: NDArray[Any], channel: int | None = None) -> Floats:
+    """One channel or the mean of all, from (samples,) or (samples, channels), as float32."""
+    samples = np.asarray(samples)
+    if samples.dtype == np.int16:
+        samples = samples / FULL_SCALE
+    if (
+        samples.dtype.kind != "f"
+        or samples.ndim not in (1, 2)
+        or samples.size > _MOST_CHANNELS * len(samples)
+    ):
+        raise EmotkError("samples must be floats or 16-bit integers, shaped (samples, channels).")
+    if samples.ndim == 2 and channel is None and samples.shape[1] > 1:
+        samples = samples @ np.full(samples.shape[1], 1 / samples.shape[1], samples.dtype)
+    return np.ascontiguousarray(
+        samples[:, channel or 0] if samples.ndim == 2 else samples, np.float32
+    )
+
+
+def resampled(blocks: Iterable[Floats], rate: int, wanted: int) -> Iterator[Floats]:
+    if rate == wanted:
+        yield from blocks
+        return
+    import soxr
+
+    resampler = soxr.ResampleStream(rate, wanted, 1)
+    # Each block is held back, so that a short clip comes out in one piece.
+    held: Floats | None = None
+    for block in blocks:
+        if held is not None:
+            yield resampler.resample_chunk(held)
+        held = block
+    if held is not None:
+        yield resampler.resample_chunk(held, last=True)

@@ -72,11 +72,11 @@ class Pitch(F0):
         if len(voiced):
             log_pitch = np.log(hertz[voiced])
             values[:, 0] = log_pitch - log_pitch.mean(dtype=np.float64)
-            values[:, 1] = _deltas_within_runs(log_pitch, voiced)
+            values[:, 1] = deltas_within_runs(log_pitch, voiced)
         return Features(values, voiced)
 
 
-def _deltas_within_runs(values: Floats, frames: Integers) -> Floats:
+def deltas_within_runs(values: Floats, frames: Integers) -> Floats:
     """Deltas as if each run of consecutive frames stood alone, with its edge values repeated."""
 
     from emotk.features.cepstra_kernels import fill_deltas

@@ -72,3 +72,27 @@ class AdaptedScorer:
             return exact - self._ubm.log_likelihoods(frames)[:, None]
         none = np.empty((0, len(self._models)), np.float32)
         return np.concatenate([none, *(self._score_block(*b) for b in self._ubm.blocks(frames))])
+
+
+@dataclass(frozen=True)
+class SupervectorSettings(Settings):
+    relevance: float = setting(2.0, "Supervectors: the relevance factor of MAP.", low=0.001)
+
+
+def supervector(ubm: Gmm, statistics: Statistics, settings: SupervectorSettings) -> Floats:
+    """How far MAP moves each mean, in its deviations, times the root of its weight.
+
+    No frames give an empty vector.
+    """
+    if not statistics.frames:
+        return np.empty(0, np.float32)
+    shifts = adapt(ubm, statistics, MapSettings(settings.relevance)).means - ubm.means
+    scaled: Floats = shifts * np.sqrt(ubm.weights[:, None] / ubm.variances)
+    return scaled.ravel().astype(np.float32)
+
+
+def mean_score(scores: Floats, shares: Sequence[float] = ()) -> Floats:
+    """With no frames there is no evidence, and every class scores 0."""
+    weights = np.array(shares, np.float64) if shares else np.ones(len(scores))
+    mean: Floats = np.einsum("t,tc->c", weights, scores) / (weights.sum() or 1)
+    return mean.astype(np.float32)

@@ -9,13 +9,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from emotk.arrays import Floats, Integers
+from emotk.models.held_out import balanced_weights
 from emotk.settings import Settings, setting
+
+_PRIOR_PRECISION = 0.1
+_MOST_NEWTON_STEPS = 50
 
 
 @dataclass(frozen=True)
 class FusionSettings(Settings):
     method: str = setting(
-        "regression", "Least squares onto class indicators.", choices=["regression"]
+        "logistic",
+        "logistic gives calibrated probabilities, and is for held-out scores; regression is "
+        "Neiberg's least squares.",
+        choices=["logistic", "regression"],
     )
     priors: str = setting(
         "equal",
@@ -34,15 +41,11 @@ def _inputs(scores: Floats) -> Floats:
     return differences.reshape(len(scores), -1)
 
 
-def fit(scores: Floats, truth: Integers, settings: FusionSettings) -> Floats:
-    """Multiple linear regression (Neiberg et al. 2006, section 4.1).
-
-    The matrix, shaped (streams × classes + 1, classes), best maps [scores, 1] to class indicators.
-    For equal priors each utterance is weighted by the inverse of its class's size.
-    """
+def _regression(
+    scores: Floats, truth: Integers, weights: Floats, settings: FusionSettings
+) -> Floats:
+    """Least squares onto class indicators (Neiberg et al. 2006, section 4.1)."""
     count = scores.shape[2]
-    weights = 1 / np.bincount(truth)[truth] if settings.priors == "equal" else np.ones(len(truth))
-    weights /= weights.sum()
     inputs, targets = _inputs(scores), np.eye(count)[truth]
     priors = weights @ targets
     centre = weights @ inputs * settings.intercept
@@ -55,6 +58,63 @@ def fit(scores: Floats, truth: Integers, settings: FusionSettings) -> Floats:
     return np.vstack([slopes, priors - centre @ slopes])
 
 
-def combine(matrix: Floats, scores: Floats) -> Floats:
+def _softmax(logits: Floats) -> Floats:
+    raised: Floats = np.exp(logits - logits.max(axis=1, keepdims=True))
+    raised /= raised.sum(axis=1, keepdims=True)
+    return raised
+
+
+def _logistic(scores: Floats, truth: Integers, weights: Floats, settings: FusionSettings) -> Floats:
+    """Multinomial logistic regression with a weight a stream and a constant a class, by Newton."""
+    size, streams, count = scores.shape
+    differences = _inputs(scores).reshape(scores.shape)
+    spread = np.sqrt(np.einsum("u,usc->s", weights, differences**2) / count) + 1e-30
+    differences /= spread[:, None]
+    # Platt's soft targets keep the weights finite where the training scores are never wrong.
+    doubt = 1 / (size + 2)
+    targets = np.eye(count)[truth] * (1 - doubt) + doubt / count
+    constants = np.eye(count)[: count * settings.intercept]
+    inputs = np.concatenate([differences, np.broadcast_to(constants, (size, *constants.shape))], 1)
+    penalty = _PRIOR_PRECISION / size
+
+    def loss(trial: Floats) -> float:
+        logs = np.log(_softmax(trial @ inputs) + 1e-300)
+        return float(penalty / 2 * trial @ trial - weights @ (targets * logs).sum(axis=1))
+
+    found = np.zeros(inputs.shape[1])
+    for _ in range(_MOST_NEWTON_STEPS):
+        chances = _softmax(found @ inputs)
+        gradient = np.einsum("upc,uc->p", inputs, weights[:, None] * (chances - targets))
+        spreads = (inputs - inputs @ chances[:, :, None]) * np.sqrt(weights[:, None] * chances)[
+            :, None
+        ]
+        curvature = np.tensordot(spreads, spreads, ([0, 2], [0, 2])) + penalty * np.eye(len(found))
+        step = np.linalg.solve(curvature, gradient + penalty * found)
+        while loss(found - step) > loss(found):
+            step /= 2
+        found -= step
+        if np.abs(step).max() < 1e-7:
+            break
+    slopes = np.kron((found[:streams] / spread)[:, None], np.eye(count))
+    return np.vstack([slopes, found[streams:] @ constants])
+
+
+def class_weights(truth: Integers, settings: FusionSettings) -> Floats:
+    """For equal priors, each utterance weighs the inverse of its class's size."""
+    return (
+        balanced_weights(truth)
+        if settings.priors == "equal"
+        else np.full(len(truth), 1 / len(truth))
+    )
+
+
+def fit(scores: Floats, truth: Integers, settings: FusionSettings) -> Floats:
+    """The matrix, shaped (streams × classes + 1, classes), that [scores, 1] is multiplied by."""
+    method = _logistic if settings.method == "logistic" else _regression
+    return method(scores, truth, class_weights(truth, settings), settings)
+
+
+def combine(matrix: Floats, scores: Floats, method: str, odds: Floats | float = 1.0) -> Floats:
+    """`odds` is each class's new prior over the one that the matrix was fitted for."""
     fused: Floats = _inputs(scores) @ matrix[:-1] + matrix[-1]
-    return fused
+    return _softmax(fused + np.log(odds)) if method == "logistic" else fused

@@ -95,8 +95,8 @@ def read_textgrid(path: StrPath, tier: str = "") -> list[Segment]:
     return in_order((each for each in chosen[0] if each.phone), str(path))
 
 
-def format_textgrid(segments: Sequence[Segment], seconds: float) -> str:
-    """The long form, with one tier, `phones`, whose gaps are empty intervals."""
+def format_textgrid(segments: Sequence[Segment], seconds: float, tier: str = "phones") -> str:
+    """The long form, with one tier, whose gaps are empty intervals."""
     intervals: list[Segment] = []
     reached = 0.0
     for segment in segments:
@@ -113,7 +113,7 @@ def format_textgrid(segments: Sequence[Segment], seconds: float) -> str:
     lines = [
         'File type = "ooTextFile"\nObject class = "TextGrid"\n',
         f"xmin = 0\nxmax = {total}\ntiers? <exists>\nsize = 1\nitem []:\n    item [1]:",
-        '        class = "IntervalTier"\n        name = "phones"',
+        f'        class = "IntervalTier"\n        name = "{tier}"',
         f"        xmin = 0\n        xmax = {total}\n        intervals: size = {len(intervals)}",
     ]
     for number, (start, end, phone) in enumerate(intervals, 1):

@@ -9,13 +9,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
 import soundfile
 import xxhash
 
 from emotk import files
 from emotk.arrays import Floats
 from emotk.errors import EmotkError
+from emotk.features.framing import mono, resampled
 from emotk.tables import decoding
 from emotk.tables.datadir import Utterance
 from emotk.tables.entry import SILENCE
@@ -67,30 +67,16 @@ class Clip:
         if self._first:
             self._sound.seek(self._first)
         for block in decoding.read_blocks(self._sound, self._count, self._name):
-            if self._channel is None and block.shape[1] > 1:
-                mono = block @ np.full(block.shape[1], 1 / block.shape[1], np.float32)
-            else:
-                mono = np.ascontiguousarray(block[:, self._channel or 0])
-            self._hash.update(mono.data)
-            self._is_silent = self._is_silent and _is_constant(mono[::97]) and _is_constant(mono)
-            yield mono
+            samples = mono(block, self._channel)
+            self._hash.update(samples.data)
+            self._is_silent = (
+                self._is_silent and _is_constant(samples[::97]) and _is_constant(samples)
+            )
+            yield samples
 
     def blocks(self, rate: int) -> Iterator[Floats]:
         """Consecutive blocks of float32 mono samples, -1 to 1, at `rate`."""
-        if rate == self.source_rate:
-            yield from self._mono_blocks()
-            return
-        import soxr
-
-        resampler = soxr.ResampleStream(self.source_rate, rate, 1)
-        # Hold each block back, so that a short clip comes out in one piece.
-        held: Floats | None = None
-        for block in self._mono_blocks():
-            if held is not None:
-                yield resampler.resample_chunk(held)
-            held = block
-        if held is not None:
-            yield resampler.resample_chunk(held, last=True)
+        return resampled(self._mono_blocks(), self.source_rate, rate)
 
     @property
     def fingerprint(self) -> int:

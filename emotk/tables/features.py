@@ -1,11 +1,12 @@
-"""Tables as a model takes them: frames, made as the model's own were."""
+"""Tables as a model takes them: made as the model's own were."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Protocol, TypeVar
 
-from emotk.errors import EmotkError
+from emotk.errors import EmotkError, counted
 from emotk.tables.entry import Entry, Table
-from emotk.tables.lineage import require_fit
+from emotk.tables.lineage import Lineage, difference, require_fit
 from emotk.tables.model_file import ModelFile
 
 
@@ -34,3 +35,38 @@ def frames_for(model: ModelFile, width: int, table: Table) -> Iterator[Entry]:
         return entry
 
     return map(fitted, entries)
+
+
+class Named(Protocol):
+    @property
+    def name(self) -> str: ...
+    @property
+    def lineage(self) -> Lineage: ...
+
+
+Source = TypeVar("Source", bound=Named)
+
+
+def in_order_of(model: ModelFile, sources: Sequence[Source]) -> list[Source]:
+    """Match tables to a model's inputs by their settings; those with no lineage, by their order."""
+    if len(sources) != len(model.inputs):
+        raise EmotkError(
+            f"{model.name} takes {counted(len(model.inputs), 'table')}, but got {len(sources)}."
+        )
+    matched: dict[int, Source] = {}
+    left = []
+    for source in sources:
+        places = [
+            at
+            for at, wanted in enumerate(model.inputs)
+            if at not in matched and wanted.steps and not difference(source.lineage, wanted)
+        ]
+        if places and source.lineage.steps:
+            matched[places[0]] = source
+        else:
+            left.append(source)
+    for at, wanted in enumerate(model.inputs):
+        if at not in matched:
+            matched[at] = left.pop(0)
+            require_fit(matched[at].lineage, matched[at].name, wanted, model.name, "trained")
+    return [matched[at] for at in sorted(matched)]

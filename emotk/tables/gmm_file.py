@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import xxhash
 
 from emotk.arrays import Floats
 from emotk.errors import EmotkError
@@ -31,6 +32,11 @@ def unpack(model: ModelFile, prefix: str, count: int) -> list[Gmm]:
 
 def ubm_of(model: ModelFile) -> Gmm:
     return unpack(model, "ubm", 1)[0]
+
+
+def identity_of(ubm: Gmm) -> str:
+    """Supervectors mean something only beside others from the very same UBM."""
+    return xxhash.xxh3_64_hexdigest(b"".join(getattr(ubm, part).tobytes() for part in _PARTS))
 
 
 @dataclass(frozen=True)

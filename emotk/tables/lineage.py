@@ -101,7 +101,8 @@ def difference(found: Lineage, wanted: Lineage) -> Difference | None:
         for name in {**theirs.settings, **ours.settings}:
             have, want = (typed(step.settings.get(name, "unset")) for step in (ours, theirs))
             if have != want and name != "seed":
-                remedy = f"Run {ours.command} again with --{name} {want}."
+                value = "and the model's own UBM" if name == "ubm" else want
+                remedy = f"Run {ours.command} again with --{name} {value}."
                 return Difference(f"--{name} {have}", want, remedy)
     return None
 

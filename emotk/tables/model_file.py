@@ -22,7 +22,10 @@ class Kind:
     PER_CLASS = "gmms"
     STATISTICS = "gmm-statistics"
     NGRAMS = "ngrams"
+    LINEAR = "linear"
+    WORDS = "bag-of-words"
     FUSER = "fuser"
+    SYSTEM = "system"
 
 
 @dataclass(frozen=True)

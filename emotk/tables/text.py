@@ -1,13 +1,16 @@
-"""Transcripts as entries, and n-gram models in model files."""
+"""Transcripts as entries, and text models in model files."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 import xxhash
 
+from emotk.arrays import Floats
 from emotk.errors import EmotkError, some
-from emotk.models.ngram import Ngram
+from emotk.models import linear
+from emotk.models.bag_of_words import BagOfWords
+from emotk.models.ngram import Ngram, tokens_of
 from emotk.tables import hdf5
 from emotk.tables.arpa import arpa_lines, parse_arpa
 from emotk.tables.datadir import speakers_beside
@@ -53,3 +56,18 @@ def unpack_ngrams(model: ModelFile) -> dict[str, Ngram]:
         }
     except KeyError:
         raise hdf5.damaged(model.name) from None
+
+
+def score_sentences(model: ModelFile, texts: Sequence[str]) -> Floats:
+    """Class scores from either kind of text model."""
+    settings = model.lineage.steps[-1].settings
+    sentences = [tokens_of(text, str(settings.get("tokenize", "words"))) for text in texts]
+    if model.kind == Kind.WORDS:
+        terms = model.texts["terms"]
+        weights = model.array("weights", len(terms) + 1, len(model.lineage.classes))
+        bag = BagOfWords(terms, model.array("rarity", len(terms)), weights)
+        return linear.apply(weights, bag.vectors(sentences, int(settings["order"])))
+    ngrams = unpack_ngrams(model).values()
+    # A word that only some classes know would be a free pass for the others.
+    known = set.intersection(*(each.vocabulary() for each in ngrams))
+    return np.array([[each.average_log_likelihood(s, known) for each in ngrams] for s in sentences])

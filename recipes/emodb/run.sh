@@ -4,17 +4,15 @@
 set -euo pipefail
 # shellcheck source=recipes/steps/recipe.sh
 . "$(dirname "$0")/../steps/recipe.sh"
-# shellcheck source=recipes/steps/cross_validate_neiberg.sh
-. "$steps/cross_validate_neiberg.sh"
+# shellcheck source=recipes/steps/systems.sh
+. "$steps/systems.sh"
 
-system=neiberg; option system neiberg "The system"
 url=https://zenodo.org/record/7447302/files/emodb.zip; option url '.+' "Where to download the corpus"
-begin "$@"
+begin_system "$@"
 
 if stage 1 "the corpus, and a fold for each speaker"; then
   import_or_download emodb "$url"
-  job run-step split-data --folds each data folds
-  submit folds
+  make_folds --folds each
 fi
 
-cross_validate_neiberg EmoDB
+run_system EmoDB

@@ -19,6 +19,7 @@ if stage 1 "majority labels; evaluation set and two development halves, by meeti
     run-step split-data --folds 2 --by session --seed "$seed" sets/1/train halves
   }
   job split_sets
+  job shard data shards
   submit sets
 fi
 
@@ -103,7 +104,6 @@ classifiers() {
 }
 
 tables() {
-  low=$(best_low "$dev" test)
   table "Table 2: the corpus" --show class-counts \
     "Development=$dev/mfcc/test.json" "Evaluation=$final/mfcc/test.json"
   classifiers "Development set, cross-wise" "$dev" "${low_streams[@]}"
@@ -113,5 +113,9 @@ tables() {
 }
 
 if stage 8 "results"; then
-  results "Neiberg et al. 2006: the ISL Meeting Corpus experiment" tables
+  low=$(best_low "$dev" test)
+  results "Neiberg et al. 2006: the ISL Meeting Corpus experiment" tables \
+    ${text:+"Acoustic + 3-gram combination=$final/all-equal/test.json"} \
+    "Acoustic combination=$final/acoustic-equal/test.json" "MFCC=$final/mfcc/test.json" \
+    "MFCC-low=$final/$low/test.json" "Pitch=$final/pitch/test.json" ${text:+"3-gram=$final/ngram/test.json"}
 fi

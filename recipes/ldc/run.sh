@@ -135,7 +135,11 @@ if stage 4 "results"; then
   for system in "${dependent_systems[@]}"; do job judge dependent "$system"; done
   for system in "${independent_systems[@]}"; do job judge independent "$system"; done
   submit evaluate
-  run-step plot-phones "Without warping=results/independent-prosody-plain-shared.json" \
+  job run-step plot-phones "Without warping=results/independent-prosody-plain-shared.json" \
     "With warping=results/independent-prosody-warped-shared.json" phones.png
-  results "Sethu et al. 2008: phonetic and speaker variation" tables
+  results "Sethu et al. 2008: phonetic and speaker variation" tables \
+    "Speaker-independent, warped=results/independent-prosody-warped-shared.json" \
+    "Speaker-independent=results/independent-prosody-plain-shared.json" \
+    "Speaker-independent, warped, phone-specific=results/independent-prosody-warped-specific.json" \
+    "Speaker-dependent=results/dependent-prosody-plain-shared.json"
 fi

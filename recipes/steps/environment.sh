@@ -16,12 +16,14 @@ use_own_environment() {
   PATH=$venv/bin:$PATH
 }
 
-# use_emotk: take the emotk that is installed, if there is one.
+# use_emotk [EXTRA]: take the emotk that is installed, if there is one and it has the extra.
 use_emotk() {
   local found
   found=$(command -v emotk) || true
-  case $found in
-    "" | "$checkout"/bin/* | "$checkout"/.venv/*) use_own_environment ;;
-    *) PATH=$(cd "$(dirname "$found")" && pwd):$PATH ;;
-  esac
+  if [[ -z $found || $found == "$checkout"/bin/* || $found == "$checkout"/.venv/* ]] ||
+    { [[ ${1:-} ]] && ! "$found" --has-extra "$1"; }; then
+    use_own_environment "${1:-}"
+  else
+    PATH=$(cd "$(dirname "$found")" && pwd):$PATH
+  fi
 }

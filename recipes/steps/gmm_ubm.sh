@@ -2,10 +2,15 @@
 # A root GMM and one adapted GMM a class. A system is TRIAL/STREAM: it learns from TRIAL/train, and
 # leaves ubm.h5, model.h5 and the scores train.tsv and test.tsv in that folder.
 
-num_gauss=512; option num-gauss "$positive" "Gaussians for the cepstral streams"
-pitch_gauss=64; option pitch-gauss "$positive" "Gaussians for pitch"
-num_iters=10; option num-iters "$positive" "Passes of EM"
-split_em=auto; option split-em 'auto|true|false' "Split each pass of EM into jobs; auto does from 500 MB of features"
+num_gauss=512; option num-gauss "$positive" "Neiberg: Gaussians for the cepstral streams"
+pitch_gauss=64; option pitch-gauss "$positive" "Neiberg: Gaussians for pitch"
+num_iters=10; option num-iters "$positive" "Neiberg: passes of EM"
+split_em=auto; option split-em 'auto|true|false' "Neiberg: split each pass of EM into jobs; auto does from 500 MB of features"
+
+# sets_of TRIAL: one that trains a final model has no test set.
+sets_of() {
+  if [[ -d $1/test ]]; then echo train test; else echo train; fi
+}
 
 # train_root SYSTEM PASSES UBM
 train_root() {
@@ -19,7 +24,7 @@ train_and_score() {
   local system=$1 trial=${1%/*} feats=feats/${1##*/}.scp set
   train_root "$system" "$num_iters" "$system/ubm.h5"
   run-step map-adapt "$system/ubm.h5" "$feats" "$trial/train/utt2label" "$system/model.h5"
-  for set in train test; do
+  for set in $(sets_of "$trial"); do
     run-step score --keys "$trial/$set/utt2spk" "$system/model.h5" "$feats" "$system/$set.tsv"
   done
 }
@@ -31,7 +36,7 @@ in_shard() {
   local system shards
   for system in "${@:5}"; do
     shards=${system%/*}/$2-shards
-    (($1 > $(<"$shards/count"))) || "$3" "$4" "$system" "$shards/$1"
+    [[ ! -d $shards ]] || (($1 > $(<"$shards/count"))) || "$3" "$4" "$system" "$shards/$1"
   done
 }
 
@@ -66,7 +71,7 @@ train_and_score_in_shards() {
   local name=$1 system trial set pass updated
   shift
   for trial in $(printf '%s\n' "${@%/*}" | sort -u); do
-    for set in train test; do job shard "$trial/$set" "$trial/$set-shards"; done
+    for set in $(sets_of "$trial"); do job shard "$trial/$set" "$trial/$set-shards"; done
   done
   run_here "$name-shards"
   for system; do job train_root "$system" 0 "$system/parts/ubm.0.h5"; done
@@ -91,7 +96,7 @@ train_and_score_in_shards() {
   for set in train test; do across_shards "$set" score_shard "$set" "$@"; done
   submit "$name-score"
   for system; do
-    for set in train test; do
+    for set in $(sets_of "${system%/*}"); do
       job run-step copy-table $(parts_of "$system" "$set" "$set" h5) "$system/$set.tsv"
     done
   done

@@ -6,7 +6,7 @@
 # shellcheck source=recipes/steps/gmm_ubm.sh
 . "$steps/gmm_ubm.sh"
 
-mfcc_low_top=300; option mfcc-low-top "$positive" "Upper edge of MFCC-low in Hz; the paper's conclusion proposes 600"
+mfcc_low_top=300; option mfcc-low-top "$positive" "Neiberg: upper edge of MFCC-low in Hz; the paper's conclusion proposes 600"
 
 # MFCC-low is named by its frame shift in ms.
 # shellcheck disable=SC2034
@@ -16,8 +16,6 @@ low_streams=(low10 low25 low50)
 neiberg_features() {
   local rate=(--sample-rate "$1") band=(--type mfcc-low --high-freq "$mfcc_low_top") stream
   shift
-  job shard data shards
-  run_here shards
   for stream; do
     case $stream in
       mfcc) extract mfcc "${rate[@]}" --type mfcc ;;
@@ -40,7 +38,8 @@ combine() {
   streams=("${streams[@]/#/$trial/}")
   run-step fuse --method regression --priors "$1" --intercept "$intercept" \
     --train "$trial/train/utt2label" "${streams[@]/%//$4.tsv}" "$system/fuser.h5"
-  run-step fuse --apply "$system/fuser.h5" "${streams[@]/%//test.tsv}" "$system/test.tsv"
+  [[ ! -d $trial/test ]] ||
+    run-step fuse --apply "$system/fuser.h5" "${streams[@]/%//test.tsv}" "$system/test.tsv"
 }
 
 # judge SYSTEM SET [OPTIONS...]: evaluate SYSTEM/SET.tsv into SYSTEM/SET.json.

@@ -16,6 +16,7 @@ caller=$PWD
 recipe=$(basename "$(cd "$(dirname "$0")" && pwd)")
 option_names=()
 option_help=
+extra=
 
 die() {
   printf '%s/run.sh: error: %s\n' "$recipe" "$*" >&2
@@ -80,11 +81,11 @@ begin() {
     [[ -e $corpus ]] || die "--corpus $corpus does not exist."
     corpus=$(absolute "$corpus")
   fi
-  use_emotk
+  use_emotk "$extra"
   choose_runner
   exp=$(absolute "$exp")
   if [[ -d $exp && ! -d $exp/.stamps && $(ls -A "$exp") ]]; then
-    for name in data path.sh RESULTS.md; do
+    for name in data path.sh RESULTS.md report.html scores.tsv model.h5; do
       [[ ! -e $exp/$name ]] || die "$exp has its own $name, which would be overwritten. Name a new --exp."
     done
   fi
@@ -111,10 +112,10 @@ publish() {
   mv -f "$aside" "$1"
 }
 
-# import KIND SOURCE: make data/, with the corpus's relative paths read as the caller's.
+# import KIND SOURCE [OPTIONS...]: make data/, with the corpus's relative paths read as the caller's.
 import() {
   (cd "$caller" && prepare-data ${labels:+--labels "$labels"} ${channel:+--channel "$channel"} \
-    "$1" "$2" "$exp/data")
+    "${@:3}" "$1" "$2" "$exp/data")
   if [[ -e $2/DEMONSTRATION ]]; then touch data/DEMONSTRATION; else rm -f data/DEMONSTRATION; fi
 }
 
@@ -147,12 +148,17 @@ table() {
   tabulate-results "${@:2}"
 }
 
-# results TITLE FUNCTION: write and print RESULTS.md, whose body is what FUNCTION prints.
+# results TITLE FUNCTION NAME=JSON...: write report.html of those results, and write and print
+# RESULTS.md, whose body is what FUNCTION prints. Jobs in the queue run beside the report.
 results() {
+  local caution=
+  [[ ! -e data/DEMONSTRATION ]] ||
+    caution="A demonstration on synthetic speech. These figures say nothing about accuracy."
+  job run-step write-report --title "$1" ${caution:+--caution "$caution"} "${@:3}" report.html
+  run_here report
   {
     printf '# %s\n' "$1"
-    [[ ! -e data/DEMONSTRATION ]] ||
-      paragraph "**A demonstration on synthetic speech. These figures say nothing about accuracy.**"
+    [[ -z $caution ]] || paragraph "**$caution**"
     "$2"
     local notes
     notes=$(cat data/notes && warnings)

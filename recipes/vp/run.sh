@@ -16,6 +16,7 @@ sets=sets/1
 if stage 1 "development and evaluation sets that share no session"; then
   import_or_generate vp
   job run-step split-data --test-share 0.46 --by session --seed "$seed" data sets
+  job shard data shards
   submit sets
 fi
 
@@ -75,5 +76,7 @@ if stage 5 "results"; then
     done
   fi
   run_here evaluate
-  results "Neiberg et al. 2006: the Voice Provider experiment" tables
+  results "Neiberg et al. 2006: the Voice Provider experiment" tables \
+    "Acoustic combination=$sets/equal/test.json" "With training priors=$sets/training/test.json" \
+    "MFCC=$sets/mfcc/test.json" "MFCC-low=$sets/$low/test.json" "Pitch=$sets/pitch/test.json"
 fi

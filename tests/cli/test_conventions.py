@@ -12,7 +12,17 @@ from emotk.tables.io import read_table
 
 NAMES = cli.command_names()
 # A package may import those before it, and the top-level modules.
-LAYERS = ["features", "models", "tables", "phones", "evaluation", "corpora", "jobs", "cli"]
+LAYERS = [
+    "features",
+    "models",
+    "tables",
+    "phones",
+    "evaluation",
+    "corpora",
+    "systems",
+    "jobs",
+    "cli",
+]
 
 
 def test_every_command_has_a_launcher_and_a_script():

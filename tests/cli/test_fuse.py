@@ -48,7 +48,7 @@ def test_a_missing_row_or_stream_or_output_is_an_error(emotk, fused):
         "fuse", "--apply", "fuser.h5", "a.tsv", "part.tsv", "o.tsv"
     )
     before = Path("b.tsv").read_text()
-    assert "2 streams" in emotk.fails("fuse", "--apply", "fuser.h5", "a.tsv", "b.tsv")
+    assert "2 tables" in emotk.fails("fuse", "--apply", "fuser.h5", "a.tsv", "b.tsv")
     assert "names a table" in emotk.fails("fuse", "--train", "dev", "a.tsv", "b.tsv")
     assert Path("b.tsv").read_text() == before
 

@@ -22,13 +22,15 @@ def test_regression_is_scikit_learns(priors):
     weights = compute_sample_weight("balanced" if priors == "equal" else None, truth)
     expected = LinearRegression().fit(inputs, np.eye(3)[truth], weights).predict(inputs)
     matrix = fusion.fit(scores, truth, FusionSettings("regression", priors))
-    np.testing.assert_allclose(fusion.combine(matrix, scores), expected, atol=1e-8)
+    np.testing.assert_allclose(fusion.combine(matrix, scores, "regression"), expected, atol=1e-8)
 
 
 def test_training_priors_favour_accuracy_and_equal_priors_recall():
     scores, truth = skewed(1)
     equal, training = (
-        fusion.combine(fusion.fit(*skewed(0), FusionSettings("regression", each)), scores).argmax(1)
+        fusion.combine(
+            fusion.fit(*skewed(0), FusionSettings("regression", each)), scores, "regression"
+        ).argmax(1)
         for each in ("equal", "training")
     )
     assert np.mean(training == truth) > np.mean(equal == truth) + 0.1
@@ -37,7 +39,7 @@ def test_training_priors_favour_accuracy_and_equal_priors_recall():
 
 def test_without_an_intercept_no_evidence_gives_the_priors():
     matrix = fusion.fit(*skewed(0), FusionSettings("regression", intercept=False))
-    np.testing.assert_allclose(fusion.combine(matrix, np.zeros((1, 2, 3))), 1 / 3)
+    np.testing.assert_allclose(fusion.combine(matrix, np.zeros((1, 2, 3)), "regression"), 1 / 3)
 
 
 def test_a_constant_stream_is_ignored():

@@ -97,12 +97,12 @@ exec run-jobs --backend slurm "$@"
     )
     Path("runner").chmod(0o755)
     options = f"--corpus {reference}/corpus --exp e --nj 2 --cmd ./runner"
-    for stage, name in enumerate(["folds", "features", "gmms", "combine"], 1):
-        message = recipe(f"{options} --stage {max(1, stage - 1)}", succeeds=False, **slurm).stderr
+    for stage, name in [(1, "folds"), (1, "features"), (2, "gmms"), (3, "combine")]:
+        message = recipe(f"{options} --stage {stage}", succeeds=False, **slurm).stderr
         assert f"log/{name}." in message
         assert cause in message
         assert not Path("e/RESULTS.md").exists()
-    recipe(f"{options} --stage 4", **slurm)
+    recipe(f"{options} --stage 3", **slurm)
     assert_same("e/scores.tsv", reference / "exp/scores.tsv", 0.01)
 
 

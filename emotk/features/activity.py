@@ -1,0 +1,32 @@
+"""Which frames of an utterance are speech, by their level alone."""
+
+import numpy as np
+
+from emotk.arrays import Booleans, Floats
+
+DIGITAL_SILENCE_DB = -20.0
+"""On the 16-bit scale: well under the rounding noise of any recording."""
+_RANGE_DB = 40.0
+_RISE = 0.3
+"""Speech rises at least this share of the way from the background to the peak."""
+_SMOOTHING, _MARGIN = 0.05, 0.05
+
+
+def _moving_sum(values: Floats, reach: int) -> Floats:
+    padded = np.concatenate([np.full(reach, values[0]), values, np.full(reach, values[-1])])
+    sums: Floats = np.convolve(padded, np.ones(2 * reach + 1), "valid")
+    return sums
+
+
+def speech_frames(decibels: Floats, shift: float) -> Booleans:
+    """Mark frames that stand out from the background, with a margin. The gain does not matter."""
+    is_sound: Booleans = decibels > DIGITAL_SILENCE_DB
+    if not is_sound.any():
+        return is_sound
+    reach = int(_SMOOTHING / shift / 2)
+    # Digital silence is closed up first, so that adding some changes nothing.
+    level = _moving_sum(decibels[is_sound], reach) / (2 * reach + 1)
+    peak, background = level.max(), np.partition(level, len(level) // 10)[len(level) // 10]
+    is_loud = level >= min(peak, max(peak - _RANGE_DB, background + _RISE * (peak - background)))
+    is_sound[is_sound.copy()] = _moving_sum(is_loud.astype(float), round(_MARGIN / shift)) > 0.5
+    return is_sound

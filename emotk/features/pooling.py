@@ -1,0 +1,64 @@
+"""One vector for an utterance, from statistics of its frames over time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from emotk.arrays import Floats, Integers
+from emotk.settings import Settings, setting
+
+_SHARES = np.array([0.02, 0.2, 0.5, 0.8, 0.98])
+_CONTOUR_TERMS = 3
+_SHRINKAGE = 0.05
+
+
+@dataclass(frozen=True)
+class PoolSettings(Settings):
+    correlations: bool = setting(True, "Statistics: include how the dimensions vary together.")
+
+
+def _percentiles(frames: Floats) -> Floats:
+    ordered = np.sort(frames.T, axis=1)
+    places = _SHARES * (len(frames) - 1)
+    below, above = ordered[:, places.astype(int)], ordered[:, np.ceil(places).astype(int)]
+    between: Floats = below + (above - below) * (places % 1)
+    return between.T
+
+
+def _log_correlations(standardised: Floats) -> Floats:
+    """The matrix logarithm makes correlation matrices fit for a linear model."""
+    width = standardised.shape[1]
+    matrix = standardised.T @ standardised / len(standardised) + _SHRINKAGE * np.eye(width)
+    values, vectors = np.linalg.eigh(matrix)
+    logarithm: Floats = (vectors * np.log(np.maximum(values, _SHRINKAGE))) @ vectors.T
+    below: Floats = logarithm[np.tri(width, k=-1, dtype=bool)]
+    return below
+
+
+def _rhythm(indices: Integers) -> list[float]:
+    """Of the runs of frames that were kept, such as voiced ones, and the gaps between them."""
+    steps = np.diff(indices)
+    breaks = np.flatnonzero(steps > 1)
+    runs, gaps = np.diff([-1, *breaks, len(indices) - 1]), np.append(steps[breaks] - 1, 0)
+    span = indices[-1] - indices[0] + 1
+    lengths = np.log1p([span, runs.mean(), runs.max(), gaps.mean(), gaps.max()])
+    return [len(indices) / span, len(runs) / span, *lengths]
+
+
+def statistics(frames: Floats, indices: Integers | None, settings: PoolSettings) -> Floats:
+    """Each dimension's mean, deviation, five percentiles and three cosine terms of its contour; the
+    correlations; and rhythm, where frames were dropped. No frames give an empty vector."""
+    if not len(frames):
+        return np.empty(0, np.float32)
+    mean = frames.mean(axis=0, dtype=np.float64).astype(np.float32)
+    centred = frames - mean
+    deviation = np.sqrt(np.einsum("td,td->d", centred, centred) / len(frames))
+    phases = np.outer(np.arange(1, _CONTOUR_TERMS + 1), np.arange(len(frames)) + 0.5) / len(frames)
+    contour = np.cos(np.pi * phases, dtype=np.float32) @ centred / len(frames)
+    parts = [mean, deviation, _percentiles(frames).ravel(), contour.ravel()]
+    if settings.correlations:
+        centred /= deviation + 1e-20
+        parts.append(_log_correlations(centred))
+    if indices is not None:
+        parts.append(np.array(_rhythm(indices)))
+    return np.concatenate(parts, dtype=np.float32)

@@ -1,0 +1,31 @@
+"""The front ends, by the names that --type takes."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from emotk.errors import EmotkError
+from emotk.features.cepstra import Mfcc, MfccLowSettings, MfccSettings
+from emotk.features.encoder import Encoder, EncoderSettings
+from emotk.features.framing import AudioSettings, FrontEnd
+from emotk.features.pitch import F0, F0Settings, Pitch, PitchSettings
+from emotk.features.prosody import Prosody, ProsodySettings
+from emotk.features.voice import Voice, VoiceSettings
+
+TYPES: dict[str, tuple[type[AudioSettings], Callable[[Any], FrontEnd]]] = {
+    "mfcc": (MfccSettings, Mfcc),
+    "mfcc-low": (MfccLowSettings, Mfcc),
+    "pitch": (PitchSettings, Pitch),
+    "f0": (F0Settings, F0),
+    "prosody": (ProsodySettings, Prosody),
+    "voice": (VoiceSettings, Voice),
+    "encoder": (EncoderSettings, Encoder),
+}
+
+
+def front_end_of(options: Mapping[str, Any]) -> FrontEnd:
+    """Make a front end from `type` and its settings, under the names that lineage has."""
+    settings = dict(options)
+    if (kind := settings.pop("type", None)) not in TYPES:
+        raise EmotkError(f"the type {kind!r} is not one of {', '.join(TYPES)}.")
+    settings_class, make = TYPES[kind]
+    return make(settings_class.from_options(settings))

@@ -1,0 +1,85 @@
+"""Pitch, energy, voice quality and spectral balance of voiced frames. None depends on the gain."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from emotk.arrays import Floats, Integers
+from emotk.features.framing import Features, FrontEnd, frames_of
+from emotk.features.pitch import F0, F0Settings, TrackSettings, deltas_within_runs
+from emotk.features.pitch_grid import RATE, even_blocks
+
+COLUMNS = (
+    *("pitch", "energy", "harmonicity", "jitter", "shimmer", "h1-h2"),
+    *("0-250", "250-500", "500-1000", "1000-2000", "2000-3400", "pitch slope", "energy slope"),
+)
+_BAND_EDGES = (0, 250, 500, 1000, 2000, 3400)
+_WINDOW, _FFT_SIZE = 400, 512
+_FRAMES_A_PIECE = 12_000
+
+
+@dataclass(frozen=True)
+class VoiceSettings(TrackSettings):
+    """The settings are those of the pitch track."""
+
+
+def _decibels(power: Floats) -> Floats:
+    level: Floats = 10 * np.log10(power + 1e-20)
+    return level
+
+
+class Voice(FrontEnd):
+    """Pitch is in semitones over 100 Hz. Energy is in dB from the loudest voiced frame, and each
+    band's in dB from the frame's. Harmonicity and h1-h2 are in dB; jitter and shimmer are logs."""
+
+    def __init__(self, settings: VoiceSettings) -> None:
+        self._f0 = F0(F0Settings(**vars(settings), tracker="yin"))
+        self.rate, self.top_frequency = RATE, _BAND_EDGES[-1]
+        self.shift, self.length = self._f0.shift, self._f0.length
+        self._margin = max(_WINDOW, round(3 * RATE / settings.min_pitch) + 8)
+        self._window = np.hanning(_WINDOW).astype(np.float32)
+        band = np.digitize(np.fft.rfftfreq(_FFT_SIZE, 1 / RATE), _BAND_EDGES)
+        self._bands = (band[:, None] == np.arange(1, len(_BAND_EDGES))).astype(np.float32)
+
+    def _measure(self, piece: Floats, voiced: Integers, hertz: Floats) -> Floats:
+        from emotk.features.voice_kernels import measure_cycles
+
+        margin = np.zeros(self._margin, np.float32)
+        middles = self._margin + np.rint((voiced + 0.5) * self.shift * RATE).astype(np.int64)
+        signal = np.concatenate([margin, piece - np.median(piece[::16]), margin])
+        cycles = np.empty((len(voiced), 3), np.float32)
+        measure_cycles(signal, middles, RATE / hertz, cycles)
+        alike = np.clip(cycles[:, 0], 0.05, 0.999)
+        frames = np.zeros((len(voiced), _FFT_SIZE), np.float32)
+        frames[:, :_WINDOW] = frames_of(signal, _WINDOW, 1)[middles - _WINDOW // 2] * self._window
+        power = np.square(np.abs(np.fft.rfft(frames, norm="ortho")))
+        bins = np.rint(hertz[:, None] * [1, 2] * _FFT_SIZE / RATE).astype(np.int64)
+        harmonics = _decibels(np.take_along_axis(power, np.minimum(bins, _FFT_SIZE // 2), axis=1))
+        bands = power @ self._bands
+        energy = _decibels(bands.sum(axis=1))
+        columns = [
+            12 * np.log2(hertz / 100),
+            energy,
+            _decibels(alike / (1 - alike)),
+            np.log(cycles[:, 1:] + [0.001, 0.05]),
+            harmonics[:, 0] - harmonics[:, 1],
+            _decibels(bands) - energy[:, None],
+        ]
+        return np.column_stack(columns).astype(np.float32)
+
+    def extract(self, blocks: Iterable[Floats]) -> Features:
+        """Audio is taken two minutes at a time, since it must be at hand after pitch is tracked."""
+        rows, indices = [np.empty((0, len(COLUMNS) - 2), np.float32)], [np.empty(0, np.int64)]
+        size = round(_FRAMES_A_PIECE * self.shift * RATE)
+        for number, piece in enumerate(even_blocks(blocks, size)):
+            hertz = self._f0.extract([piece]).values[:, 0]
+            if len(voiced := np.flatnonzero(hertz)):
+                rows.append(self._measure(piece, voiced, hertz[voiced]))
+                indices.append(number * _FRAMES_A_PIECE + voiced)
+        static, frames = np.concatenate(rows), np.concatenate(indices)
+        if not len(frames):
+            return Features(np.empty((0, len(COLUMNS)), np.float32), frames)
+        static[:, 1] -= static[:, 1].max()
+        slopes = [deltas_within_runs(static[:, column], frames) for column in (0, 1)]
+        return Features(np.column_stack([static, *slopes]), frames)

@@ -1,0 +1,112 @@
+"""A linear classifier on several vectors an utterance, each brought to one scale first."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from emotk.arrays import Floats
+from emotk.settings import Settings, setting
+
+_MEAN_PRIOR, _VARIANCE_PRIOR = 2.0, 20.0
+"""The population counts as this many utterances beside a speaker's own."""
+_MOST_DEVIATIONS = 8.0
+
+
+@dataclass(frozen=True)
+class LinearSettings(Settings):
+    penalty: float = setting(0.0, "The ridge penalty; 0 chooses it on held-out speakers.", low=0)
+    speaker_norm: bool = setting(
+        False,
+        "Normalise vectors by their speaker's mean and deviation, here and in score. It needs "
+        "varied audio of each speaker; with little, it leans on the training population.",
+    )
+
+
+@dataclass
+class Moments:
+    """Sums of 1, x and x² for each dimension, in which NaN stands for a missing value."""
+
+    sums: Floats
+
+    @staticmethod
+    def of(chunks: Iterable[Floats]) -> "Moments":
+        def sums(chunk: Floats) -> Floats:
+            present = ~np.isnan(chunk)
+            values = np.where(present, chunk, 0).astype(np.float64)
+            return np.stack([present.sum(0), values.sum(0), np.einsum("ud,ud->d", values, values)])
+
+        return Moments(np.asarray(sum(map(sums, chunks))))
+
+
+@dataclass(frozen=True)
+class Scaler:
+    """Standardises joined vectors; a missing part becomes the training mean."""
+
+    mean: Floats
+    deviation: Floats
+    gain: Floats
+    """What each standardised dimension is multiplied by."""
+
+    @staticmethod
+    def fit(moments: Moments, widths: Sequence[int], keeps_scale: Sequence[bool]) -> "Scaler":
+        """Give each table the same total variance, and all of them together 1.
+
+        Within a table all dimensions weigh alike, unless it keeps its scale, as supervectors do.
+        """
+        count, first, second = moments.sums
+        mean = first / np.maximum(count, 1)
+        variance = second / np.maximum(count, 1) - mean**2
+        varies = variance > 1e-12 * mean**2 + 1e-30
+        deviation = np.sqrt(np.where(varies, variance, 1))
+        gains = []
+        for own, used, keeps in zip(
+            *(np.split(e, np.cumsum(widths)[:-1]) for e in (deviation, varies)),
+            keeps_scale,
+            strict=True,
+        ):
+            gain = used * (own if keeps else 1.0)
+            gains.append(gain / (np.linalg.norm(gain) or 1) / np.sqrt(len(widths)))
+        return Scaler(
+            *(each.astype(np.float32) for each in (mean, deviation, np.concatenate(gains)))
+        )
+
+    def standardise(self, vectors: Floats) -> Floats:
+        """NaN is kept. A wild value is clipped, so that no one dimension can decide."""
+        clipped: Floats = np.clip(
+            (vectors - self.mean) / self.deviation, -_MOST_DEVIATIONS, _MOST_DEVIATIONS
+        )
+        return clipped
+
+    def speaker_norm(self, chunks: Iterable[Floats]) -> Floats:
+        """A speaker's mean and deviation of standardised vectors, shaped (2, dimensions)."""
+        count, first, second = Moments.of(map(self.standardise, chunks)).sums
+        mean = first / (count + _MEAN_PRIOR)
+        squares = second - 2 * mean * first + count * mean**2
+        variance = (squares + _VARIANCE_PRIOR) / (count + _VARIANCE_PRIOR)
+        return np.stack([mean, np.sqrt(variance)]).astype(np.float32)
+
+    def __call__(
+        self, vectors: Floats, speakers: Sequence[str], norms: Mapping[str, Floats]
+    ) -> Floats:
+        """Without `norms` there is no speaker normalisation."""
+        scaled = self.standardise(vectors)
+        for row, speaker in zip(scaled, speakers if norms else (), strict=False):
+            row -= norms[speaker][0]
+            row /= norms[speaker][1]
+        scaled[np.isnan(scaled)] = 0
+        scaled *= self.gain
+        return scaled
+
+
+def join(parts: Sequence[Floats], widths: Sequence[int]) -> Floats:
+    """One utterance's vectors end to end, with NaN for any that is empty."""
+    filled = (
+        p if p.size else np.full(n, np.nan, np.float32) for p, n in zip(parts, widths, strict=True)
+    )
+    return np.concatenate(list(filled))
+
+
+def apply(weights: Floats, scaled: Floats) -> Floats:
+    scores: Floats = scaled @ weights[:-1] + weights[-1]
+    return scores

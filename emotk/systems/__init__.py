@@ -1,0 +1,1 @@
+"""Whole systems: packed into one file, and run on audio."""
