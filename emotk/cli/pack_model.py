@@ -15,11 +15,11 @@ from emotk.tables.lineage import difference
 from emotk.tables.model_file import read_model, write_model
 
 log = logging.getLogger(__name__)
-_UNUSUAL_SPREADS = 3.0
+_UNUSUAL_SPREADS = 2.0
 
 
 def _least_fit(parts: Parts, feats: str) -> tuple[str, float]:
-    """The fit of a UBM that new speech seldom falls under: three interquartile ranges down."""
+    """The fit of a UBM that new speech seldom falls under: two interquartile ranges down."""
     table = read_table(feats)
     for name, file in parts.ubms.items():
         if not difference(table.lineage, file.inputs[0]):

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from emotk.arrays import Floats
+from emotk.arrays import Booleans, Floats
 from emotk.errors import EmotkError
-from emotk.features.activity import speech_frames
+from emotk.features.activity import DIGITAL_SILENCE_DB, speech_frames
 from emotk.features.framing import (
     FULL_SCALE,
     AudioSettings,
@@ -49,6 +49,11 @@ class MfccSettings(AudioSettings):
     delta_order: int = setting(2, "1 adds deltas, 2 delta-deltas too.", low=0, high=2)
     speech_only: bool = setting(
         False, "Drop silence and pauses, and count c0 from its peak, so that gain does not matter."
+    )
+    dynamic_range: float = setting(
+        0.0,
+        "Add a floor this many dB under the loudest frame, to hide faint noise; 0 adds none.",
+        low=0,
     )
 
     def __post_init__(self) -> None:
@@ -148,7 +153,7 @@ class Mfcc(FrontEnd):
         self._supports = np.array([np.flatnonzero(row)[[0, -1]] for row in self._filters], "u4")
         self._supports[:, 1] += 1
 
-    def _cepstra(self, signal: Floats) -> Floats:
+    def _energies(self, signal: Floats) -> Floats:
         count = count_frames(len(signal), self._length, self._hop)
         frames = np.empty((count, self._fft_size if self._basis is None else self._length), "f4")
         emphasis = np.float32(self.settings.preemphasis)
@@ -160,13 +165,25 @@ class Mfcc(FrontEnd):
             parts = frames @ self._basis
         energies = np.empty((count, len(self._filters)), np.float32)
         self._kernels.filter_energies(parts, self._filters, self._supports, _ENERGY_FLOOR, energies)
-        cepstra: Floats = np.log(energies, out=energies) @ self._dct
-        return cepstra
+        return energies
+
+    def _cepstra(self, blocks: Iterable[Floats]) -> tuple[Floats, Booleans]:
+        """The static values, and which frames are digital silence."""
+        pieces = spans(blocks, self._length, self._hop, self._span_frames)
+        parts = [np.empty((0, len(self._filters)), np.float32), *map(self._energies, pieces)]
+        floor, is_silent = 0.0, np.empty(0, bool)
+        if self.settings.speech_only or self.settings.dynamic_range:
+            means = np.concatenate([each.mean(axis=1) for each in parts])
+            is_silent = means < 10 ** (DIGITAL_SILENCE_DB / 10)
+            if self.settings.dynamic_range:
+                floor = float(means.max(initial=0)) * 10 ** (-self.settings.dynamic_range / 10)
+        for at, energies in enumerate(parts):
+            parts[at] = np.log(energies + floor) @ self._dct
+        return np.concatenate(parts), is_silent
 
     def extract(self, blocks: Iterable[Floats]) -> Features:
-        pieces = spans(blocks, self._length, self._hop, self._span_frames)
-        width = self._dct.shape[1]
-        static = np.concatenate([np.empty((0, width), np.float32), *map(self._cepstra, pieces)])
+        static, is_silent = self._cepstra(blocks)
+        width = static.shape[1]
         features = np.empty((len(static), width * (self.settings.delta_order + 1)), np.float32)
         features[:, :width] = static
         if self.settings.rasta:
@@ -175,6 +192,7 @@ class Mfcc(FrontEnd):
         if not self.settings.speech_only:
             return Features(features)
         decibels = static[:, -1] * (10 / math.log(10) / math.sqrt(self.settings.num_filters))
+        decibels[is_silent] = -np.inf
         kept = np.flatnonzero(speech_frames(decibels, self.shift))
         features = features[kept]
         features[:, width - 1] -= static[:, -1].max(initial=-np.inf)

@@ -1,5 +1,6 @@
 """A frozen speech encoder, pooled over time. It needs the `encoder` extra."""
 
+import math
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -28,6 +29,12 @@ class EncoderSettings(AudioSettings):
         "openai/whisper-small", "A Whisper, wav2vec2, HuBERT or WavLM model: hub name or folder."
     )
     revision: str = setting("main", "Its revision on the hub. Lineage records the commit.")
+    first_layer: int = setting(
+        0, "First layer to pool, from 1; 0 is the first past a sixth.", low=0
+    )
+    last_layer: int = setting(
+        0, "Last layer to run and pool; 0 is two thirds of the way up.", low=0
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -73,7 +80,7 @@ def _commit(settings: EncoderSettings) -> str:
 
 
 class Encoder(FrontEnd):
-    """One vector an utterance: the mean and deviation over time of each upper-half layer.
+    """One vector an utterance: the mean and deviation over time of each middle layer.
 
     Each window of up to 30 s goes through alone, cut to its speech and set to one level, so no
     padding or batch can touch the result. Silence gives an empty vector.
@@ -85,8 +92,20 @@ class Encoder(FrontEnd):
         self._network, self._inputs = _load(settings)
         self._speech = Mfcc(MfccSettings(low_freq=50, rasta=False, delta_order=0, speech_only=True))
         is_folder = os.path.isdir(settings.model)  # noqa: PTH112
-        self.resolved = {"revision": self._digest_of_weights() if is_folder else _commit(settings)}
-        if is_folder and settings.revision not in ("main", self.resolved["revision"]):
+        stack = getattr(self._network, "encoder", self._network)
+        depth = len(stack.layers)
+        self._first = settings.first_layer or depth // 6 + 1
+        last = settings.last_layer or max(self._first, math.ceil(2 * depth / 3))
+        if not self._first <= last <= depth:
+            raise EmotkError(
+                f"layers {self._first} to {last} are not among the {depth} of {settings.model}."
+            )
+        # Some of the wav2vec2 family normalise their top layer, so one more is left above.
+        del stack.layers[last + (stack is not self._network) :]
+        self._last = last
+        revision = self._digest_of_weights() if is_folder else _commit(settings)
+        self.resolved = {"revision": revision, "first-layer": self._first, "last-layer": last}
+        if is_folder and settings.revision not in ("main", revision):
             raise EmotkError(f"{settings.model} no longer holds the weights {settings.revision}.")
 
     def _digest_of_weights(self) -> str:
@@ -121,7 +140,7 @@ class Encoder(FrontEnd):
                 wave = self._inputs(samples, sampling_rate=_RATE, return_tensors="pt").input_values
                 found = self._network(wave.to(self._network.device), output_hidden_states=True)
                 layers = found.hidden_states[1:]
-            states = torch.cat(list(layers[len(layers) // 2 :])).cpu().double()
+            states = torch.cat(list(layers[self._first - 1 : self._last])).cpu().double()
             powers = [(states**power).sum(dim=1) for power in range(3)]
             sums: Floats = torch.stack(powers, dim=1).numpy()
             return sums

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from emotk.arrays import Floats, Integers
 from emotk.errors import EmotkError
-from emotk.settings import Settings, setting
+from emotk.settings import Settings, Value, setting
 
 _MOST_CHANNELS = 1024
 FULL_SCALE = 32768.0
@@ -72,7 +72,7 @@ class FrontEnd(ABC):
     length: float
     start: float = 0.0
     """Frame i covers `length` seconds from `start + i * shift`. A vector has a shift of 0."""
-    resolved: Mapping[str, str] = {}
+    resolved: Mapping[str, Value] = {}
     """Settings whose exact value is known only once the front end is made."""
 
     @abstractmethod
@@ -92,7 +92,11 @@ def mono(samples: NDArray[Any], channel: int | None = None) -> Floats:
     ):
         raise EmotkError("samples must be floats or 16-bit integers, shaped (samples, channels).")
     if samples.ndim == 2 and channel is None and samples.shape[1] > 1:
-        samples = samples @ np.full(samples.shape[1], 1 / samples.shape[1], samples.dtype)
+        shares = np.full(samples.shape[1], 1 / samples.shape[1], samples.dtype)
+        # A channel that is wired the other way round would cancel the first.
+        products = samples.T @ samples
+        shares[products[0] < -0.9 * np.sqrt(products[0, 0]) * np.sqrt(products.diagonal())] *= -1
+        samples = samples @ shares
     return np.ascontiguousarray(
         samples[:, channel or 0] if samples.ndim == 2 else samples, np.float32
     )

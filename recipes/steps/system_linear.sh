@@ -12,12 +12,15 @@ describe() {
 }
 
 linear_features() {
-  local part streams=({mfcc,low,voice}{,-stats}) speech=(--speech-only --rasta=false)
+  local part streams=({mfcc,low,voice}{,-stats}) speech=(--speech-only --dynamic-range 50 --rasta=false)
+  # Codecs and resamplers alter the band just under Nyquist, so it is left out.
+  local top=$((sample_rate < 16000 ? sample_rate * 19 / 40 : 7600))
   for part in $(trials shards); do
     [[ $system != encoder ]] ||
       job run-step extract-feats --type encoder --model "$encoder" "$part" "$(feats_of encoder "$part")"
     job describe "$part" voice --correlations=true --type voice
-    job describe "$part" mfcc --correlations=true --type mfcc "${speech[@]}" --low-freq 50
+    job describe "$part" mfcc --correlations=true --type mfcc "${speech[@]}" \
+      --low-freq 50 --high-freq "$top"
     job describe "$part" low --correlations=false --type mfcc-low "${speech[@]}" \
       --high-freq 600 --frame-length 64
   done

@@ -139,6 +139,8 @@ def test_channels(emotk):
     soundfile.write("a.wav", np.stack([0 * SPEECH, SPEECH], axis=1), 16000, "FLOAT")
     np.testing.assert_array_equal(heard("a.wav"), SPEECH / 2)
     np.testing.assert_array_equal(heard("a.wav", channel=1), SPEECH)
+    soundfile.write("b.wav", np.stack([SPEECH, -SPEECH], axis=1), 16000, "FLOAT")
+    np.testing.assert_array_equal(heard("b.wav"), SPEECH)
     assert "no channel 2" in emotk.fails(
         "extract-feats", "--channel", 2, write("wav.scp", "u a.wav"), "f.h5"
     )
@@ -201,7 +203,7 @@ def test_empty_and_silent_audio_keep_their_entries(emotk, kind):
 def test_real_oddities(emotk, real_data):
     odd = real_data / "odd"
     shortened, alaw = heard(odd / "123_2pcbe_shn.sph", 8000), heard(odd / "123_2alaw.sph", 8000)
-    assert min(len(shortened), len(alaw)) > 8000
+    assert min(shortened.std(), alaw.std()) > 0.01  # their channels are in opposite phase
     assert 0.001 < heard(odd / "123_1pcle_shn.sph").std() < 0.5
     assert len(heard(odd / "stereo-48k-extra-chunks.wav", 48000)) == 172972
     write("wav.scp", f"u {odd}/123_1ulaw_shn.sph")
