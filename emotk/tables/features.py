@@ -47,6 +47,12 @@ class Named(Protocol):
 Source = TypeVar("Source", bound=Named)
 
 
+def _likeness(found: Lineage, wanted: Lineage) -> float:
+    """So that a refusal names the nearest miss. A table with no lineage fits anything."""
+    words = [set(" ".join(map(str, each.steps)).split()) for each in (found, wanted)]
+    return -len(words[0] ^ words[1]) if found.steps and wanted.steps else 0
+
+
 def in_order_of(model: ModelFile, sources: Sequence[Source]) -> list[Source]:
     """Match tables to a model's inputs by their settings; those with no lineage, by their order."""
     if len(sources) != len(model.inputs):
@@ -67,6 +73,7 @@ def in_order_of(model: ModelFile, sources: Sequence[Source]) -> list[Source]:
             left.append(source)
     for at, wanted in enumerate(model.inputs):
         if at not in matched:
-            matched[at] = left.pop(0)
+            likeness = [_likeness(each.lineage, wanted) for each in left]
+            matched[at] = left.pop(likeness.index(max(likeness)))
             require_fit(matched[at].lineage, matched[at].name, wanted, model.name, "trained")
     return [matched[at] for at in sorted(matched)]

@@ -7,6 +7,10 @@ checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 use_own_environment() {
   local venv=$checkout/.venv extras=${1:-}
   local stamp=$venv/installed${extras:+-$extras}
+  if ! grep -qs '^name = "emotk"' "$checkout/pyproject.toml"; then
+    echo "error: install emotk first. In its folder, run: pip install \".${extras:+[$extras]}\"" >&2
+    exit 1
+  fi
   if ! cmp -s "$checkout/pyproject.toml" "$stamp"; then
     echo "Installing emotk into $venv" >&2
     "${PYTHON:-python3}" -m venv "$venv"

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -99,3 +100,32 @@ def test_labels_stay_text_in_markdown(emotk):
     text = emotk("evaluate", "s.tsv", "labels").out
     assert text.count("<script>") == text.count("\\<script>") > 0
     assert "a\\|b" in text
+
+
+def test_intervals_resample_speakers_and_comparisons_are_paired(emotk):
+    # Half of the speakers are always right, so 2,000 utterances hold the evidence of only 20.
+    def write_scores(name, right):
+        rows = [f"u{n}\t{int(n % 2 != right(n))}\t{int(n % 2 == right(n))}\n" for n in range(2000)]
+        write(name, "utt\ta\tb\n" + "".join(rows))
+
+    (
+        write_scores("s.tsv", lambda n: n // 100 % 2),
+        write_scores("worse.tsv", lambda n: n // 100 % 2 and n % 100 >= 10),
+    )
+    write_pairs("labels", {f"u{n}": "ab"[n % 2] for n in range(2000)})
+    write_pairs("utt2spk", {f"u{n}": n // 100 for n in range(2000)})
+    assert report(emotk)["interval"]["uar"] == pytest.approx([0.478, 0.522], abs=0.003)
+    ours = report(emotk, "--utt2spk", "utt2spk", "--against", "worse.tsv")
+    assert ours["interval"]["uar"] == pytest.approx([0.3, 0.7], abs=0.051)
+    assert ours["against"]["uar"] == pytest.approx(0.05)
+    assert ours["against"]["interval"]["uar"] == pytest.approx([0.03, 0.07], abs=0.0051)
+
+
+def test_log_loss_calibration_and_confident_errors(emotk):
+    write("s.tsv", "utt\ta\t<b>\nu\t0.95\t0.05\nv\t0.95\t0.05\nw\t0.25\t0.75\nx\t0.75\t0.25\n")
+    write("labels", "u a\nv <b>\nw <b>\nx <b>\n")
+    ours = report(emotk, "--html", "page.html")
+    assert ours["log_loss"] == pytest.approx(-np.log([0.95, 0.05, 0.75, 0.25]) @ [3, 1, 1, 1] / 6)
+    assert ours["calibration_error"] == pytest.approx(4 / 6 * (0.95 - 0.75) + 2 / 6 * (0.75 - 0.5))
+    assert [each["key"] for each in ours["errors"]] == ["v", "x"]
+    assert "<td>v<td>&lt;b&gt;<td>a" in Path("page.html").read_text()

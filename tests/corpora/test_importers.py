@@ -87,6 +87,9 @@ def test_validation_names_what_is_wrong(emotk):
     write_voices("c", 4)
     write("c/u1.wav", Path("c/u0.wav").read_bytes())
     assert "several keys: u0 = u1" in emotk("validate-data", "c").out
+    assert "determine the label" not in emotk("validate-data", "c").out
+    write("c/utt2label", "u0 a\nu1 a\nu2 b\nu3 b\n")
+    assert "determine the label (100%" in emotk("validate-data", "c").out
     write("c/u2.wav", "")
     assert "cannot be read: u2" in emotk.fails("validate-data", "c")
     write("c/utt2label", "u0 a\nu9 b\n")

@@ -1,0 +1,106 @@
+"""Voice quality, speech selection, pooling, and cutting at pauses."""
+
+import numpy as np
+import pytest
+import scipy.linalg
+import scipy.signal
+from helpers import InMemory, voice
+
+from emotk.api import extract_features
+from emotk.features.pieces import PieceSettings, pieces_of
+from emotk.features.pooling import PoolSettings, statistics
+from emotk.features.voice import COLUMNS
+from emotk.models import em
+from emotk.models.adaptation import SupervectorSettings, supervector
+from emotk.models.gmm import accumulate
+
+TIMES = np.arange(8000) / 8000
+
+
+def quality(samples, name):
+    return np.median(extract_features(samples, 8000, "voice")[:, COLUMNS.index(name)])
+
+
+def pulses(periods, heights):
+    train = np.zeros(9000)
+    train[np.cumsum(np.resize(periods, 100))] = np.resize(heights, 100)
+    return 0.05 * scipy.signal.lfilter([1], [1, -1.6, 0.8], train)[:7900]
+
+
+def test_voice_quality_of_known_signals():
+    tones = 0.2 * np.sin(2 * np.pi * 200 * TIMES) + 0.1 * np.sin(2 * np.pi * 400 * TIMES)
+    noise = np.random.default_rng(0).normal(0, tones.std() / 10, 8000)
+    assert quality(tones, "pitch") == pytest.approx(12, abs=0.05)
+    assert quality(tones, "h1-h2") == pytest.approx(6, abs=0.6)  # each is read off its nearest bin
+    assert quality(tones, "0-250") == pytest.approx(10 * np.log10(0.8), abs=0.1)
+    assert quality(tones + noise, "harmonicity") == pytest.approx(20, abs=1)
+    assert np.exp(quality(pulses([80], [1]), "jitter")) < 0.002
+    assert np.exp(quality(pulses([80, 81], [1]), "jitter")) == pytest.approx(1 / 80, rel=0.2)
+    assert np.exp(quality(pulses([80], [1, 10**-0.05]), "shimmer")) == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"type": "voice"}, {"speech_only": True, "dynamic_range": 50, "rasta": False}],
+)
+def test_gain_and_leading_silence_do_not_matter(settings):
+    plain = extract_features(voice(), 16000, **settings)
+    changed = extract_features(np.concatenate([np.zeros(16000), voice() / 4]), 16000, **settings)
+    assert 30 < len(plain) < 90
+    assert abs(len(plain) - len(changed)) <= 1
+    np.testing.assert_allclose(np.median(plain, axis=0), np.median(changed, axis=0), atol=0.2)
+    assert not len(extract_features(np.zeros(16000), 16000, **settings))
+
+
+def test_statistics_follow_their_definitions():
+    frames = np.random.default_rng(0).normal(size=(10, 3)).astype("f4")
+    pooled = statistics(frames, np.array([2, 3, 4, 5, 9, 10, 11, 12, 13, 14]), PoolSettings())
+    logarithm = scipy.linalg.logm(np.corrcoef(frames.T) + 0.05 * np.eye(3))
+    expected = [
+        frames.mean(axis=0),
+        frames.std(axis=0),
+        np.percentile(frames, [2, 20, 50, 80, 98], axis=0).ravel(),
+        scipy.fft.dct(frames, axis=0)[1:4].ravel() / 20,
+        logarithm[[1, 2, 2], [0, 0, 1]],
+        [10 / 13, 2 / 13, *np.log1p([13, 5, 6, 1.5, 3])],
+    ]
+    np.testing.assert_allclose(pooled, np.concatenate(expected), atol=1e-5)
+    assert np.isfinite(statistics(frames[:1], np.array([4]), PoolSettings())).all()
+
+
+def test_a_supervector_is_the_scaled_map_shift():
+    frames = np.random.default_rng(0).normal(3, 2, (5000, 2)).astype("f4")
+    ubm = em.train(InMemory(frames), em.EmSettings(num_gauss=1))
+    found = supervector(ubm, accumulate(ubm, frames[:6]), SupervectorSettings(2))
+    expected = 6 / 8 * (frames[:6].mean(axis=0) - frames.mean(axis=0)) / frames.std(axis=0)
+    np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+def spans(samples, blocks=1):
+    return [
+        (p.start, p.end)
+        for p in pieces_of(np.array_split(samples.astype("f4"), blocks), 8000, PieceSettings())
+    ]
+
+
+@pytest.mark.parametrize("background", [0, 1e-3])
+def test_pieces_end_at_pauses_and_at_the_end(background):
+    tone = (
+        0.1
+        * np.sin(2 * np.pi * 300 * np.arange(8000 * 12) / 8000)
+        * (1.1 + np.sin(np.arange(8000 * 12) / 300))
+    )
+    is_on = np.repeat(
+        [1, 0, 1, 0, 1, 0, 1], np.multiply([1, 0.6, 1, 0.2, 1, 6.2, 2], 8000).round().astype(int)
+    )
+    samples = tone * is_on + np.random.default_rng(0).normal(0, background, len(tone))
+    np.testing.assert_allclose(spans(samples), [(0, 1), (1.6, 3.8), (10, 12)], atol=0.12)
+    assert spans(samples, 777) == spans(samples)
+
+
+def test_speech_with_no_pause_is_cut_short_and_steady_noise_is_not_speech():
+    times = np.arange(8000 * 40) / 8000
+    found = spans(0.1 * np.sin(2 * np.pi * 300 * times) * (1.05 + np.sin(20 * times)))
+    assert max(end - start for start, end in found) <= 15
+    assert sum(end - start for start, end in found) > 39
+    assert spans(np.random.default_rng(0).normal(0, 0.01, len(times))) == []
