@@ -14,7 +14,6 @@ from emotk.tables.entry import Entry, Table
 from emotk.tables.features import frames_for
 from emotk.tables.gmm_file import Accumulated
 from emotk.tables.lineage import Lineage
-from emotk.tables.lists import require_classes
 from emotk.tables.model_file import Kind, ModelFile, write_model
 from emotk.tables.seen import Seen
 from emotk.tables.spool import Spool
@@ -58,7 +57,11 @@ def write_ubm(path: str, ubm: Gmm, lineage: Lineage, features: Lineage, seen: Se
 def write_adapted(
     path: str, ubm_file: ModelFile, stats: Accumulated, settings: MapSettings
 ) -> None:
-    classes = require_classes(stats.by_class, "the training data")
+    classes = tuple(sorted(stats.by_class))
+    if len(classes) < 2:
+        raise EmotkError(
+            f"the statistics have only the class {classes[0]}. A classifier needs two."
+        )
     if empty := [name for name in classes if not stats.by_class[name].frames]:
         raise EmotkError(f"there are no frames to learn {some(empty)} from. Check its audio.")
     ubm = gmm_file.ubm_of(ubm_file)

@@ -163,6 +163,8 @@ def main(
         raise EmotkError(
             "a live stream comes alone, and without --smooth, --timelines or --utt2spk."
         )
+    if raw_rate and not is_live:
+        raise EmotkError("--raw-rate describes standard input, which is named -.")
     predictor = Predictor(model)
     if (enrol or utt2spk) and not predictor.needs_speakers:
         raise EmotkError(f"{model} is not speaker-normalised. Leave out --enrol and --utt2spk.")

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import click
 
-from emotk import files
 from emotk.cli._command import command
 from emotk.corpora import folders, table
 from emotk.corpora.columns import HEADINGS
@@ -113,9 +112,9 @@ def main(
     if not data.utterances:
         raise EmotkError(f"{source} has no utterances to import.")
     if channel is not None:
+        if kind != "ldc" and any(each.channel is not None for each in data.utterances):
+            raise EmotkError(f"{source} names its own channels. Leave out --channel.")
         data = replace(data, utterances=[replace(u, channel=channel) for u in data.utterances])
-    write_data_dir(folder, data)
-    with files.publish_text(Path(folder, "notes")) as file:
-        file.writelines(f"{note}\n" for note in corpus.notes)
+    write_data_dir(folder, data, corpus.notes)
     for line in (*corpus.notes, data.describe()):
         log.info("%s", line)

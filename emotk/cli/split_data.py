@@ -32,14 +32,25 @@ def _write_trials(
     data: DataDir, trials: list[tuple[DataDir, list[str]]], out: Path, threads: int
 ) -> None:
     heard = survey(data.utterances, threads=threads)
-    repeated = set()
+    repeated, unlearned = set(), set()
     for number, (part, test) in enumerate(trials, 1):
         tested = {heard[key].fingerprint for key in test} - {SILENCE}
         training = {each.key for each in part.utterances}.difference(test)
         leaks = {key for key in training if heard[key].fingerprint in tested}
+        leaks |= splitting.overlapping(part, set(test))
         repeated |= leaks
+        labels = part.columns.get("label", {})
+        learned = {labels[key] for key in training - leaks if labels}
+        if len(learned) < min(2, len(set(labels.values()))):
+            raise EmotkError(
+                f"part {number} would train on {counted(len(learned), 'class', 'classes')}: the "
+                "others are all in its test set. Each class needs two or more speakers."
+            )
+        unlearned |= set(labels.values()) - learned
         write_data_dir(out / str(number) / "train", part.subset(training - leaks))
         write_data_dir(out / str(number) / "test", part.subset(test))
+    if unlearned:
+        log.warning("some training sets lack a class of their test set: %s", some(unlearned))
     if repeated:
         log.warning(
             "kept %s out of training where the test has the same audio: %s",

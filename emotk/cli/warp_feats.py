@@ -138,6 +138,9 @@ def main(
         raise EmotkError("--window goes with --by window.")
     table = read_table(feats, keys)
 
+    if settings.by != "speaker" and table.lineage.steps and table.lineage.timing is None:
+        raise EmotkError(f"{table.name} holds vectors, which --by {settings.by} would make all 0.")
+
     def warp_alone(entry: Entry) -> Entry:
         window = settings.window if settings.by == "window" else len(entry.values)
         return replace(entry, values=warping.warp_sliding(entry.values, window))

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from emotk.corpora.columns import one_spelling
 from emotk.errors import EmotkError, counted, excerpt, some, tallied
 from emotk.tables.datadir import DataDir
 
@@ -23,9 +24,13 @@ class Corpus:
 
 def find_files(root: Path, endings: tuple[str, ...]) -> list[Path]:
     """All the way down, but for hidden files and the folder that macOS adds to a zip."""
-    found = []
+    found, visited = [], set()
     for folder, folders, names in os.walk(root, followlinks=True):
-        folders[:] = [each for each in folders if not each.startswith((".", "__MACOSX"))]
+        folders[:] = sorted(each for each in folders if not each.startswith((".", "__MACOSX")))
+        if (real := os.path.realpath(folder)) in visited:  # a link leads back
+            folders.clear()
+            continue
+        visited.add(real)
         found += [Path(folder, n) for n in names if n.lower().endswith(endings) and n[0] != "."]
     return sorted(found)
 
@@ -84,6 +89,8 @@ def with_test(training: Corpus, test: Corpus) -> Corpus:
         | {prefix + key: value for key, value in theirs.columns[name].items()}
         for name in {"label", "text"} & ours.columns.keys() & theirs.columns.keys()
     }
+    if labels := columns.get("label"):
+        columns["label"] = dict(zip(labels, one_spelling(labels.values()), strict=True))
     columns["split"] = {u.key: "train" for u in ours.utterances} | {u.key: "test" for u in added}
     notes = [*training.notes, *test.notes]
     if shared := {u.speaker for u in ours.utterances} & {u.speaker for u in added} - {""}:

@@ -1,7 +1,7 @@
 """Cutting a data directory into shards, folds, or training and test sets."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
@@ -10,9 +10,10 @@ from emotk.tables.datadir import DataDir
 
 Keys = list[str]
 MOST_SINGLE_FOLDS = 10
+_ENDLESS = 1e7
 _TEST_NAMES = {"test", "eval", "evaluation"}
 _DEVELOPMENT_NAMES = {"dev", "development", "val", "valid", "validation"}
-_TRAINING_NAMES = {"train", "training"}
+SPLIT_NAMES = {"train", "training"} | _DEVELOPMENT_NAMES | _TEST_NAMES
 
 
 def _gathered(pairs: Iterable[tuple[str, str]]) -> list[Keys]:
@@ -104,6 +105,8 @@ def folds(data: DataDir, count: int | None, by: str, seed: int) -> list[Keys]:
     given = _gathered(data.columns.get("fold", {}).items())
     units = given if given and count in (None, len(given)) else groups(data, by)
     if count is None:
+        if len(units) == 1:  # one speaker allows only a speaker-dependent test
+            given, units = [], groups(data, "utterance")
         count = len(given) or min(len(units), MOST_SINGLE_FOLDS)
     if len(units) < 2:
         raise EmotkError("all utterances share a speaker, session or fold. Split --by utterance.")
@@ -117,11 +120,31 @@ def held_out(data: DataDir, share: float, by: str, seed: int) -> Keys:
         return deal(data, groups(data, by), [1 - share, share], seed)[1]
     names = set(named.values())
     test = names & _TEST_NAMES or names & _DEVELOPMENT_NAMES
-    if names - _TEST_NAMES - _DEVELOPMENT_NAMES - _TRAINING_NAMES or test in (names, set()):
+    if names - SPLIT_NAMES or test in (names, set()):
         raise EmotkError(
             f"the split has {some(names)}. It needs two or all of train, dev and test."
         )
     return sorted(key for key, name in named.items() if name in test)
+
+
+def overlapping(data: DataDir, test: Collection[str]) -> set[str]:
+    """Other segments that share half a second, or a quarter of their audio, with the test."""
+    by_source = defaultdict(list)
+    for each in data.utterances:
+        by_source[each.audio, each.channel].append((each.start, each.end or _ENDLESS, each.key))
+    found = set()
+    for spans in (sorted(each) for each in by_source.values() if len(each) > 1):
+        # The time that test segments have covered, as a function of time.
+        times, covered = [0.0], [0.0]
+        for start, end, _ in (span for span in spans if span[2] in test):
+            if end > (first := max(start, times[-1])):
+                times += [first, end]
+                covered += [covered[-1], covered[-1] + end - first]
+        edges = np.array([span[:2] for span in spans])
+        shared = np.diff(np.interp(edges, times, covered))[:, 0]
+        is_shared = shared > np.minimum(0.5, 0.25 * np.diff(edges)[:, 0])
+        found |= {spans[at][2] for at in np.flatnonzero(is_shared).tolist()}
+    return found.difference(test)
 
 
 def label_explained_by_speaker(data: DataDir) -> float:

@@ -14,6 +14,8 @@ from emotk.settings import Settings, setting
 
 _PRIOR_PRECISION = 0.1
 _MOST_NEWTON_STEPS = 50
+_LEAST_CLASS_SIZE = 3
+_FAINT = 0.01
 
 
 @dataclass(frozen=True)
@@ -64,18 +66,9 @@ def _softmax(logits: Floats) -> Floats:
     return raised
 
 
-def _logistic(scores: Floats, truth: Integers, weights: Floats, settings: FusionSettings) -> Floats:
-    """Multinomial logistic regression with a weight a stream and a constant a class, by Newton."""
-    size, streams, count = scores.shape
-    differences = _inputs(scores).reshape(scores.shape)
-    spread = np.sqrt(np.einsum("u,usc->s", weights, differences**2) / count) + 1e-30
-    differences /= spread[:, None]
-    # Platt's soft targets keep the weights finite where the training scores are never wrong.
-    doubt = 1 / (size + 2)
-    targets = np.eye(count)[truth] * (1 - doubt) + doubt / count
-    constants = np.eye(count)[: count * settings.intercept]
-    inputs = np.concatenate([differences, np.broadcast_to(constants, (size, *constants.shape))], 1)
-    penalty = _PRIOR_PRECISION / size
+def _newton(inputs: Floats, targets: Floats, weights: Floats) -> Floats:
+    """The weights along the second axis of `inputs` that minimise the penalised log loss."""
+    penalty = _PRIOR_PRECISION / len(inputs)
 
     def loss(trial: Floats) -> float:
         logs = np.log(_softmax(trial @ inputs) + 1e-300)
@@ -85,9 +78,8 @@ def _logistic(scores: Floats, truth: Integers, weights: Floats, settings: Fusion
     for _ in range(_MOST_NEWTON_STEPS):
         chances = _softmax(found @ inputs)
         gradient = np.einsum("upc,uc->p", inputs, weights[:, None] * (chances - targets))
-        spreads = (inputs - inputs @ chances[:, :, None]) * np.sqrt(weights[:, None] * chances)[
-            :, None
-        ]
+        roots = np.sqrt(weights[:, None] * chances)[:, None]
+        spreads = (inputs - inputs @ chances[:, :, None]) * roots
         curvature = np.tensordot(spreads, spreads, ([0, 2], [0, 2])) + penalty * np.eye(len(found))
         step = np.linalg.solve(curvature, gradient + penalty * found)
         while loss(found - step) > loss(found):
@@ -95,8 +87,35 @@ def _logistic(scores: Floats, truth: Integers, weights: Floats, settings: Fusion
         found -= step
         if np.abs(step).max() < 1e-7:
             break
-    slopes = np.kron((found[:streams] / spread)[:, None], np.eye(count))
-    return np.vstack([slopes, found[streams:] @ constants])
+    return found
+
+
+def _logistic(scores: Floats, truth: Integers, weights: Floats, settings: FusionSettings) -> Floats:
+    """Multinomial logistic regression with a weight a stream and a constant a class.
+
+    No weight is negative: a stream that seems worse than chance has met too little data, and to
+    turn it round would make its decisions wrong. If all seem so, they count faintly and alike.
+    """
+    size, streams, count = scores.shape
+    differences = _inputs(scores).reshape(scores.shape)
+    spread = np.sqrt(np.einsum("u,usc->s", weights, differences**2) / count) + 1e-30
+    differences /= spread[:, None]
+    # Platt's soft targets keep the weights finite where the training scores are never wrong.
+    doubt = 1 / (size + 2)
+    targets = np.eye(count)[truth] * (1 - doubt) + doubt / count
+    constants = np.eye(count)[: count * settings.intercept]
+    repeated = np.broadcast_to(constants, (size, *constants.shape))
+    # The one or two utterances of a tiny class cannot speak for a whole class.
+    weights = weights * np.minimum(1, np.bincount(truth)[truth] / _LEAST_CLASS_SIZE)
+    gains, offsets, used = np.full(streams, _FAINT), np.zeros(count), list(range(streams))
+    while used:
+        found = _newton(np.concatenate([differences[:, used], repeated], axis=1), targets, weights)
+        if found[: len(used)].min() >= 0:
+            gains[:] = 0
+            gains[used], offsets = found[: len(used)], found[len(used) :] @ constants
+            break
+        del used[found[: len(used)].argmin()]
+    return np.vstack([np.kron((gains / spread)[:, None], np.eye(count)), offsets])
 
 
 def class_weights(truth: Integers, settings: FusionSettings) -> Floats:

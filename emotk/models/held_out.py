@@ -13,17 +13,21 @@ MOST_FOLDS = 10
 def inner_folds(speakers: Sequence[str], classes: Sequence[str]) -> Integers:
     """A fold for each utterance, given in key order. Speakers stay whole, and folds are even.
 
-    With one speaker, or none known, each class's utterances are dealt out in turn.
+    With one speaker, or none known, each class's utterances are dealt out in turn. So are those of
+    a class that one fold would hold alone, which no model could then get right.
     """
-    sizes = Counter(speakers)
+    names, sizes = np.array(classes), Counter(speakers)
+    turns: Integers = np.argsort(np.argsort(names, kind="stable"))
     if len(sizes) < 2 or "" in sizes:
-        return np.argsort(np.argsort(classes, kind="stable")) % min(MOST_FOLDS, len(classes))
+        return turns % min(MOST_FOLDS, len(classes))
     filled = [0] * min(MOST_FOLDS, len(sizes))
     fold_of = {}
     for speaker in sorted(sizes, key=lambda name: (-sizes[name], name)):
         fold_of[speaker] = filled.index(min(filled))
         filled[fold_of[speaker]] += sizes[speaker]
-    return np.array([fold_of[each] for each in speakers])
+    folds = np.array([fold_of[each] for each in speakers])
+    confined = [name for name in set(classes) if np.ptp(folds[names == name]) == 0]
+    return np.where(np.isin(names, confined), turns % len(filled), folds)
 
 
 def balanced_weights(truth: Integers) -> Floats:

@@ -22,6 +22,8 @@ def utterances_in(arguments: Sequence[str]) -> list[Utterance]:
         path = Path(argument)
         if argument.startswith("scp:") or path.suffix == ".scp" or (path / "wav.scp").is_file():
             listed = read_audio_list(argument)
+        elif path.suffix.lower() in (".csv", ".tsv"):
+            raise EmotkError(f"{path} is a table. Make a data directory of it with prepare-data.")
         else:
             paths = find_files(path, AUDIO_ENDINGS) if path.is_dir() else [path]
             listed = [Utterance(str(each), audio_of_path(each)) for each in paths]

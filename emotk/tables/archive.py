@@ -123,7 +123,7 @@ def write_archive(path: Path, lineage: Lineage, entries: Iterable[Entry]) -> dic
         root = file.id
         for entry in entries:
             names[entry.key] = escape_key(entry.key)
-            hdf5.write_array(root, names[entry.key], entry.values)
+            hdf5.write_array(root, names[entry.key], entry.values.astype("f4", copy=False))
             speakers.append(entry.speaker)
             fingerprints.append(entry.fingerprint)
             in_training.append(entry.in_training)

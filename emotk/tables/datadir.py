@@ -13,6 +13,8 @@ from emotk.files import StrPath
 from emotk.tables.lists import read_labels, read_list, write_list
 from emotk.tables.streams import is_command
 
+_WRITTEN = ".written"
+"""Names the lists that emotk wrote in a folder, and so may replace."""
 COLUMN_FILES = {
     "label": "utt2label",
     "text": "text",
@@ -162,7 +164,7 @@ def _segment_line(utterance: Utterance) -> str:
     return f"{utterance.recording or utterance.key} {utterance.start} {end} {channel}"
 
 
-def write_data_dir(folder: StrPath, data: DataDir) -> None:
+def write_data_dir(folder: StrPath, data: DataDir, notes: Iterable[str] | None = None) -> None:
     """Write a data directory. wav.scp goes first and comes back last, so a part is never read."""
     root = Path(folder)
     utterances = sorted(data.utterances, key=lambda each: each.key)
@@ -176,10 +178,19 @@ def write_data_dir(folder: StrPath, data: DataDir) -> None:
     if any(each.recording or each.channel is not None for each in utterances):
         lists["segments"] = {each.key: _segment_line(each) for each in utterances}
     lists["wav.scp"] = {each.recording or each.key: each.audio for each in utterances}
-    names = ["wav.scp", "segments", "utt2spk", "spk2utt", *COLUMN_FILES.values()]
+    names = ["wav.scp", "segments", "utt2spk", "spk2utt", "notes", *COLUMN_FILES.values()]
+    record = root / _WRITTEN
+    ours = record.read_text().split() if record.exists() else []
     for name in names:
         files.refuse_to_overwrite_input(root / name)
+        if (root / name).exists() and name not in ours:
+            raise EmotkError(f"{root / name} is not emotk's, and would be lost. Name a new folder.")
     for name in names:
         (root / name).unlink(missing_ok=True)
+    with files.publish_text(record) as file:
+        print(*lists, "notes" * (notes is not None), file=file)
+    if notes is not None:
+        with files.publish_text(root / "notes") as file:
+            file.writelines(f"{note}\n" for note in notes)
     for name, values in lists.items():
         write_list(root / name, values)

@@ -12,6 +12,7 @@ from emotk.files import StrPath
 
 MAX_LINE_LENGTH = 1_000_000
 MAX_KEY_LENGTH = 1000
+_MOST_CLASSES_OF_ONE = 10
 HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 PIPE_SIGNATURE = b"\x89EMOTK\r\n"
 
@@ -127,7 +128,12 @@ def read_labels(path: StrPath) -> dict[str, str]:
 
 
 def require_classes(labels: Iterable[str], name: str) -> tuple[str, ...]:
-    classes = tuple(sorted(set(labels)))
+    listed = list(labels)
+    classes = tuple(sorted(set(listed)))
+    if len(classes) > max(_MOST_CLASSES_OF_ONE, len(listed) // 2):
+        raise EmotkError(f"{name} gives nearly every utterance its own class. Is it an utt2label?")
+    if reserved := {"frame_time", "in_training"} & {each.lower() for each in classes}:
+        raise EmotkError(f"{name} has the class {min(reserved)}, a heading of scores. Rename it.")
     if len(classes) < 2:
         raise EmotkError(f"{name} has only the class {some(classes)}. A classifier needs two.")
     return classes

@@ -124,8 +124,8 @@ def read_table(path: str) -> Table:
 
     def complete(entry: Entry) -> Entry:
         speaker, fingerprint, _ = origins.get(entry.key, (entry.speaker, entry.fingerprint, 0))
-        with np.errstate(over="ignore"):
-            values = entry.values.astype(np.float32)
+        # Another tool's scores may differ only past float32's seven digits.
+        values = entry.values.astype(np.float32) if origins else entry.values
         return replace(entry, values=values, speaker=speaker, fingerprint=fingerprint)
 
     return Table(path, replace(lineage, classes=classes), map(complete, entries))

@@ -11,7 +11,7 @@ from emotk.tables.entry import NO_FINGERPRINT, SILENCE, Entry, InTraining
 def _content(entry: Entry) -> int:
     """Stands in for the fingerprint where a table from another tool has none."""
     seed = xxhash.xxh3_64_intdigest(entry.key.encode())
-    return xxhash.xxh3_64_intdigest(np.ascontiguousarray(entry.values).tobytes(), seed)
+    return xxhash.xxh3_64_intdigest(np.ascontiguousarray(entry.values, np.float32).tobytes(), seed)
 
 
 @dataclass

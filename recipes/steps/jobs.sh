@@ -42,6 +42,7 @@ submit() {
   local name=$1 count=${#queued[@]}
   shift
   (($#)) || set -- "${runner[@]}"
+  set_results_aside
   job_script | publish "jobs/$name.sh"
   queued=()
   rm -f "log/$name".[0-9]*.log

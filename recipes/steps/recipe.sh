@@ -94,8 +94,21 @@ begin() {
   [[ -e conf || ! -d $caller/conf ]] || ln -sfn "$caller/conf" conf # where Kaldi's runners look
   # shellcheck disable=SC2016
   printf '. %q\nexport PATH=%q:"$PATH"\n' "$recipes/path.sh" "${PATH%%:*}" | publish path.sh
-  rm -f RESULTS.md
+  ((stage <= 1)) || [[ -e data/wav.scp ]] || die "--stage $stage needs the earlier stages, and $exp has none."
   find . -name '.*.partial' -prune -exec rm -rf {} + # what a killed run left
+}
+
+# Once jobs begin to change things, the last results must not pass for this run's.
+set_results_aside() {
+  [[ ! -e RESULTS.md ]] || { mkdir -p previous && mv RESULTS.md previous/; }
+  trap '(($? == 0)) || set_products_aside' EXIT
+}
+
+set_products_aside() {
+  local name
+  for name in report.html scores.tsv scores.tsv.lineage model.h5; do
+    [[ ! -e $name ]] || { mkdir -p previous && mv "$name" previous/; }
+  done
 }
 
 # stage N TITLE: whether stage N is to run.

@@ -45,7 +45,7 @@ system_tables() {
   grep -q '"protocol": "unknown"' pooled/fused/test.json &&
     paragraph "**The speakers are not known, so the same voices may be in training and test." \
       "The result may be optimistic.**"
-  table "Decisions on the test sets of $(<folds/count) trials" "${compared[@]}" \
+  table "Out-of-fold decisions (folds: $(<folds/count))" "${compared[@]}" \
     "Random with equal priors=pooled/fused/test.json#random_equal_priors"
   printf '\n## %s\n\n' "${compared[0]%=*}"
   evaluate scores.tsv folds/tested

@@ -129,3 +129,8 @@ def test_log_loss_calibration_and_confident_errors(emotk):
     assert ours["calibration_error"] == pytest.approx(4 / 6 * (0.95 - 0.75) + 2 / 6 * (0.75 - 0.5))
     assert [each["key"] for each in ours["errors"]] == ["v", "x"]
     assert "<td>v<td>&lt;b&gt;<td>a" in Path("page.html").read_text()
+
+
+def test_other_tools_scores_keep_their_precision(emotk):
+    write("s.tsv", "utt\ta\tb\nu\t-123456.790\t-123456.789\n"), write("labels", "u b\n")
+    assert report(emotk)["accuracy"] == 1

@@ -151,6 +151,9 @@ def test_labels_without_features_and_wrong_widths_are_named(emotk):
     assert "no entry for lost" in emotk.fails(
         "map-adapt", "ubm.h5", "feats.h5", write("l", "s0-u0 a\nlost b\n"), "m.h5"
     )
+    assert "its own class" in emotk.fails(
+        "map-adapt", "ubm.h5", "feats.h5", write_pairs("l", enumerate(range(30))), "m.h5"
+    )
     assert "trained on 4" in emotk.fails(
         "score", "model.h5", write("f.ark", "u [\n 1 2 ]\n"), "s.tsv"
     )

@@ -172,3 +172,23 @@ def test_ldc_keeps_the_last_take_and_lists_unknown_labels(emotk):
 def test_file_names_give_what_the_corpus_table_says(emotk, real_data, kind):
     by_name = imported(emotk, kind, real_data / kind), read_data_dir("out").columns
     assert by_name == (imported(emotk, "table", real_data / kind), read_data_dir("out").columns)
+
+
+def test_class_folders_under_a_split_and_with_a_loop(emotk):
+    for name in ("train/glad/1.wav", "train/sad/2.wav", "test/Glad/3.wav"):
+        write(f"c/{name}", "")
+    Path("c/train/glad/up").symlink_to("..")
+    assert {k: v[3] for k, v in imported(emotk, "auto", "c").items()} == {
+        "1": "glad",
+        "2": "sad",
+        "3": "glad",
+    }
+    assert Path("out/utt2split").read_text() == "1 train\n2 train\n3 test\n"
+
+
+def test_a_users_own_lists_are_never_replaced(emotk):
+    write_voices("c", 2)
+    imported(emotk, "auto", "c"), imported(emotk, "auto", "c")
+    write("out/text", "u0 my transcript\n")
+    assert "would be lost" in emotk.fails("prepare-data", "auto", "c", "out")
+    assert Path("out/text").read_text() == "u0 my transcript\n"

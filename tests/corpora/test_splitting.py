@@ -85,3 +85,24 @@ def test_each_speaker_is_split_by_utterance(emotk):
     assert Path("out/count").read_text() == "3\n"
     assert read_keys("out/2/train/spk2utt") == read_keys("out/2/test/spk2utt") == {"s1"}
     assert Counter(Path("out/2/test/utt2label").read_text().split()[1::2]) == {"high": 3, "low": 3}
+
+
+def test_overlapping_segments_are_found_but_neighbours_are_not():
+    spans = {
+        "test": (10, 12),
+        "twin": (10, 12.01),
+        "slid": (11, 13),
+        "next": (11.9, 14),
+        "whole": (0, None),
+    }
+    utterances = [Utterance(key, "a.wav", *span) for key, span in spans.items()]
+    data = DataDir([*utterances, Utterance("other", "b.wav", 10, 12)])
+    assert splitting.overlapping(data, {"test"}) == {"twin", "slid", "whole"}
+
+
+def test_one_speaker_is_split_by_utterance_and_a_class_a_speaker_is_refused(emotk):
+    write_voices()
+    write_pairs("data/utt2spk", {f"u{n}": "me" for n in range(6)})
+    assert "6 parts" in emotk("split-data", "--folds", "auto", "data", "out").err
+    write_pairs("data/utt2spk", {f"u{n}": n % 2 for n in range(6)})
+    assert "two or more speakers" in emotk.fails("split-data", "--folds", "auto", "data", "out")

@@ -96,3 +96,20 @@ def test_the_text_model_is_scikit_learns_logistic_regression(monkeypatch):
     np.testing.assert_allclose(
         vectors @ bag.weights[:-1] + bag.weights[-1], theirs.decision_function(vectors), atol=0.1
     )
+
+
+def test_a_stream_that_seems_worse_than_chance_is_never_turned_round():
+    truth = np.arange(40) % 2
+    noise = np.random.default_rng(0).normal(size=(40, 2, 2))
+    scores = np.eye(2)[truth][:, None] * [[-2], [1]] + noise
+    assert not fusion.fit(scores, truth, FusionSettings())[:2].any()
+    alone = fusion.combine(
+        fusion.fit(scores[:, :1], truth, FusionSettings()), scores[:, :1], "logistic"
+    )
+    np.testing.assert_array_equal(alone.argmax(axis=1), scores[:, 0].argmax(axis=1))
+    assert alone.max() < 0.52
+
+
+def test_a_class_of_one_speaker_is_spread_over_the_inner_folds():
+    folds = inner_folds(list("ppqqrrr"), list("ababccc"))
+    assert (folds[0] == folds[1], folds[2] == folds[3], len(set(folds[4:]))) == (True, True, 3)
