@@ -56,5 +56,26 @@ def sklearn_em(archive: str) -> None:
     mixture.fit((frames - frames.mean(axis=0)) / frames.std(axis=0))
 
 
+def opensmile_features(wav_scp: str) -> None:
+    import opensmile
+
+    smile = opensmile.Smile(opensmile.FeatureSet.eGeMAPSv02, opensmile.FeatureLevel.Functionals)
+    for path in _paths(wav_scp):
+        smile.process_file(path)
+
+
+def whisper_padded(wav_scp: str) -> None:
+    import soundfile
+    import torch
+    from transformers import AutoFeatureExtractor, AutoModel
+
+    inputs = AutoFeatureExtractor.from_pretrained("openai/whisper-small")
+    encoder = AutoModel.from_pretrained("openai/whisper-small").encoder
+    for path in _paths(wav_scp):
+        mel = inputs(soundfile.read(path)[0], sampling_rate=16000, return_tensors="pt")
+        with torch.inference_mode():
+            encoder(mel.input_features, output_hidden_states=True)
+
+
 if __name__ == "__main__":
     globals()[sys.argv[1]](sys.argv[2])

@@ -1,8 +1,8 @@
-"""Time emotk beside Kaldi, librosa and scikit-learn, as whole processes on the same real speech.
+"""Time emotk beside its peers, as whole processes on the same real speech.
 
 Usage: python benchmarks/speed.py DATA_FOLDER [--hours 3] [--runs 3] [--cores 1 2] [--only JOB...]
 Kaldi is taken from --kaldi or PATH, or installed from conda-forge with micromamba. The Python peers
-come with `pip install ".[bench]"`.
+come with `pip install ".[bench,encoder]"`.
 """
 
 import argparse
@@ -22,10 +22,11 @@ from emotk.tables import gmm_file
 from emotk.tables.io import read_table
 from emotk.tables.model_file import read_model
 
-PEERS = f"python '{Path(__file__).resolve().with_name('peers.py')}'"
+HERE = Path(__file__).resolve().parent
+PEERS = f"python '{HERE}/peers.py'"
 PASSES, CLASSES = 10, 7
 SLOW_SHARE = 30
-"""scikit-learn holds all posteriors in memory, so it gets a thirtieth of the frames."""
+"""Slow peers get this share of the input, and their time past start-up is scaled."""
 MFCC = (
     "compute-mfcc-feats --dither=0 --frame-length=25.6 --window-type=hamming --num-mel-bins=26 "
     "--low-freq=300 --use-energy=false --cepstral-lifter=0 scp:$part.wav.scp ark:- | add-deltas ark:-"
@@ -97,6 +98,31 @@ JOBS = [
         [Peer("Kaldi", f"{MFCC} ark:out$part.ark; " + SCORING.format("ark:out$part.ark"))],
     ),
     Job(
+        "labelling",
+        "predict classic/model.h5 data > out.tsv",
+        [
+            Peer(
+                "openSMILE, features alone",
+                f"awk 'NR % {SLOW_SHARE} == 0' $part.wav.scp > out$part; {PEERS} opensmile_features out$part",
+                times=SLOW_SHARE,
+                start_up=f"{PEERS} opensmile_features /dev/null",
+            )
+        ],
+    ),
+    Job(
+        "encoder",
+        "extract-feats --type encoder slow.wav.scp out.h5",
+        [
+            # Padded clips all cost the same, so a few stand for the hundred that emotk does.
+            Peer(
+                "transformers",
+                f"awk 'NR % {SLOW_SHARE * 25} == 0' $part.wav.scp > out$part; {PEERS} whisper_padded out$part",
+                times=25,
+                start_up=f"{PEERS} whisper_padded /dev/null",
+            )
+        ],
+    ),
+    Job(
         "start-up",
         "show-info ubm.h5",
         [Peer("import", "python -c 'import numpy, h5py, click, soundfile, tqdm'")],
@@ -136,14 +162,16 @@ def write_for_kaldi(gmm: Gmm, name: str) -> None:
     run(f"gmm-global-copy {name}.txt {name}.dubm", 1)
 
 
-def prepare(cores: int) -> None:
+def prepare(data: Path, cores: int) -> None:
     """Give both sides the same features and the same models."""
     run(
-        "extract-feats data feats.h5; copy-table feats.h5 ark,scp:feats.ark,feats.scp;"
-        f"train-ubm --num-iters {PASSES} feats.h5 ubm.h5; map-adapt ubm.h5 feats.h5 data/utt2label model.h5;"
+        "run-step extract-feats data feats.h5; run-step copy-table feats.h5 ark,scp:feats.ark,feats.scp;"
+        f"run-step train-ubm --num-iters {PASSES} feats.h5 ubm.h5; run-step map-adapt ubm.h5 feats.h5 data/utt2label model.h5;"
         f"awk 'NR % {SLOW_SHARE} == 0' feats.scp > slow.scp; copy-table slow.scp slow.h5",
         cores,
     )
+    run(f"awk 'NR % {SLOW_SHARE} == 0 && NR <= {SLOW_SHARE * 100}' data/wav.scp > slow.wav.scp", 1)
+    run(f"'{HERE.parent}/recipes/emodb/run.sh' --corpus '{data}/emodb' --exp classic", cores)
     model = read_model("model.h5")
     write_for_kaldi(gmm_file.ubm_of(model), "ubm")
     for number, gmm in enumerate(gmm_file.unpack(model, "class", CLASSES)):
@@ -210,7 +238,7 @@ def main() -> None:
     os.chdir(options.work)
     find_kaldi(kaldi)
     write_speech(data, Path("data"), options.hours, CLASSES)
-    prepare(max(options.cores))
+    prepare(data, max(options.cores))
     check_same_job()
     print(
         "| Job | Cores | emotk | Memory | Peers | Times the fastest peer |\n|---|--:|--:|--:|---|--:|"

@@ -43,7 +43,7 @@ def main(data: Path) -> None:
         emotk(*training, "train/text", "train/utt2label", "model.h5")
         emotk("score", "model.h5", "dev/text", "scores.tsv")
         report = json.loads(emotk("evaluate", "--json", "-", "scores.tsv", "dev/utt2label"))
-        print(f"{name}: {100 * report['uar']:.2f}")
+        print(f"{name}: {100 * report['uar']:.3f}")
 
 
 if __name__ == "__main__":

@@ -1,8 +1,9 @@
-"""Which frames of an utterance are speech, by their level alone."""
+"""Which frames of an utterance are speech, and whether it has lost its upper band."""
 
 import numpy as np
 
 from emotk.arrays import Booleans, Floats
+from emotk.features.framing import frames_of
 
 DIGITAL_SILENCE_DB = -20.0
 """On the 16-bit scale: well under the rounding noise of any recording."""
@@ -10,6 +11,7 @@ _RANGE_DB = 40.0
 _RISE = 0.3
 """Speech rises at least this share of the way from the background to the peak."""
 _SMOOTHING, _MARGIN = 0.05, 0.05
+_BESIDE_THE_CLIFF, _CLIFF_DB = ((2500, 3400), (4500, 6000)), 25.0
 
 
 def _moving_sum(values: Floats, reach: int) -> Floats:
@@ -30,3 +32,12 @@ def speech_frames(decibels: Floats, shift: float) -> Booleans:
     is_loud = level >= min(peak, max(peak - _RANGE_DB, background + _RISE * (peak - background)))
     is_sound[is_sound.copy()] = _moving_sum(is_loud.astype(float), round(_MARGIN / shift)) > 0.5
     return is_sound
+
+
+def is_telephone_band(samples: Floats, rate: int) -> bool:
+    """Whether the spectrum falls off a cliff at 4 kHz, as upsampled telephone speech's does."""
+    size = rate // 32
+    frames = frames_of(samples, size, size) * np.hanning(size).astype(np.float32)
+    power = np.square(np.abs(np.fft.rfft(frames, norm="ortho"))).sum(axis=0)
+    below, above = (power[low // 32 : high // 32].mean() for low, high in _BESIDE_THE_CLIFF)
+    return bool(above < below * 10 ** (-_CLIFF_DB / 10))

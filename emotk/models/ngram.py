@@ -31,7 +31,7 @@ class NgramSettings(Settings):
     min_counts: str = setting(
         "auto",
         "Least count of an n-gram of each order, such as 1,1,2; the last serves higher orders. "
-        "auto is SRILM's 1,1,2 for katz, else 1.",
+        "auto is SRILM's 1,1,2 for katz, else 1,2.",
     )
     tokenize: str = setting(
         "words",
@@ -43,7 +43,7 @@ class NgramSettings(Settings):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.min_counts == "auto":
-            object.__setattr__(self, "min_counts", "1,1,2" if self.smoothing == "katz" else "1")
+            object.__setattr__(self, "min_counts", "1,1,2" if self.smoothing == "katz" else "1,2")
         if not re.fullmatch(r"[1-9][0-9]{0,8}(,[1-9][0-9]{0,8})*", self.min_counts):
             raise EmotkError(
                 f"--min-counts is {self.min_counts}, but must be counts such as 1,1,2."

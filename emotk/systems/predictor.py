@@ -7,6 +7,7 @@ import numpy as np
 
 from emotk.arrays import Floats
 from emotk.errors import EmotkError
+from emotk.features.activity import is_telephone_band
 from emotk.features.framing import Features, FrontEnd, mono, resampled
 from emotk.features.pooling import PoolSettings, statistics
 from emotk.features.types import front_end_of
@@ -23,6 +24,7 @@ from emotk.tables.vectors import LinearModel
 
 NO_SPEECH = "no-speech"
 _LEAST_SECONDS, _LEAST_VOICED_SECONDS = 0.25, 0.05
+_WIDE_BAND = 6000
 _VOICING = Step("extract-feats", {"type": "voice", **VoiceSettings().as_options()})
 
 Norms = Sequence[Floats | None]
@@ -103,6 +105,8 @@ class Predictor:
         for name in self._front_ends.keys() - features.keys():
             features[name] = self._front_ends[name].extract(at_rate[self._front_ends[name].rate])
         notes = [f"lacks the band over {rate // 2} Hz"] * (rate / 2 < self._top_frequency)
+        if not notes and self._top_frequency > _WIDE_BAND and is_telephone_band(samples, rate):
+            notes.append("lacks the band over 4000 Hz")
         inputs = []
         for file, model in zip(self._parts.classifiers, self._models, strict=True):
             own = [self._vector(each, features[str(each.steps[0])], notes) for each in file.inputs]

@@ -30,7 +30,7 @@ def test_every_context_sums_to_one_and_no_word_is_impossible(sentences, smoothin
 
 
 def test_witten_bell_by_hand():
-    model = train([["a", "b"], ["a"]], "abc", NgramSettings(order=2))
+    model = train([["a", "b"], ["a"]], "abc", NgramSettings(order=2, min_counts="1"))
     unigram_b = (1 + 3 / 4) / (5 + 3)  # 5 tokens of 3 kinds; 4 words with the end
     assert 10 ** model.log10(("b",)) == pytest.approx(unigram_b)
     assert 10 ** model.log10(("a", "b")) == pytest.approx((1 + 2 * unigram_b) / (2 + 2))

@@ -120,6 +120,9 @@ def test_it_says_when_it_cannot_know(emotk, trained):
     speech = voice(100, pitch=2)
     soundfile.write("right.flac", np.stack([0 * speech, speech], axis=1).repeat(3, axis=0), 48000)
     soundfile.write("=narrow.wav", soxr.resample(speech, 16000, 8000), 8000)
+    soundfile.write(
+        "upsampled.wav", soxr.resample(soxr.resample(speech, 16000, 8000), 8000, 16000), 16000
+    )
     soundfile.write("zeros.wav", np.zeros(16000), 16000)
     soundfile.write("blip.wav", speech[3000:5000], 16000)
     soundfile.write("noise.wav", np.random.default_rng(0).normal(0, 0.1, 16000), 16000)
@@ -130,6 +133,7 @@ def test_it_says_when_it_cannot_know(emotk, trained):
         "no-speech"
     ] * 3
     assert "lacks the band over 4000 Hz" in rows["'=narrow.wav"]["note"]
+    assert "lacks the band over 4000 Hz" in rows["upsampled.wav"]["note"]
     assert rows["buzzer.wav"]["note"] == "unlike the training audio"
 
 
