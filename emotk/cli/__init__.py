@@ -103,6 +103,8 @@ def main() -> NoReturn:
     # Imports make many objects and little garbage. Collecting among them, then and at exit, would
     # add a third to the start-up.
     gc.set_threshold(200_000)
+    # Threads give up the GIL around each array operation, and must not wait 5 ms to get it back.
+    sys.setswitchinterval(2e-4)
     status = run(name, arguments)
     gc.freeze()
     sys.exit(status)

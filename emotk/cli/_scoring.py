@@ -17,7 +17,7 @@ from emotk.tables.entry import Entry, Table
 from emotk.tables.features import frames_for, in_order_of
 from emotk.tables.model_file import Kind, ModelFile
 
-_BATCH_FRAMES = 4096
+_BATCH_FRAMES = 16384
 FrameScorer = Callable[[Floats, Phones], Floats]
 
 

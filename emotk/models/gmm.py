@@ -12,7 +12,7 @@ import numpy as np
 
 from emotk.arrays import Floats
 
-_BLOCK_DENSITIES = 2**17
+_BLOCK_DENSITIES = 2**19
 """Log densities computed at once: few enough to stay in the cache."""
 
 
