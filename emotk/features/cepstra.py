@@ -170,16 +170,16 @@ class Mfcc(FrontEnd):
     def _cepstra(self, blocks: Iterable[Floats]) -> tuple[Floats, Booleans]:
         """The static values, and which frames are digital silence."""
         pieces = spans(blocks, self._length, self._hop, self._span_frames)
-        parts = [np.empty((0, len(self._filters)), np.float32), *map(self._energies, pieces)]
+        parts: Iterable[Floats] = map(self._energies, pieces)
         floor, is_silent = 0.0, np.empty(0, bool)
         if self.settings.speech_only or self.settings.dynamic_range:
-            means = np.concatenate([each.mean(axis=1) for each in parts])
+            parts = list(parts)
+            means = np.concatenate([np.empty(0, "f4"), *(each.mean(axis=1) for each in parts)])
             is_silent = means < 10 ** (DIGITAL_SILENCE_DB / 10)
             if self.settings.dynamic_range:
                 floor = float(means.max(initial=0)) * 10 ** (-self.settings.dynamic_range / 10)
-        for at, energies in enumerate(parts):
-            parts[at] = np.log(energies + floor) @ self._dct
-        return np.concatenate(parts), is_silent
+        cepstra = (np.log(energies + floor) @ self._dct for energies in parts)
+        return np.concatenate([np.empty((0, self._dct.shape[1]), np.float32), *cepstra]), is_silent
 
     def extract(self, blocks: Iterable[Floats]) -> Features:
         static, is_silent = self._cepstra(blocks)

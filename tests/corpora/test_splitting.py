@@ -72,11 +72,11 @@ def test_a_given_split_or_fold_is_followed(emotk):
         "data/utt2split",
         zip([f"u{n}" for n in range(6)], ["Train", "dev", "test"] * 2, strict=True),
     )
-    write_pairs("data/utt2fold", {f"u{n}": n % 2 for n in range(6)})
+    write_pairs("data/utt2fold", {f"u{n}": n // 3 for n in range(6)})
     emotk("split-data", "--test-share", 0.5, "data", "sets")
     emotk("split-data", "--folds", "auto", "data", "folds")
     assert read_keys("sets/1/test/utt2spk") == {"u2", "u5"}
-    assert read_keys("folds/2/test/utt2spk") == {"u1", "u3", "u5"}
+    assert read_keys("folds/2/test/utt2spk") == {"u3", "u4", "u5"}
 
 
 def test_each_speaker_is_split_by_utterance(emotk):
