@@ -24,6 +24,7 @@ from emotk.systems.sources import live_audio, utterances_in
 from emotk.systems.timeline import Row, RowWriter, smoothed, write_timelines
 from emotk.tables.audio import Clip
 from emotk.tables.datadir import Utterance
+from emotk.tables.decoding import RATE_LIMITS
 from emotk.tables.lists import read_list
 
 log = logging.getLogger(__name__)
@@ -130,7 +131,7 @@ def _with_speakers(utterances: list[Utterance], utt2spk: str | None) -> list[Utt
 )
 @click.option(
     "--raw-rate",
-    type=click.IntRange(1000, 768_000),
+    type=click.IntRange(*RATE_LIMITS),
     metavar="HZ",
     help="Standard input is raw mono 16-bit little-endian samples at this rate.",
 )
@@ -184,9 +185,12 @@ def main(
 
     def file_rows() -> Iterator[Row]:
         utterances, norms, names = utterances_in(audio), {}, set[str]()
+        learns_norms = predictor.needs_speakers and not enrol
+        if learns_norms:
+            utterances = _with_speakers(utterances, utt2spk)
         heard: Iterable[Heard] = _hear(predictor, utterances, settings, **reading)
-        if predictor.needs_speakers and not enrol:
-            heard = list(_hear(predictor, _with_speakers(utterances, utt2spk), settings, **reading))
+        if learns_norms:
+            heard = list(heard)
             norms = _norms_by_speaker(predictor, heard)
         for each in heard:
             key, own = each.utterance.key, norms.get(each.utterance.speaker, enrolled)

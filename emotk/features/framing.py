@@ -41,6 +41,20 @@ def frames_of(signal: Floats, length: int, hop: int) -> Floats:
     return np.ndarray(shape, signal.dtype, signal, 0, (hop * signal.itemsize, signal.itemsize))
 
 
+def even_blocks(blocks: Iterable[Floats], size: int) -> Iterator[Floats]:
+    """Recut a stream into blocks of `size` and a rest, so that rounding is the same for any cut."""
+    held: list[Floats] = []
+    room = size
+    for block in blocks:
+        while len(block) >= room:
+            yield np.concatenate([*held, block[:room]])
+            held, block, room = [], block[room:], size
+        held.append(block)
+        room -= len(block)
+    if room < size:
+        yield np.concatenate(held)
+
+
 def spans(blocks: Iterable[Floats], length: int, hop: int, most: int) -> Iterator[Floats]:
     """Recut a stream so that each span holds up to `most` whole frames, and each frame one span."""
     rest: Floats = np.empty(0, np.float32)

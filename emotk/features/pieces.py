@@ -7,8 +7,7 @@ import numpy as np
 
 from emotk.arrays import Floats
 from emotk.features.activity import DIGITAL_SILENCE_DB
-from emotk.features.framing import FULL_SCALE, frames_of
-from emotk.features.pitch_grid import even_blocks
+from emotk.features.framing import FULL_SCALE, even_blocks, frames_of
 from emotk.settings import Settings, setting
 
 LONGEST_SECONDS = 15

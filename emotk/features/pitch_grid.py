@@ -1,7 +1,5 @@
 """The fixed grid on which pitch is tracked, and the way from it to any other frame shift."""
 
-from collections.abc import Iterable, Iterator
-
 import numpy as np
 
 from emotk.arrays import Floats
@@ -9,20 +7,6 @@ from emotk.arrays import Floats
 RATE = 8000
 HOP = 80
 HOP_MS = 1000 * HOP / RATE
-
-
-def even_blocks(blocks: Iterable[Floats], size: int) -> Iterator[Floats]:
-    """Recut a stream into blocks of `size` and a rest, so that rounding is the same for any cut."""
-    held: list[Floats] = []
-    room = size
-    for block in blocks:
-        while len(block) >= room:
-            yield np.concatenate([*held, block[:room]])
-            held, block, room = [], block[room:], size
-        held.append(block)
-        room -= len(block)
-    if room < size:
-        yield np.concatenate(held)
 
 
 def at_shift(hertz: Floats, shift_ms: float, count: int) -> Floats:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from emotk.arrays import Floats
-from emotk.features.framing import count_frames, spans
+from emotk.features.framing import count_frames, even_blocks, spans
 from emotk.features.pitch_candidates import (
     COLUMNS,
     COSTS,
@@ -16,7 +16,7 @@ from emotk.features.pitch_candidates import (
     frame_candidates,
     hop_differences,
 )
-from emotk.features.pitch_grid import HOP, RATE, even_blocks
+from emotk.features.pitch_grid import HOP, RATE
 from emotk.features.pitch_path import cheapest_path
 
 # 6 dB down at 2 kHz. A narrower band leaves one formant alone, whose ringing passes for pitch.

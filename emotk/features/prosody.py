@@ -8,9 +8,17 @@ import numpy as np
 
 from emotk.arrays import Floats
 from emotk.errors import EmotkError
-from emotk.features.framing import FULL_SCALE, Features, FrontEnd, frames_of, samples_in
+from emotk.features.framing import (
+    FULL_SCALE,
+    Features,
+    FrontEnd,
+    even_blocks,
+    frames_of,
+    resampled,
+    samples_in,
+)
 from emotk.features.pitch import TrackSettings
-from emotk.features.pitch_grid import RATE, at_shift, even_blocks
+from emotk.features.pitch_grid import RATE, at_shift
 from emotk.settings import setting, typed
 
 _LOW_BAND_TOP = 1000.0
@@ -60,18 +68,15 @@ class Prosody(FrontEnd):
         self._tracker = Tracker("yin", min_pitch=settings.min_pitch, max_pitch=settings.max_pitch)
 
     def extract(self, blocks: Iterable[Floats]) -> Features:
-        import soxr
-
         measures: list[Floats] = [np.empty((0, 3), np.float32)]
 
-        def measured_then_resampled() -> Iterator[Floats]:
-            resampler = soxr.ResampleStream(self.rate, RATE, 1)
+        def measured() -> Iterator[Floats]:
             for block, frames in self._frames(blocks):
                 measures.append(self._measure(frames))
-                yield resampler.resample_chunk(block)
-            yield resampler.resample_chunk(np.empty(0, np.float32), last=True)
+                yield block
 
-        track, _ = self._tracker.track(measured_then_resampled(), first=self.length / 2)
+        at_pitch_rate = resampled(measured(), self.rate, RATE)
+        track, _ = self._tracker.track(at_pitch_rate, first=self.length / 2)
         others = np.concatenate(measures)
         hertz = at_shift(track, self._shift_ms, len(others))
         voiced = np.flatnonzero(hertz)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from emotk.arrays import Floats, Integers
-from emotk.features.framing import Features, FrontEnd, frames_of
+from emotk.features.framing import Features, FrontEnd, even_blocks, frames_of
 from emotk.features.pitch import F0, F0Settings, TrackSettings, deltas_within_runs
-from emotk.features.pitch_grid import RATE, even_blocks
+from emotk.features.pitch_grid import RATE
 
 COLUMNS = (
     *("pitch", "energy", "harmonicity", "jitter", "shimmer", "h1-h2"),

@@ -9,7 +9,7 @@ import numpy as np
 from emotk.arrays import Floats
 from emotk.errors import EmotkError, some
 from emotk.models import linear
-from emotk.tables.entry import Entry, InTraining, Table
+from emotk.tables.entry import NO_FINGERPRINT, Entry, InTraining, Table
 from emotk.tables.lineage import Lineage
 from emotk.tables.model_file import ModelFile
 from emotk.tables.seen import Seen
@@ -42,7 +42,7 @@ class Vectors(ExitStack):
                 if is_training:
                     seen.add(entry)
                 known = self.entries.get(entry.key, replace(entry, in_training=InTraining.NO))
-                if len({known.fingerprint, entry.fingerprint} - {0}) > 1:
+                if len({known.fingerprint, entry.fingerprint} - {NO_FINGERPRINT}) > 1:
                     raise EmotkError(
                         f"{entry.key} is from other audio in {table.name} than before it."
                     )
