@@ -1,4 +1,4 @@
-"""What the speed benchmarks share: their audio, and timing whole processes."""
+"""Timing whole processes."""
 
 import os
 import statistics
@@ -6,12 +6,9 @@ import subprocess
 import sys
 import time
 from dataclasses import dataclass
-from itertools import cycle
 from pathlib import Path
 
-import soundfile
-
-CORPORA = ("emodb/wav", "ravdess", "emospeech/audio")
+PEERS = f"python '{Path(__file__).resolve().with_name('peers.py')}'"
 
 
 @dataclass(frozen=True)
@@ -20,35 +17,11 @@ class Cost:
     megabytes: float
 
 
-def recordings(data: Path) -> list[Path]:
-    found = [path for corpus in CORPORA for path in sorted((data / corpus).rglob("*.*"))]
-    return [path for path in found if path.suffix in (".wav", ".flac")]
-
-
-def write_speech(data: Path, folder: Path, hours: float, classes: int = 7) -> None:
-    """A data directory of real speech as 16 kHz WAV files, repeated if there is too little."""
-    if (folder / "wav.scp").exists():
-        return
-    (folder / "wav").mkdir(parents=True, exist_ok=True)
-    seconds, lists = 0.0, {"utt2spk": [], "utt2label": [], "wav.scp": []}
-    for number, source in enumerate(cycle(recordings(data))):
-        if seconds >= 3600 * hours:
-            break
-        path, key = folder.resolve() / "wav" / f"{source.stem}.wav", f"u{number:06d}"
-        if not path.exists():
-            soundfile.write(path, *soundfile.read(source, dtype="int16"))
-        seconds += soundfile.info(path).duration
-        for name, value in zip(
-            lists, (f"s{number // 100}", f"c{number % classes}", path), strict=True
-        ):
-            lists[name].append(f"{key} {value}\n")
-    for name, lines in lists.items():
-        (folder / name).write_text("".join(lines))
-
-
 def run(line: str, cores: int, threads: int | None = None) -> Cost:
     """Run a shell line on the first `cores` cores. Memory is that of its largest process."""
-    environment = {k: v for k, v in os.environ.items() if not k.startswith("OPENBLAS_")}
+    environment = {
+        k: v for k, v in os.environ.items() if not k.startswith(("OPENBLAS_", "PYTHONDONTWRITE"))
+    }
     environment["PATH"] = f"{Path(sys.executable).parent}:{environment['PATH']}"
     environment["OMP_NUM_THREADS"] = str(threads or cores)
     chosen = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))

@@ -9,6 +9,22 @@ def _paths(wav_scp: str) -> list[str]:
     return [line.split(maxsplit=1)[1] for line in Path(wav_scp).read_text().splitlines()]
 
 
+def read_audio(folder: str) -> None:
+    import soundfile
+
+    for path in _paths(f"{folder}/wav.scp"):
+        for _ in soundfile.blocks(path, 2**19, dtype="int16"):
+            pass
+
+
+def read_archive(archive: str) -> None:
+    import h5py
+
+    with h5py.File(archive) as file:
+        for key in set(file) - {"__emotk__"}:
+            file[key][()]
+
+
 def librosa_mfcc(wav_scp: str) -> None:
     import librosa
     import numpy as np

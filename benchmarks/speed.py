@@ -15,7 +15,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from harness import Cost, median, run, write_speech
+from harness import PEERS, Cost, median, run
+from inputs import CLASSES, write_clips
 
 from emotk.models.gmm import Gmm
 from emotk.tables import gmm_file
@@ -23,8 +24,7 @@ from emotk.tables.io import read_table
 from emotk.tables.model_file import read_model
 
 HERE = Path(__file__).resolve().parent
-PEERS = f"python '{HERE}/peers.py'"
-PASSES, CLASSES = 10, 7
+PASSES = 10
 SLOW_SHARE = 30
 """Slow peers get this share of the input, and their time past start-up is scaled."""
 MFCC = (
@@ -237,7 +237,7 @@ def main() -> None:
     options.work.mkdir(parents=True, exist_ok=True)
     os.chdir(options.work)
     find_kaldi(kaldi)
-    write_speech(data, Path("data"), options.hours, CLASSES)
+    write_clips(data, Path("data"), options.hours)
     prepare(data, max(options.cores))
     check_same_job()
     print(
