@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -9,10 +10,17 @@ import xxhash
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.runtime import rtsys
 
+from emotk import __version__
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered so that loops vectorise, but infinities keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
+# numba watches only a kernel's own file, and not those that it takes code or constants from.
+_CALLED_CODE = (
+    __version__,
+    xxhash.xxh3_64_intdigest(Path(__file__).with_name("lanes.py").read_bytes()),
+)
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
@@ -23,7 +31,8 @@ class _Cache(FunctionCache):  # type: ignore[misc]
     """
 
     def _choose_file(self, signature: Any, codegen: Any) -> None:
-        variant = xxhash.xxh3_64_hexdigest(repr(self._index_key(signature, codegen)).encode())
+        key = _CALLED_CODE, self._index_key(signature, codegen)
+        variant = xxhash.xxh3_64_hexdigest(repr(key).encode())
         name, stamp = f"{self._impl.filename_base}.{variant}", self._impl.locator.get_source_stamp()
         self._cache_file = IndexDataCacheFile(self._cache_path, name, stamp)
 

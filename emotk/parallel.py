@@ -1,4 +1,4 @@
-"""Threads that give the same results, in the same order, however many there are."""
+"""Threads or processes that give the same results, in the same order, however many there are."""
 
 import os
 import sys
@@ -24,11 +24,19 @@ def available_cores() -> int:
 
 
 def ordered_map(
-    work: Callable[[Item], Result], items: Iterable[Item], threads: int
+    work: Callable[[Item], Result], items: Iterable[Item], threads: int, *, forks: bool = False
 ) -> Generator[Result, None, None]:
-    """Like `map`, on threads, reading only a few items ahead so that memory stays bounded."""
+    """Like `map`, reading only a few items ahead so that memory stays bounded.
+
+    Threads suit work that is mostly long array operations. With `forks` it may go to processes.
+    """
     if threads == 1:
         yield from map(work, items)
+        return
+    if forks and sys.platform == "linux":  # elsewhere, system libraries do not survive a fork
+        from emotk.workers import forked_map
+
+        yield from forked_map(work, items, threads)
         return
     from concurrent.futures import Future, ThreadPoolExecutor
 

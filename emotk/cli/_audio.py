@@ -1,22 +1,28 @@
 """What the commands that read AUDIO share: options, threads, and an account of what was lost."""
 
 import logging
+import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import chain
 from typing import TypeVar
 
 import click
 
 from emotk.cli._command import Function, flag, progress
 from emotk.errors import EmotkError, counted
-from emotk.parallel import ordered_map
+from emotk.parallel import batches, ordered_map
 from emotk.tables.audio import AudioReader, Clip
 from emotk.tables.datadir import Utterance
+from emotk.tables.recordings import Recordings
 
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")
+
+_BATCH_SECONDS, _BATCHES_A_CORE = 100, 16
+_BYTES_A_SECOND = 32_000
 
 
 def audio_options(function: Function) -> Function:
@@ -30,6 +36,15 @@ def audio_options(function: Function) -> Function:
     )(function)
 
 
+def _rough_seconds(utterance: Utterance) -> float:
+    if utterance.end is not None:
+        return utterance.end - utterance.start
+    try:
+        return os.stat(utterance.audio).st_size / _BYTES_A_SECOND  # noqa: PTH116
+    except (OSError, ValueError):
+        return _BATCH_SECONDS
+
+
 def map_clips(
     work: Callable[[Utterance, Clip], Result],
     utterances: Sequence[Utterance],
@@ -37,27 +52,45 @@ def map_clips(
     channel: int | None = None,
     skip_bad: bool = False,
     threads: int = 1,
+    forks: bool = True,
 ) -> Iterator[Result]:
-    """Apply `work` to each utterance's audio, and give the results in order."""
-    reader = AudioReader(utterances, channel)
+    """Apply `work` to each utterance's audio, and give the results in order.
 
-    def attempt(utterance: Utterance) -> Result | EmotkError:
+    It runs in other processes if `forks` allows it, so it must keep nothing but its result.
+    """
+    recordings = Recordings(utterances)
+    # Even a short list is cut finely enough to keep all cores busy to its end.
+    least_size = _BATCH_SECONDS * _BATCHES_A_CORE * threads / max(len(utterances), 1)
+
+    def size(number: int) -> float:
+        recordings.begin(utterances[number])
+        return max(least_size, _rough_seconds(utterances[number]))
+
+    def attempt(reader: AudioReader, utterance: Utterance) -> Result | EmotkError:
         try:
             with reader.open(utterance) as clip:
                 return work(utterance, clip)
         except EmotkError as error:
-            if not skip_bad:
-                raise
             return error
 
+    def attempt_batch(numbers: list[int]) -> list[Result | EmotkError]:
+        with closing(AudioReader(recordings, channel)) as reader:
+            return [attempt(reader, utterances[number]) for number in numbers]
+
     lost = 0
-    with closing(reader), closing(ordered_map(attempt, utterances, threads)) as results:
-        for result in progress(results, len(utterances)):
-            if isinstance(result, EmotkError):
+    tasks = batches(range(len(utterances)), size, _BATCH_SECONDS)
+    done = ordered_map(attempt_batch, tasks, min(threads, len(utterances)) or 1, forks=forks)
+    with closing(recordings), closing(done):
+        results = progress(chain.from_iterable(done), len(utterances))
+        for utterance, result in zip(utterances, results, strict=True):
+            recordings.finish(utterance)
+            if not isinstance(result, EmotkError):
+                yield result
+            elif skip_bad:
                 lost += 1
                 log.warning("skipped %s", result)
             else:
-                yield result
+                raise result
     if lost and lost == len(utterances):
         raise EmotkError("none of the audio could be read.")
     if lost:

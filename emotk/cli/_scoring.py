@@ -13,7 +13,7 @@ from emotk.parallel import batches, ordered_map
 from emotk.phones.joining import Phones, speech_frames
 from emotk.settings import Settings, setting
 from emotk.tables import gmm_file
-from emotk.tables.entry import Entry, Table
+from emotk.tables.entry import Entry, InTraining, Table
 from emotk.tables.features import frames_for, in_order_of
 from emotk.tables.model_file import Kind, ModelFile
 
@@ -118,10 +118,17 @@ def score_text(model: ModelFile, path: str, keys: Collection[str] | None) -> Ite
 
 def score_vectors(model: ModelFile, tables: Sequence[Table]) -> Iterator[Entry]:
     from emotk.models import linear
-    from emotk.tables.vectors import LinearModel, Vectors
+    from emotk.tables.vectors import LinearModel, Vectors, is_supervector
 
     classifier, tables = LinearModel.of(model), in_order_of(model, tables)
-    with Vectors(tables, model.seen, is_training=False) as vectors:
+
+    def marked(table: Table) -> Iterator[Entry]:
+        has_ubm = is_supervector(table.lineage)
+        for entry in table:
+            by_ubm = entry.in_training if has_ubm else InTraining.NO
+            yield replace(entry, in_training=max(by_ubm, model.seen.mark(entry)))
+
+    with Vectors([replace(each, entries=marked(each)) for each in tables]) as vectors:
         for table, width, wanted in zip(tables, vectors.widths, classifier.widths, strict=True):
             if width not in (0, wanted):
                 raise EmotkError(

@@ -76,7 +76,14 @@ def main(
         return Entry(utterance.key, features.values, *origin, features.frames), clip.source_rate
 
     skip_bad = skip_bad or audio.startswith("scp,p:")
-    results = map_clips(extract, utterances, channel=channel, skip_bad=skip_bad, threads=threads)
+    results = map_clips(
+        extract,
+        utterances,
+        channel=channel,
+        skip_bad=skip_bad,
+        threads=threads,
+        forks=front_end.forks,
+    )
     timing = Timing(front_end.shift, front_end.length, front_end.start) if front_end.shift else None
     made_with = {"type": kind, **settings.as_options(), **front_end.resolved}
     lineage = Lineage(timing=timing).then("extract-feats", made_with)

@@ -4,18 +4,15 @@ from typing import Any
 import click
 
 from emotk.cli._command import command, keys_option, make_settings, settings_options, threads_option
-from emotk.cli._writing import write_and_count
+from emotk.cli._writing import map_entries, write_and_count
 from emotk.features.pooling import PoolSettings, statistics
 from emotk.models.adaptation import SupervectorSettings, supervector
 from emotk.models.gmm import accumulate
-from emotk.parallel import batches, ordered_map
 from emotk.tables.entry import Entry
 from emotk.tables.features import as_frames, frames_for
 from emotk.tables.gmm_file import identity_of, ubm_of
 from emotk.tables.io import read_table
 from emotk.tables.model_file import Kind, read_model
-
-_BATCH_FRAMES = 8192
 
 
 @command("pool-feats voice.h5 statistics.h5\npool-feats --ubm ubm.h5 mfcc.h5 supervectors.h5")
@@ -59,6 +56,4 @@ def main(
         values = supervector(ubm, accumulate(ubm, entry.values), adapting)
         return replace(entry, values=values, frames=None, in_training=ubm_file.seen.mark(entry))
 
-    work = batches(entries, lambda entry: len(entry.values) + 1, _BATCH_FRAMES)
-    pooled = ordered_map(lambda batch: list(map(pool, batch)), work, threads)
-    write_and_count(vectors, replace(lineage, timing=None), (e for batch in pooled for e in batch))
+    write_and_count(vectors, replace(lineage, timing=None), map_entries(pool, entries, threads))

@@ -57,7 +57,7 @@ def _hear(
             found or [(0.0, clip.seconds, Evidence(None, ["no sound stands out"]))],
         )
 
-    return map_clips(hear, utterances, **reading)
+    return map_clips(hear, utterances, forks=predictor.forks, **reading)
 
 
 def _norms_by_speaker(predictor: Predictor, heard: Iterable[Heard]) -> dict[str, Norms]:

@@ -31,7 +31,8 @@ def main(guide: str, feats: str, out: str) -> None:
             raise EmotkError(f"{guide_table.name} has no entry for {entry.key}.")
         offsets = entry.starts(timing) + (timing.length - grid.length) / 2 - grid.start
         nearest = np.floor(offsets / grid.shift + 0.5 + 1e-6).astype(np.int32)
-        kept = np.isin(nearest, present[entry.key])
+        own = present[entry.key]
+        kept = own.searchsorted(nearest, "right") > own.searchsorted(nearest)
         return replace(entry, values=entry.values[kept], frames=entry.frame_indices()[kept])
 
     made_by = ", then ".join(map(str, guide_table.lineage.steps))

@@ -1,4 +1,5 @@
 import logging
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -40,7 +41,7 @@ def main(
     labels = read_labels(utt2label)
     classes = require_classes(labels.values(), utt2label)
     tables, keys, seen = [read_table(each, labels) for each in sources], sorted(labels), Seen()
-    with Vectors(tables, seen, is_training=True) as vectors:
+    with Vectors([replace(each, entries=seen.adding(each)) for each in tables]) as vectors:
         for table, width in zip(tables, vectors.widths, strict=True):
             if not width:
                 raise EmotkError(f"all vectors in {table.name} are empty. Check the audio.")

@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from emotk.cli._command import command, make_settings, settings_options
+from emotk.cli._command import command, make_settings, settings_options, threads_option
 from emotk.cli._held_out import held_out_option, report_held_out, truth_and_folds
 from emotk.errors import EmotkError
 from emotk.models import bag_of_words
@@ -19,11 +19,12 @@ _FOLDS = 5
 @command("train-text --held-out-scores held.tsv data/train/text data/train/utt2label text.h5")
 @settings_options(bag_of_words.TextSettings)
 @held_out_option
+@threads_option
 @click.argument("text")
 @click.argument("utt2label")
 @click.argument("model")
 def main(
-    held_out_scores: str | None, text: str, utt2label: str, model: str, **options: Any
+    held_out_scores: str | None, threads: int, text: str, utt2label: str, model: str, **options: Any
 ) -> None:
     """Train a class-balanced linear classifier on the word n-grams of transcripts.
 
@@ -40,7 +41,7 @@ def main(
     for entry in entries:
         seen.add(entry)
     truth, folds = truth_and_folds(entries, labels)
-    bag, scores = bag_of_words.train(sentences, truth, folds % _FOLDS, settings)
+    bag, scores = bag_of_words.train(sentences, truth, folds % _FOLDS, settings, threads)
     lineage = Lineage(classes=classes).then("train-text", settings.as_options())
     report_held_out(held_out_scores, lineage, entries, scores, truth)
     arrays = {"rarity": bag.rarity, "weights": bag.weights}

@@ -6,13 +6,14 @@ from threading import Lock
 from typing import Any
 
 import click
+import numpy as np
 
 from emotk.cli._command import command, keys_option, make_settings, settings_options, threads_option
 from emotk.cli._warping import WarpStats, utt2spk_option, with_speakers
-from emotk.cli._writing import write_and_count
+from emotk.cli._writing import map_entries, write_and_count
 from emotk.errors import EmotkError, counted, some
 from emotk.features import warping
-from emotk.parallel import ordered_map
+from emotk.parallel import batches, ordered_map
 from emotk.settings import Settings, setting
 from emotk.tables.entry import Entry, Table
 from emotk.tables.features import as_frames
@@ -22,7 +23,7 @@ from emotk.tables.lists import read_keys
 from emotk.tables.spool import Extent, Spool
 
 log = logging.getLogger(__name__)
-_BLOCK_FRAMES = 2**16
+_BLOCK_FRAMES = 2**14
 
 
 @dataclass(frozen=True)
@@ -57,10 +58,16 @@ def _warp_spooled(
         with lock:
             others = population() if leans else []
         warp = warping.SpeakerWarp(own, others, enough)
-        for extent in extents:
-            for first in range(0, extent.count, _BLOCK_FRAMES):
-                block = Extent(extent.first + first, min(_BLOCK_FRAMES, extent.count - first))
-                frames.overwrite(block, warp(frames.read(block)))
+        blocks = (
+            Extent(each.first + done, min(_BLOCK_FRAMES, each.count - done))
+            for each in extents
+            for done in range(0, each.count, _BLOCK_FRAMES)
+        )
+        for batch in batches(blocks, lambda block: block.count, _BLOCK_FRAMES):
+            warped = warp(np.concatenate([frames.read(block) for block in batch]))
+            for block in batch:
+                frames.overwrite(block, warped[: block.count])
+                warped = warped[block.count :]
         return leans
 
     speakers = sorted(map(str, frames.groups))
@@ -142,11 +149,12 @@ def main(
         raise EmotkError(f"{table.name} holds vectors, which --by {settings.by} would make all 0.")
 
     def warp_alone(entry: Entry) -> Entry:
-        window = settings.window if settings.by == "window" else len(entry.values)
-        return replace(entry, values=warping.warp_sliding(entry.values, window))
+        if settings.by == "window":
+            return replace(entry, values=warping.warp_sliding(entry.values, settings.window))
+        return replace(entry, values=warping.warp_whole(entry.values))
 
     if settings.by == "speaker":
         entries = _by_speaker(table, utt2spk, stats, population, settings.min_frames, threads)
     else:
-        entries = ordered_map(warp_alone, as_frames(table), threads)
+        entries = map_entries(warp_alone, as_frames(table), threads)
     write_and_count(out, table.lineage.then("warp-feats", settings.as_options()), entries)

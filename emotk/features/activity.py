@@ -1,9 +1,12 @@
 """Which frames of an utterance are speech, and whether it has lost its upper band."""
 
+from collections.abc import Callable
+from functools import lru_cache
+
 import numpy as np
 
 from emotk.arrays import Booleans, Floats
-from emotk.features.framing import frames_of
+from emotk.features.framing import FULL_SCALE
 
 DIGITAL_SILENCE_DB = -20.0
 """On the 16-bit scale: well under the rounding noise of any recording."""
@@ -34,10 +37,17 @@ def speech_frames(decibels: Floats, shift: float) -> Booleans:
     return is_sound
 
 
+@lru_cache(maxsize=8)
+def _beside_the_cliff(rate: int) -> Callable[[Floats], Floats]:
+    from emotk.features.spectra import FilterBank
+
+    size = rate // 32
+    hertz = np.fft.rfftfreq(2 ** (size - 1).bit_length(), 1 / rate)
+    bands = np.stack([(low <= hertz) & (hertz < high) for low, high in _BESIDE_THE_CLIFF], axis=1)
+    return FilterBank(bands / bands.sum(axis=0), np.hanning(size) * FULL_SCALE, size, 0).energies
+
+
 def is_telephone_band(samples: Floats, rate: int) -> bool:
     """Whether the spectrum falls off a cliff at 4 kHz, as upsampled telephone speech's does."""
-    size = rate // 32
-    frames = frames_of(samples, size, size) * np.hanning(size).astype(np.float32)
-    power = np.square(np.abs(np.fft.rfft(frames, norm="ortho"))).sum(axis=0)
-    below, above = (power[low // 32 : high // 32].mean() for low, high in _BESIDE_THE_CLIFF)
+    below, above = _beside_the_cliff(rate)(samples).sum(axis=0)
     return bool(above < below * 10 ** (-_CLIFF_DB / 10))

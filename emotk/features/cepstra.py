@@ -20,17 +20,13 @@ from emotk.features.framing import (
     AudioSettings,
     Features,
     FrontEnd,
-    count_frames,
     samples_in,
     spans,
 )
 from emotk.settings import setting
 
-_ENERGY_FLOOR = np.finfo(np.float32).eps
 _MAX_FFT_SIZE = 2**16
-_SPAN_VALUES = 2**18
-"""Samples transformed at once."""
-_NARROW_BAND_BINS = 80
+_SPAN_FRAMES = 512
 
 
 @dataclass(frozen=True)
@@ -127,6 +123,7 @@ class Mfcc(FrontEnd):
 
     def __init__(self, settings: MfccSettings) -> None:
         from emotk.features import cepstra_kernels
+        from emotk.features.spectra import FilterBank
 
         self._kernels, self.settings = cepstra_kernels, settings
         self.rate = settings.sample_rate
@@ -136,41 +133,15 @@ class Mfcc(FrontEnd):
         self.length, self.shift = self._length / self.rate, self._hop / self.rate
 
         filters = mel_filters(settings, self._length)
-        self._fft_size = 2 * (len(filters) - 1)
-        self._span_frames = max(32, _SPAN_VALUES // self._fft_size)
-        self._window = (np.hamming(self._length) * FULL_SCALE * self._fft_size**0.5).astype("f4")
+        self._bank = FilterBank(
+            filters, np.hamming(self._length) * FULL_SCALE, self._hop, settings.preemphasis
+        )
         self._dct = cosine_transform(settings.num_filters, settings.num_ceps).astype(np.float32)
-
-        # For a band as narrow as MFCC-low's, computing just its bins is quicker than a padded FFT.
-        self._basis: Floats | None = None
-        used = np.flatnonzero(filters.any(axis=1))
-        if len(used) <= _NARROW_BAND_BINS:
-            turns = np.outer(np.arange(self._length), used) / self._fft_size
-            basis = np.exp(-2j * np.pi * turns) / self._fft_size**0.5
-            self._basis, filters = basis.astype(np.complex64).view(np.float32), filters[used]
-        # One column for the real part of each bin, one for the imaginary.
-        self._filters = np.ascontiguousarray(np.repeat(filters.T, 2, axis=1), np.float32)
-        self._supports = np.array([np.flatnonzero(row)[[0, -1]] for row in self._filters], "u4")
-        self._supports[:, 1] += 1
-
-    def _energies(self, signal: Floats) -> Floats:
-        count = count_frames(len(signal), self._length, self._hop)
-        frames = np.empty((count, self._fft_size if self._basis is None else self._length), "f4")
-        emphasis = np.float32(self.settings.preemphasis)
-        self._kernels.window_frames(signal, self._hop, emphasis, self._window, frames)
-        if self._basis is None:
-            # With its default norm, numpy converts to float64 and takes eight times as long.
-            parts = np.fft.rfft(frames, norm="ortho").view(np.float32)
-        else:
-            parts = frames @ self._basis
-        energies = np.empty((count, len(self._filters)), np.float32)
-        self._kernels.filter_energies(parts, self._filters, self._supports, _ENERGY_FLOOR, energies)
-        return energies
 
     def _cepstra(self, blocks: Iterable[Floats]) -> tuple[Floats, Booleans]:
         """The static values, and which frames are digital silence."""
-        pieces = spans(blocks, self._length, self._hop, self._span_frames)
-        parts: Iterable[Floats] = map(self._energies, pieces)
+        pieces = spans(blocks, self._length, self._hop, _SPAN_FRAMES)
+        parts: Iterable[Floats] = map(self._bank.energies, pieces)
         floor, is_silent = 0.0, np.empty(0, bool)
         if self.settings.speech_only or self.settings.dynamic_range:
             parts = list(parts)

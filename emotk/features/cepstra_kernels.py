@@ -1,43 +1,9 @@
-"""The loops around the FFT in `cepstra`, and the filters along time."""
+"""Filters along time: RASTA and deltas."""
 
 import numpy as np
 
-from emotk.arrays import Floats, Integers
+from emotk.arrays import Floats
 from emotk.compiled import kernel
-
-
-@kernel
-def window_frames(
-    signal: Floats, hop: int, emphasis: np.float32, window: Floats, out: Floats
-) -> None:
-    """Fill each row of `out` with a frame: less its mean, pre-emphasised, windowed and padded."""
-    length = len(window)
-    kept = np.float32(1) - emphasis
-    for number in range(len(out)):
-        frame, row = signal[number * hop : number * hop + length], out[number]
-        total = np.float32(0)
-        for at in range(length):
-            total += frame[at] - frame[0]
-        offset = kept * (frame[0] + total / np.float32(length))
-        row[0] = (kept * frame[0] - offset) * window[0]
-        for at in range(length - 1):
-            row[at + 1] = (frame[at + 1] - emphasis * frame[at] - offset) * window[at + 1]
-        padding = row[length:]
-        for at in range(len(padding)):
-            padding[at] = 0
-
-
-@kernel
-def filter_energies(
-    parts: Floats, filters: Floats, supports: Integers, least: np.float32, out: Floats
-) -> None:
-    """`parts² @ filters.T`, but at least `least`, over just the support of each filter."""
-    for frame in range(len(parts)):
-        for number in range(len(filters)):
-            energy = np.float32(0)
-            for at in range(supports[number, 0], supports[number, 1]):
-                energy += filters[number, at] * parts[frame, at] * parts[frame, at]
-            out[frame, number] = max(energy, least)
 
 
 @kernel

@@ -86,6 +86,7 @@ class Encoder(FrontEnd):
     """
 
     rate, top_frequency, shift, length = _RATE, _RATE / 2, 0.0, 0.0
+    forks = False  # CUDA does not survive it
 
     def __init__(self, settings: EncoderSettings) -> None:
         self._network, self._inputs = _load(settings)

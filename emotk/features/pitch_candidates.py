@@ -8,6 +8,8 @@ from emotk.features.pitch_grid import HOP
 
 LAG_GROUP = 4
 """The number of lags is a multiple of this."""
+LOW_PASS_LOSS = 2
+"""Samples by which `low_passed` shortens a signal."""
 CANDIDATES = 6
 OCTAVES, COSTS, POWER, COLUMNS = 0, CANDIDATES, 2 * CANDIDATES, 2 * CANDIDATES + 1
 """A frame's row: log2 of each candidate's period in samples, their costs (cheapest first, infinite
@@ -21,6 +23,17 @@ _RINGING_LAG = 24
 # period has a cost, which grows with the noise: the depth of the frame's deepest dip.
 _OCTAVE_COST = 0.01
 _OCTAVE_COST_OF_NOISE = 0.2
+
+
+@kernel
+def low_passed(signal: Floats) -> Floats:
+    """6 dB down at 2 kHz. A narrower band leaves one formant, whose ringing passes for pitch."""
+    out = np.empty(len(signal) - LOW_PASS_LOSS, np.float32)
+    for at in range(len(out)):
+        out[at] = (
+            np.float32(0.25) * (signal[at] + signal[at + 2]) + np.float32(0.5) * signal[at + 1]
+        )
+    return out
 
 
 @kernel

@@ -11,16 +11,16 @@ from emotk.features.pitch_candidates import (
     COLUMNS,
     COSTS,
     LAG_GROUP,
+    LOW_PASS_LOSS,
     OCTAVES,
     POWER,
     frame_candidates,
     hop_differences,
+    low_passed,
 )
 from emotk.features.pitch_grid import HOP, RATE
 from emotk.features.pitch_path import cheapest_path
 
-# 6 dB down at 2 kHz. A narrower band leaves one formant alone, whose ringing passes for pitch.
-_LOW_PASS = np.array([0.25, 0.5, 0.25], np.float32)
 _WINDOW_HOPS = 2.0
 # Costs are on the scale of a dip's depth.
 _UNVOICED_COST = 0.62
@@ -51,7 +51,7 @@ class Tracker:
         reach = math.ceil((hops - 1) / 2)
         weights = np.minimum((hops + 1) / 2 - np.abs(np.arange(-reach, reach + 1)), 1)
         self._weights = (weights / (hops * HOP)).astype(np.float32)
-        self._length = len(weights) * HOP + self._lags + len(_LOW_PASS) - 1
+        self._length = len(weights) * HOP + self._lags + LOW_PASS_LOSS
 
     def track(self, blocks: Iterable[Floats], *, first: float) -> tuple[Floats, int]:
         """Give Hz (0 unvoiced) every hop from `first` seconds to the end, and the sample count."""
@@ -78,7 +78,7 @@ class Tracker:
     def _candidates(self, span: Floats) -> Floats:
         frames = count_frames(len(span), self._length, HOP)
         differences = np.empty((frames + len(self._weights) - 1, self._lags), np.float32)
-        hop_differences(np.correlate(span, _LOW_PASS), self._squared, differences)
+        hop_differences(low_passed(span), self._squared, differences)
         rows = np.empty((frames, COLUMNS), np.float32)
         frame_candidates(differences, self._weights, self._squared, *self._periods, rows)
         middles = span[self._length // 2 :: HOP][:frames]

@@ -1,6 +1,8 @@
 """One vector for an utterance, from statistics of its frames over time."""
 
+import math
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -37,12 +39,13 @@ def _log_correlations(standardised: Floats) -> Floats:
 
 def _rhythm(indices: Integers) -> list[float]:
     """Of the runs of frames that were kept, such as voiced ones, and the gaps between them."""
-    steps = np.diff(indices)
-    breaks = np.flatnonzero(steps > 1)
-    runs, gaps = np.diff([-1, *breaks, len(indices) - 1]), np.append(steps[breaks] - 1, 0)
-    span = indices[-1] - indices[0] + 1
-    lengths = np.log1p([span, runs.mean(), runs.max(), gaps.mean(), gaps.max()])
-    return [len(indices) / span, len(runs) / span, *lengths]
+    ends = np.flatnonzero(indices[1:] - indices[:-1] > 1)
+    edges = [-1, *ends.tolist(), len(indices) - 1]
+    runs = [end - start for start, end in pairwise(edges)]
+    gaps = [0, *(indices[ends + 1] - indices[ends] - 1).tolist()]
+    span = len(indices) + sum(gaps)
+    lengths = [span, sum(runs) / len(runs), max(runs), sum(gaps) / len(gaps), max(gaps)]
+    return [len(indices) / span, len(runs) / span, *map(math.log1p, lengths)]
 
 
 def statistics(frames: Floats, indices: Integers | None, settings: PoolSettings) -> Floats:

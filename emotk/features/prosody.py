@@ -1,12 +1,13 @@
 """The four prosodic features of Sethu et al. (2008), section 2.1."""
 
 import math
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from emotk.arrays import Floats
+from emotk.arrays import Floats, Integers
 from emotk.errors import EmotkError
 from emotk.features.framing import (
     FULL_SCALE,
@@ -14,6 +15,7 @@ from emotk.features.framing import (
     FrontEnd,
     even_blocks,
     frames_of,
+    power_spectra,
     resampled,
     samples_in,
 )
@@ -25,7 +27,7 @@ _LOW_BAND_TOP = 1000.0
 _HIGH_BAND = (2000.0, 11000.0)
 _LOWEST_RATE = 6000
 _TINY = 1e-20
-_FRAMES_A_BLOCK = 256
+_FRAMES_A_BLOCK, _WAITING_BLOCKS = 512, 100
 
 
 @dataclass(frozen=True)
@@ -63,27 +65,34 @@ class Prosody(FrontEnd):
         self.length = self._width / self.rate
         bins = np.arange(self._width // 2 + 1) * self.rate / self._width
         bands = [bins <= _LOW_BAND_TOP, (bins >= _HIGH_BAND[0]) & (bins <= _HIGH_BAND[1])]
-        # One row for a bin's real part and one for its imaginary part.
-        self._bands = np.stack(bands, axis=1).repeat(2, axis=0).astype(np.float32)
+        self._bands = np.stack(bands, axis=1, dtype=np.float32)
         self._tracker = Tracker("yin", min_pitch=settings.min_pitch, max_pitch=settings.max_pitch)
 
     def extract(self, blocks: Iterable[Floats]) -> Features:
         measures: list[Floats] = [np.empty((0, 3), np.float32)]
+        # The last blocks wait for the track, so that only their voiced frames need be measured.
+        waiting: deque[tuple[Floats, Integers]] = deque()
 
-        def measured() -> Iterator[Floats]:
-            for block, frames in self._frames(blocks):
-                measures.append(self._measure(frames))
+        def passing() -> Iterator[Floats]:
+            for block, frames, rows in self._frames(blocks):
+                waiting.append((frames, rows))
+                if len(waiting) > _WAITING_BLOCKS:
+                    frames, rows = waiting.popleft()
+                    measures.append(self._measure(frames[rows]))
                 yield block
 
-        at_pitch_rate = resampled(measured(), self.rate, RATE)
-        track, _ = self._tracker.track(at_pitch_rate, first=self.length / 2)
-        others = np.concatenate(measures)
-        hertz = at_shift(track, self._shift_ms, len(others))
+        track, _ = self._tracker.track(resampled(passing(), self.rate, RATE), first=self.length / 2)
+        done = sum(map(len, measures))
+        hertz = at_shift(track, self._shift_ms, done + sum(len(rows) for _, rows in waiting))
+        measures = [np.concatenate(measures)[hertz[:done] > 0]]
+        for frames, rows in waiting:
+            measures.append(self._measure(frames[rows[hertz[done : done + len(rows)] > 0]]))
+            done += len(rows)
         voiced = np.flatnonzero(hertz)
-        return Features(np.column_stack([hertz[voiced], others[voiced]]), voiced)
+        return Features(np.column_stack([hertz[voiced], np.concatenate(measures)]), voiced)
 
-    def _frames(self, blocks: Iterable[Floats]) -> Iterator[tuple[Floats, Floats]]:
-        """Give each block with a copy of the frames that end in it.
+    def _frames(self, blocks: Iterable[Floats]) -> Iterator[tuple[Floats, Floats, Integers]]:
+        """Give each block, a frame at each sample, and the rows of the frames that end in it.
 
         The hop need not be whole, so each frame starts at the sample nearest to its own time.
         """
@@ -95,7 +104,7 @@ class Prosody(FrontEnd):
             starts = np.rint(np.arange(done, read / self._hop) * self._hop).astype(np.int64)
             starts = starts[starts + self._width <= read]
             done += len(starts)
-            yield block, frames_of(signal, self._width, 1)[starts - (read - len(signal))]
+            yield block, frames_of(signal, self._width, 1), starts - (read - len(signal))
 
     def _measure(self, frames: Floats) -> Floats:
         """Give log energy, crossing rate and log slope of each frame. Overwrites `frames`."""
@@ -103,8 +112,6 @@ class Prosody(FrontEnd):
         energy = np.vecdot(frames, frames) * FULL_SCALE**2
         positive = frames > 0
         crossings = (positive[:, 1:] != positive[:, :-1]).sum(axis=1, dtype=np.int32)
-        # A scaled transform keeps numpy in float32, which is several times faster.
-        spectra = np.fft.rfft(frames, norm="ortho").view(np.float32)
-        low, high = np.log(np.square(spectra, out=spectra) @ self._bands + _TINY).T
+        low, high = np.log(power_spectra(frames) @ self._bands + _TINY).T
         columns = [np.log(energy + _TINY), crossings * (self.rate / (self._width - 1)), low - high]
         return np.stack(columns, axis=1, dtype=np.float32)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from emotk.arrays import Floats, Integers
-from emotk.features.framing import Features, FrontEnd, even_blocks, frames_of
+from emotk.features.framing import Features, FrontEnd, even_blocks, frames_of, power_spectra
 from emotk.features.pitch import F0, F0Settings, TrackSettings, deltas_within_runs
 from emotk.features.pitch_grid import RATE
 
@@ -53,7 +53,7 @@ class Voice(FrontEnd):
         alike = np.clip(cycles[:, 0], 0.05, 0.999)
         frames = np.zeros((len(voiced), _FFT_SIZE), np.float32)
         frames[:, :_WINDOW] = frames_of(signal, _WINDOW, 1)[middles - _WINDOW // 2] * self._window
-        power = np.square(np.abs(np.fft.rfft(frames, norm="ortho")))
+        power = power_spectra(frames)
         bins = np.rint(hertz[:, None] * [1, 2] * _FFT_SIZE / RATE).astype(np.int64)
         harmonics = _decibels(np.take_along_axis(power, np.minimum(bins, _FFT_SIZE // 2), axis=1))
         bands = power @ self._bands

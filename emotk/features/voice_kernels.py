@@ -45,7 +45,7 @@ def measure_cycles(signal: Floats, middles: Integers, periods: Floats, out: Floa
     Jitter is the change in length from one cycle to the next, as a share of the period; shimmer is
     the mean change in level, in dB. The signal must reach three periods past each middle.
     """
-    likeness = np.empty(int(2 * _SEARCH * periods.max()) + 8, np.float32)
+    likeness = np.empty(int(2 * _SEARCH * max(periods)) + 8, np.float32)
     for frame in range(len(middles)):
         period = float(periods[frame])
         first = middles[frame] - int(1.5 * period)

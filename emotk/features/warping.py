@@ -7,11 +7,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from emotk.arrays import Floats, Integers
 
 MAX_BINS = 4096
+_VALUES_AT_ONCE = 2**20
 
 
 def _normal_quantile(share: Floats) -> Floats:
@@ -26,6 +26,13 @@ def _ordered_bits(values: Floats) -> Integers:
     bits = (values.astype(np.float32) + np.float32(0)).view(np.int32)  # adding 0 turns -0 into 0
     ordered: Integers = bits ^ ((bits >> 31) & 0x7FFFFFFF)
     return ordered
+
+
+def _sorting_order(values: Floats) -> Integers:
+    """As argsort along the last axis, but quicker: each value's place is sorted along with it."""
+    keys = _ordered_bits(values).astype(np.int64) << 32 | np.arange(values.shape[-1])
+    keys.sort()
+    return keys & 0xFFFFFFFF
 
 
 @dataclass(frozen=True)
@@ -119,40 +126,36 @@ class SpeakerWarp:
 
     def __call__(self, frames: Floats) -> Floats:
         """Values beyond all that were seen are warped as the extremes were."""
-        warped = np.empty(frames.shape, np.float32)
-        for dimension, (knots, normal) in enumerate(self._curves):
-            warped[:, dimension] = np.interp(frames[:, dimension], knots, normal)
-        return warped
+        columns = frames.T.copy()
+        for column, (knots, normal) in zip(columns, self._curves, strict=True):
+            order = _sorting_order(column)  # np.interp is ten times as fast on sorted values
+            column[order] = np.interp(column[order], knots, normal)
+        return columns.T
+
+
+def _normal_by_doubled_rank(count: int) -> Floats:
+    """Indexed by the number of values under one, plus the number that are not over it."""
+    return _normal_quantile(np.arange(2 * count) / (2 * count)).astype(np.float32)
 
 
 def warp_whole(frames: Floats) -> Floats:
     """Warp by exact ranks among these frames."""
-    warped = np.empty(frames.shape, np.float32)
-    for dimension, column in enumerate(frames.T):
-        _, places, counts = np.unique(column, return_inverse=True, return_counts=True)
-        warped[:, dimension] = _normal_quantile((counts.cumsum() - counts / 2) / len(column))[
-            places
-        ]
-    return warped
+    columns, normal = frames.T.copy(), _normal_by_doubled_rank(len(frames))
+    for part in np.array_split(columns, columns.size // _VALUES_AT_ONCE + 1) if frames.size else ():
+        order = _sorting_order(part) + len(frames) * np.arange(len(part))[:, None]
+        ascending = part.take(order)
+        is_new = np.ones(part.shape, bool)
+        is_new[:, 1:] = ascending[:, 1:] != ascending[:, :-1]
+        starts = np.flatnonzero(is_new)
+        ties = np.diff(starts, append=part.size)
+        part.put(order, normal[2 * (starts % len(frames)) + ties].repeat(ties))
+    return columns.T
 
 
 def warp_sliding(frames: Floats, window: int) -> Floats:
     """Warp by rank in a centred window. Frames near an end use the nearest whole window."""
-    if len(frames) <= window:
-        return warp_whole(frames)
-    half = window // 2
-    warped = np.empty(frames.shape, np.float32)
-    warped[:half] = warp_whole(frames[:window])[:half]
-    warped[half + 1 - window :] = warp_whole(frames[-window:])[half + 1 :]
-    normal = _normal_quantile(np.arange(2 * window) / (2 * window))
-    windows = sliding_window_view(frames, window, axis=0)
-    for first in range(0, len(windows), 1024):
-        block = windows[first : first + 1024]
-        centres = block[..., half]
-        doubled_rank = np.zeros(centres.shape, np.uint16)
-        for offset in range(window):
-            doubled_rank += (block[..., offset] < centres).view("u1") + (
-                block[..., offset] <= centres
-            )
-        warped[half + first : half + first + len(block)] = normal[doubled_rank]
+    from emotk.features.warping_kernels import warp_in_windows
+
+    window, warped = min(window, len(frames)), np.empty(frames.shape, np.float32)
+    warp_in_windows(frames.T.astype("f4", "C"), window, _normal_by_doubled_rank(window), warped)
     return warped

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from emotk.arrays import Floats
-from emotk.models.gmm import Gmm, Statistics, log_sum_exp
+from emotk.arrays import Floats, aligned, whole_lanes
+from emotk.models.gmm import Gmm, Statistics
 from emotk.settings import Settings, setting
 
 _VARIANCE_FLOOR = 0.01
@@ -22,24 +22,29 @@ class MapSettings(Settings):
     adapt_variances: bool = setting(False, "Adapt the variances as well as the means.")
 
 
+def _mean_shifts(ubm: Gmm, statistics: Statistics, relevance: float) -> Floats:
+    occupancy, first, _ = statistics.moments()
+    away = first * ubm.space.scale - occupancy * (ubm.means - ubm.space.centre)
+    return away / (occupancy + relevance)
+
+
 def adapt(ubm: Gmm, statistics: Statistics, settings: MapSettings) -> Gmm:
     """With α = n / (n + r), each moment becomes α of the data's and 1 - α of the UBM's."""
-    centre, scale = (each.astype(np.float64) for each in (ubm.space.centre, ubm.space.scale))
-    occupancy, first, second = statistics.moments()
+    occupancy, _, second = statistics.moments()
     relevance = settings.relevance
-    prior_means = (ubm.means - centre) / scale
-    means = (first + relevance * prior_means) / (occupancy + relevance)
+    means = ubm.means + _mean_shifts(ubm, statistics, relevance)
     weights, variances = ubm.weights, ubm.variances
     if settings.adapt_variances:
-        prior_squares = ubm.variances / scale**2 + prior_means**2
-        squares = (second + relevance * prior_squares) / (occupancy + relevance)
-        variances = np.maximum((squares - means**2) * scale**2, _VARIANCE_FLOOR * ubm.variances)
+        centre, scale = (each.astype(np.float64) for each in (ubm.space.centre, ubm.space.scale))
+        prior_squares = ubm.variances + (ubm.means - centre) ** 2
+        squares = (second * scale**2 + relevance * prior_squares) / (occupancy + relevance)
+        variances = np.maximum(squares - (means - centre) ** 2, _VARIANCE_FLOOR * ubm.variances)
     if settings.adapt_weights and statistics.frames:
         counts = occupancy[:, 0]
         alpha = counts / (counts + relevance)
         weights = alpha * counts / statistics.frames + (1 - alpha) * ubm.weights
         weights /= weights.sum()
-    return Gmm(weights, centre + scale * means, variances)
+    return Gmm(weights, means, variances)
 
 
 class AdaptedScorer:
@@ -54,16 +59,22 @@ class AdaptedScorer:
         # Only what adaptation changed is computed for each class: with means alone, no z² terms.
         shared = ubm.coefficients(ubm.space)
         changes = np.stack([each.coefficients(ubm.space) - shared for each in models])
-        self._changed = np.flatnonzero(changes.any(axis=(0, 2)))
-        self._changes = np.ascontiguousarray(changes[:, self._changed].transpose(2, 0, 1), "f4")
+        changed = changes.any(axis=(0, 2))
+        count = changed.sum() + changed.sum() % 2  # the kernel takes terms in pairs
+        self._changed = np.argsort(~changed, kind="stable")[:count]
+        # After the classes comes the UBM itself, with no change.
+        self._changes = aligned(shared.shape[1], count, whole_lanes(len(models) + 1))
+        self._changes[:] = 0
+        self._changes[..., : len(models)] = changes[:, self._changed].T
 
     def _score_block(self, expanded: Floats, densities: Floats) -> Floats:
         from emotk.models.gmm_kernels import score_top
 
-        best = np.empty((self._top, len(expanded), len(self._models) + 1), np.float32)
-        score_top(densities, expanded.take(self._changed, axis=1), self._changes, best)
-        totals = log_sum_exp(best, axis=0)
-        return totals[:, :-1] - totals[:, -1:]
+        peaks, sums = np.empty((2, len(expanded), self._changes.shape[2]), np.float32)
+        terms = expanded.take(self._changed, axis=1)
+        score_top(densities, terms, self._changes, self._top, peaks, sums)
+        totals: Floats = peaks + np.log(sums)
+        return totals[:, : len(self._models)] - totals[:, -1:]
 
     def __call__(self, frames: Floats) -> Floats:
         """Scores shaped (frames, classes)."""
@@ -86,7 +97,7 @@ def supervector(ubm: Gmm, statistics: Statistics, settings: SupervectorSettings)
     """
     if not statistics.frames:
         return np.empty(0, np.float32)
-    shifts = adapt(ubm, statistics, MapSettings(settings.relevance)).means - ubm.means
+    shifts = _mean_shifts(ubm, statistics, settings.relevance)
     scaled: Floats = shifts * np.sqrt(ubm.weights[:, None] / ubm.variances)
     return scaled.ravel().astype(np.float32)
 
@@ -94,5 +105,5 @@ def supervector(ubm: Gmm, statistics: Statistics, settings: SupervectorSettings)
 def mean_score(scores: Floats, shares: Sequence[float] = ()) -> Floats:
     """With no frames there is no evidence, and every class scores 0."""
     weights = np.array(shares, np.float64) if shares else np.ones(len(scores))
-    mean: Floats = np.einsum("t,tc->c", weights, scores) / (weights.sum() or 1)
+    mean: Floats = weights @ scores / (weights.sum() or 1)
     return mean.astype(np.float32)

@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from emotk.arrays import Floats, Integers
+from emotk.arrays import Booleans, Floats, Integers
 from emotk.models.held_out import balanced_weights, best_held_out
+from emotk.models.linear import apply
 from emotk.models.ngram import END, START
+from emotk.parallel import ordered_map
 from emotk.settings import Settings, setting
 
 _PENALTIES = (10.0, 3.0, 1.0, 0.3, 0.1)
@@ -62,25 +64,41 @@ def _fit(vectors: Any, truth: Integers, penalty: float, start: Floats) -> Floats
     from scipy.special import log_softmax
 
     shares, rows = balanced_weights(truth) * len(truth), np.arange(len(truth))
+    columns = vectors.T.tocsr()
+
+    chances = np.empty(0)
+
+    def pulled_back(weights: Floats, errors: Floats) -> Floats:
+        errors *= shares[:, None]
+        return np.append(columns @ errors + penalty * weights[:-1], errors.sum(axis=0))
 
     def loss(flat: Floats) -> tuple[float, Floats]:
+        nonlocal chances
         weights = flat.reshape(start.shape)
-        logs = log_softmax(vectors @ weights[:-1] + weights[-1], axis=1)
-        errors = np.exp(logs)
-        errors[rows, truth] -= 1
-        errors *= shares[:, None]
-        gradient = np.vstack([vectors.T @ errors + penalty * weights[:-1], errors.sum(axis=0)])
-        return penalty / 2 * (weights[:-1] ** 2).sum() - shares @ logs[
-            rows, truth
-        ], gradient.ravel()
+        logs = log_softmax(apply(weights, vectors), axis=1)
+        chances = np.exp(logs)
+        value = penalty / 2 * (weights[:-1] ** 2).sum() - shares @ logs[rows, truth]
+        return value, pulled_back(weights, chances - np.eye(start.shape[1])[truth])
 
-    found = minimize(loss, start.ravel(), jac=True, method="L-BFGS-B", options={"ftol": 1e-6})
+    def curvature_along(_: Floats, flat: Floats) -> Floats:
+        """At the point that `loss` saw last, which is where Newton's method stands."""
+        direction = flat.reshape(start.shape)
+        changes = apply(direction, vectors) * chances
+        return pulled_back(direction, changes - chances * changes.sum(axis=1, keepdims=True))
+
+    found = minimize(
+        loss, start.ravel(), jac=True, hessp=curvature_along, method="Newton-CG", tol=1e-4
+    )
     weights: Floats = found.x.reshape(start.shape)
     return weights
 
 
 def train(
-    sentences: Sequence[Sequence[str]], truth: Integers, folds: Integers, settings: TextSettings
+    sentences: Sequence[Sequence[str]],
+    truth: Integers,
+    folds: Integers,
+    settings: TextSettings,
+    threads: int = 1,
 ) -> tuple[BagOfWords, Floats]:
     """The model, and each sentence's scores from a model that was fitted without its fold."""
     counts = Counter(term for words in sentences for term in set(terms_of(words, settings.order)))
@@ -89,10 +107,15 @@ def train(
     zero: Floats = np.zeros((len(terms) + 1, int(truth.max()) + 1))
     vectors = BagOfWords(terms, rarity, zero).vectors(sentences, settings.order)
     scores = np.empty((len(_PENALTIES), len(truth), zero.shape[1]))
-    for number in np.unique(folds):
-        held, weights = folds == number, zero
-        for at, penalty in enumerate(_PENALTIES):
-            weights = _fit(vectors[~held], truth[~held], penalty, weights)
-            scores[at, held] = vectors[held] @ weights[:-1] + weights[-1]
+    parts = [folds == number for number in np.unique(folds)]
+
+    def scores_of(held: Booleans) -> list[Floats]:
+        fits = [zero]
+        for penalty in _PENALTIES:
+            fits.append(_fit(vectors[~held], truth[~held], penalty, fits[-1]))
+        return [apply(weights, vectors[held]) for weights in fits[1:]]
+
+    for held, found in zip(parts, ordered_map(scores_of, parts, threads), strict=True):
+        scores[:, held] = found
     best = best_held_out(scores, truth)
     return BagOfWords(terms, rarity, _fit(vectors, truth, _PENALTIES[best], zero)), scores[best]

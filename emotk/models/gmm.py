@@ -10,10 +10,11 @@ from functools import cached_property
 
 import numpy as np
 
-from emotk.arrays import Floats
+from emotk.arrays import Floats, aligned, whole_lanes
 
 _BLOCK_DENSITIES = 2**19
 """Log densities computed at once: few enough to stay in the cache."""
+_NEVER = -3e38
 
 
 @dataclass(frozen=True)
@@ -24,12 +25,12 @@ class Space:
     scale: Floats
 
     def expand(self, frames: Floats) -> Floats:
-        """[z, z², 1, 0] for each frame. The 0 makes 80 terms of 39 dimensions, which vectorise."""
+        """[z, z², 1] for each frame, and zeros up to whole lanes."""
         from emotk.models.gmm_kernels import expand
 
-        expanded = np.empty((len(frames), 2 * len(self.centre) + 2), np.float32)
-        # A copy has one type for numba, whether or not the frames came read-only from a pipe.
-        expand(np.array(frames, np.float32, order="C"), self.centre, self.scale, expanded)
+        expanded = aligned(len(frames), whole_lanes(2 * len(self.centre) + 1))
+        # numba would compile anew for frames that came read-only from a pipe.
+        expand(np.require(frames, np.float32, ["C", "W"]), self.centre, self.scale, expanded)
         return expanded
 
 
@@ -50,39 +51,42 @@ class Gmm:
         return Space(centre.astype(np.float32), np.sqrt(variance).astype(np.float32))
 
     def coefficients(self, space: Space) -> Floats:
-        """(2D + 2, K) float64: `space.expand(x) @ coefficients` is log(weight × density)."""
+        """In float64: `space.expand(x) @ coefficients` is log(weight × density).
+
+        Gaussians of no weight fill the last lanes.
+        """
         offsets = self.means - space.centre
         normaliser = (np.log(2 * np.pi * self.variances) + offsets**2 / self.variances).sum(axis=1)
         linear = offsets * space.scale / self.variances
         square = -0.5 * space.scale.astype(np.float64) ** 2 / self.variances
         constant = np.log(self.weights) - 0.5 * normaliser
-        return np.vstack([linear.T, square.T, constant, np.zeros_like(constant)])
+        rows = np.vstack([linear.T, square.T, constant])
+        padded = np.zeros([whole_lanes(size) for size in rows.shape])
+        padded[len(rows) - 1] = _NEVER
+        padded[: len(rows), : len(constant)] = rows
+        return padded
 
     @cached_property
     def own_coefficients(self) -> Floats:
         return np.ascontiguousarray(self.coefficients(self.space), np.float32)
 
     def blocks(self, frames: Floats) -> Iterator[tuple[Floats, Floats]]:
-        """Give the expanded frames and their log(weight × density), a block at a time."""
+        """Give the expanded frames and their log(weight × density), each block over the last."""
         size = min(4096, max(64, _BLOCK_DENSITIES // len(self.weights)))
+        room = aligned(min(size, len(frames)), self.own_coefficients.shape[1])
         for first in range(0, len(frames), size):
             expanded = self.space.expand(frames[first : first + size])
-            yield expanded, expanded @ self.own_coefficients
+            yield expanded, np.matmul(expanded, self.own_coefficients, out=room[: len(expanded)])
 
     def log_likelihoods(self, frames: Floats) -> Floats:
         """The exact log density of each frame."""
-        parts = [log_sum_exp(densities, axis=1) for _, densities in self.blocks(frames)]
-        return np.concatenate([np.empty(0, np.float32), *parts])
+        from emotk.models.gmm_kernels import sum_densities
 
-
-def log_sum_exp(values: Floats, axis: int) -> Floats:
-    """Overwrites `values`."""
-    best = values.max(axis=axis, keepdims=True)
-    values -= best
-    # Denormal numbers are slow, and add nothing.
-    np.exp(np.maximum(values, -60, out=values), out=values)
-    result: Floats = best.squeeze(axis) + np.log(values.sum(axis=axis))
-    return result
+        result, done = np.empty(len(frames), np.float32), 0
+        for _, densities in self.blocks(frames):
+            sum_densities(densities, result[done:])
+            done += len(densities)
+        return result
 
 
 @dataclass(frozen=True)
@@ -107,16 +111,17 @@ class Statistics:
 
     def moments(self) -> tuple[Floats, Floats, Floats]:
         """Σγ shaped (K, 1), then Σγz and Σγz² shaped (K, D)."""
-        first, second = np.split(self.sums[:, :-1], 2, axis=1)
-        return self.sums[:, -1:], first, second
+        width = self.sums.shape[1] // 2
+        return self.sums[:, -1:], self.sums[:, :width], self.sums[:, width:-1]
 
 
 def accumulate(gmm: Gmm, frames: Floats) -> Statistics:
     """The E step. It sums in float32, so give it a chunk of frames at a time."""
     from emotk.models.gmm_kernels import add_statistics
 
-    sums, log_likelihood = np.zeros(gmm.own_coefficients.T.shape, np.float32), 0.0
+    sums, log_likelihood = aligned(*gmm.own_coefficients.T.shape), 0.0
+    sums[:] = 0
     for expanded, densities in gmm.blocks(frames):
-        best = densities[np.arange(len(densities)), densities.argmax(axis=1)]
-        log_likelihood += add_statistics(densities, best, expanded, sums)
-    return Statistics(sums[:, :-1].astype(np.float64), log_likelihood, len(frames))
+        log_likelihood += add_statistics(densities, expanded, sums)
+    count, width = gmm.means.shape
+    return Statistics(sums[:count, : 2 * width + 1].astype(np.float64), log_likelihood, len(frames))

@@ -1,90 +1,162 @@
 """The sparse parts of GMM work: of 512 Gaussians, only some 30 matter to any one frame of speech.
 
-Indices are unsigned, which spares numba its test for a negative one.
+Rows of densities, terms and classes come padded to whole lanes. Indices are unsigned where they
+can be, which spares numba its test for a negative one.
 """
 
 import math
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
-from emotk.arrays import Floats, Integers
+from emotk.arrays import LANES, Floats, Integers
 from emotk.compiled import kernel
+from emotk.lanes import at_least, bit_count, exp, filled, larger, largest, load, store, total
 
 NEGLIGIBLE = np.float32(-12.0)
 """A Gaussian this far under a frame's best, in log density, has a posterior under 0.00001."""
+_BISECTIONS = 7
 
 
 @kernel
 def expand(frames: Floats, centre: Floats, scale: Floats, expanded: Floats) -> None:
-    width = len(centre)
+    width, inverse = len(centre), np.float32(1) / scale
     for frame in range(len(frames)):
-        linear, square = expanded[frame], expanded[frame, width:]
-        for at in range(width):
-            z = (frames[frame, at] - centre[at]) / scale[at]
-            linear[at], square[at] = z, z * z
-        square[width], square[width + 1] = 1, 0
+        row = frame * expanded.shape[1]
+        store(expanded, row + expanded.shape[1] - LANES, filled(0))
+        expanded[frame, 2 * width] = 1
+        for first in range(0, width if width >= LANES else 0, LANES):
+            at = min(first, width - LANES)
+            z = (load(frames, frame * width + at) - load(centre, at)) * load(inverse, at)
+            store(expanded, row + at, z)
+            store(expanded, row + width + at, z * z)
+        for at in range(width if width < LANES else 0):
+            value = (frames[frame, at] - centre[at]) * inverse[at]
+            expanded[frame, at], expanded[frame, width + at] = value, value * value
 
 
 @kernel
-def _at_least(densities: Floats, least: np.float32, found: Integers) -> int:
-    """List the Gaussians that reach `least`, with no branch to mispredict, and count them."""
-    count = np.uint64(0)
-    for gaussian in range(len(densities)):
-        found[count] = gaussian
-        count += np.uint64(densities[gaussian] >= least)
-    return int(count)
+def _best(densities: Floats, frame: int) -> np.float32:
+    first, size = frame * densities.shape[1], densities.shape[1]
+    low, high = load(densities, first), load(densities, first + size - LANES)
+    for at in range(0, size // 2, LANES):
+        low = larger(low, load(densities, first + at))
+        high = larger(high, load(densities, first + size - LANES - at))
+    return np.float32(largest(larger(low, high)))
 
 
 @kernel
-def add_statistics(densities: Floats, best: Floats, expanded: Floats, sums: Floats) -> float:
+def _select(
+    densities: Floats, frame: int, least: np.float32, found: Integers, values: Floats
+) -> int:
+    """List the Gaussians that reach `least`, and their densities. Give their number."""
+    size, count = densities.shape[1], np.uint64(0)
+    for first in range(0, size, 64):
+        bits = np.uint64(0)
+        for at in range(0, min(64, size - first), LANES):
+            bits |= at_least(load(densities, frame * size + first + at), least) << np.uint64(at)
+        while bits:
+            gaussian = np.uint64(first) + trailing_zeros(bits)
+            found[count], values[count] = gaussian, densities[frame, gaussian]
+            count += np.uint64(1)
+            bits &= bits - np.uint64(1)
+    return np.int64(count)  # type: ignore[return-value]
+
+
+@kernel
+def sum_densities(densities: Floats, log_likelihoods: Floats) -> None:
+    for frame in range(len(densities)):
+        best, shares = _best(densities, frame), filled(0)
+        for at in range(0, densities.shape[1], LANES):
+            shares += exp(load(densities, frame * densities.shape[1] + at) - best)
+        log_likelihoods[frame] = best + math.log(total(shares))
+
+
+@kernel
+def add_statistics(densities: Floats, expanded: Floats, sums: Floats) -> float:
     """Add each frame to `sums`, by its posteriors. Give the log-likelihood of all the frames."""
-    found = np.empty(densities.shape[1] + 1, np.uint32)
-    posteriors = np.empty(densities.shape[1], np.float32)
-    log_likelihood = 0.0
+    terms = expanded.shape[1]
+    found = np.empty(densities.shape[1], np.uint32)
+    posteriors = np.empty(densities.shape[1] + LANES, np.float32)
+    log_likelihood = np.float64(0)
     for frame in range(len(densities)):
-        count = _at_least(densities[frame], best[frame] + NEGLIGIBLE, found)
-        total = np.float32(0)
+        best, shares = _best(densities, frame), filled(0)
+        count = _select(densities, frame, best + NEGLIGIBLE, found, posteriors)
+        store(posteriors, count, filled(-np.inf))
+        for at in range(0, count, LANES):
+            share = exp(load(posteriors, at) - best)
+            store(posteriors, at, share)
+            shares += share
+        log_likelihood += best + math.log(total(shares))
+        scale = np.float32(1) / total(shares)
         for at in range(count):
-            posteriors[at] = math.exp(densities[frame, found[at]] - best[frame])
-            total += posteriors[at]
-        log_likelihood += best[frame] + math.log(total)
-        for at in range(count):
-            gaussian, posterior = found[at], posteriors[at] / total
-            for term in range(expanded.shape[1]):
-                sums[gaussian, term] += posterior * expanded[frame, term]
-    return log_likelihood
+            row, posterior = found[at] * terms, posteriors[at] * scale
+            for term in range(0, terms, LANES):
+                added = load(expanded, frame * terms + term) * posterior
+                store(sums, row + term, load(sums, row + term) + added)
+    return float(log_likelihood)
 
 
 @kernel
-def score_top(densities: Floats, terms: Floats, changes: Floats, adapted: Floats) -> None:
-    """Fill `adapted`, shaped (top, frames, classes + 1), with the best Gaussians' log densities.
+def _bound(densities: Floats, frame: int, top: int, maxima: Floats) -> np.float32:
+    """A density that `top` Gaussians reach, and few more. It is sought among groups' maxima."""
+    first, size, groups = frame * densities.shape[1], densities.shape[1], len(maxima)
+    highest, lowest_negated = filled(-np.inf), filled(-np.inf)
+    for group in range(0, groups, LANES):
+        best, at = load(densities, first + group), group + groups
+        while at < size:
+            best, at = larger(best, load(densities, first + at)), at + groups
+        store(maxima, group, best)
+        highest, lowest_negated = larger(highest, best), larger(lowest_negated, 0 - best)
+    bound, trial = np.float32(-np.inf), np.float32(-largest(lowest_negated))
+    step = largest(highest) - trial
+    for _ in range(_BISECTIONS):
+        reached = 0
+        for group in range(0, groups, LANES):
+            reached += bit_count(at_least(load(maxima, group), trial))
+        bound = trial if reached >= top else bound
+        step *= np.float32(0.5)
+        trial = bound + step
+    return bound
 
-    A class's density is the UBM's plus `changes[gaussian, class] @ terms`; the UBM's comes last.
-    All are relative to the frame's best.
+
+@kernel
+def _keep_best(found: Integers, values: Floats, count: int, top: int) -> None:
+    for last in range(count - 1, top - 1, -1):
+        worst, lowest = last, values[last]
+        for at in range(last):
+            worst, lowest = (at, values[at]) if values[at] < lowest else (worst, lowest)
+        found[worst], values[worst] = found[last], values[last]
+
+
+@kernel
+def score_top(
+    densities: Floats, terms: Floats, changes: Floats, top: int, peaks: Floats, sums: Floats
+) -> None:
+    """Over each frame's best Gaussians, a model's likelihood is in proportion to sums·e^peaks.
+
+    Its log density is the UBM's plus `terms[frame] @ changes[gaussian, :, model]`.
     """
-    top, classes = len(adapted), changes.shape[1]
-    found = np.empty(densities.shape[1] + 1, np.uint32)
-    chosen, values = np.empty(top, np.uint32), np.empty(top, np.float32)
-    for rank in range(top):
-        chosen[rank] = rank
+    size, (_, width, models) = densities.shape[1], changes.shape
+    found, values = np.empty(size, np.uint32), np.empty(size, np.float32)
+    maxima = np.empty(min(size, LANES * (top // 3 + 1)), np.float32)
+    adapted = np.empty((top, LANES), np.float32)
     for frame in range(len(densities)):
-        # The last frame's choice gives a bound that enough reach, and that few exceed.
-        least = np.float32(np.inf)
-        for rank in range(top):
-            least = min(least, densities[frame, chosen[rank]])
-            values[rank] = -np.inf
-        for at in range(_at_least(densities[frame], least, found)):
-            value, rank = densities[frame, found[at]], top - 1
-            if value > values[rank]:
-                while rank > 0 and value > values[rank - 1]:
-                    values[rank], chosen[rank] = values[rank - 1], chosen[rank - 1]
-                    rank -= 1
-                values[rank], chosen[rank] = value, found[at]
-        for rank in range(top):
-            gaussian, shared = chosen[rank], values[rank] - values[0]
-            adapted[rank, frame, classes] = shared
-            for model in range(classes):
-                change = np.float32(0)
-                for term in range(terms.shape[1]):
-                    change += changes[gaussian, model, term] * terms[frame, term]
-                adapted[rank, frame, model] = shared + change
+        count = _select(densities, frame, _bound(densities, frame, top, maxima), found, values)
+        _keep_best(found, values, count, top)
+        for model in range(0, models, LANES):
+            peak = filled(-np.inf)
+            for rank in range(top):
+                # Two sums run side by side, since each must wait for its last step.
+                at, even, odd = found[rank] * width * models + model, filled(0), filled(0)
+                for pair in range(width // 2):
+                    even += load(changes, at + 2 * pair * models) * terms[frame, 2 * pair]
+                    odd += load(changes, at + (2 * pair + 1) * models) * terms[frame, 2 * pair + 1]
+                density = even + odd + (values[rank] - values[0])
+                store(adapted, rank * LANES, density)
+                peak = larger(peak, density)
+            shares = filled(0)
+            for rank in range(top):
+                shares += exp(load(adapted, rank * LANES) - peak)
+            store(peaks, frame * models + model, peak)
+            store(sums, frame * models + model, shares)

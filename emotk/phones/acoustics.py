@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from emotk.arrays import Floats, Integers
+from emotk.arrays import LANES, Floats, Integers, aligned, whole_lanes
+from emotk.compiled import kernel
+from emotk.lanes import exp, filled, larger, load, store
 
 STATES = 3
 INSIDE, FIRST, LAST, ALONE = range(4)
@@ -13,8 +15,29 @@ INSIDE, FIRST, LAST, ALONE = range(4)
 SILENCE = "sil"
 NOISES = ("+nsn+", "+spn+")
 
-_BLOCK = 384
+_BLOCK = 200
 """Frames scored at once, so that a phone's densities stay in the cache."""
+
+
+@kernel
+def _relative_to_best(densities: Floats, best: Floats) -> None:
+    """Turn log densities, shaped (stream, Gaussian, frame), into ratios to each stream's best.
+
+    `best` gets the sum of those bests' logs.
+    """
+    streams, gaussians, frames = densities.shape
+    for frame in range(0, frames, LANES):
+        summed = filled(0)
+        for stream in range(streams):
+            first, peak = stream * gaussians * frames + frame, filled(-np.inf)
+            for gaussian in range(gaussians):
+                peak = larger(peak, load(densities, first + gaussian * frames))
+            for gaussian in range(gaussians):
+                at = first + gaussian * frames
+                # The clamp keeps denormal numbers, which are slow, out of later products.
+                store(densities, at, exp(larger(load(densities, at) - peak, -40)))
+            summed += peak
+        store(best, frame, summed)
 
 
 @dataclass(frozen=True)
@@ -50,15 +73,15 @@ class AcousticModel:
         edges = np.cumsum([0, *(weights.shape[1] for _, weights in mixtures)])
         scores = np.empty((features.shape[1], edges[-1]), np.float32)
         for first in range(0, len(scores), _BLOCK):
-            block = np.ascontiguousarray(powers[:, first : first + _BLOCK].swapaxes(1, 2))
+            count = min(_BLOCK, len(scores) - first)
+            block = np.zeros((len(powers), powers.shape[2], whole_lanes(count)), np.float32)
+            block[..., :count] = powers[:, first : first + count].swapaxes(1, 2)
+            densities = aligned(*self.gaussians.shape[1:3], block.shape[2])
+            best = np.empty(block.shape[2], np.float32)
             for (phone, weights), low, high in zip(mixtures, edges, edges[1:], strict=False):
-                densities = self.gaussians[phone] @ block
-                best = densities.max(axis=1, keepdims=True)
-                densities -= best
-                # The clamp keeps denormal numbers, which are slow, out of the products.
-                np.exp(np.clip(densities, -40, 0, out=densities), out=densities)
-                mixed = np.log((weights @ densities).prod(axis=0)) + best.sum(axis=0)
-                scores[first : first + _BLOCK, low:high] = mixed.T
+                _relative_to_best(np.matmul(self.gaussians[phone], block, out=densities), best)
+                mixed = np.log((weights @ densities).prod(axis=0)) + best
+                scores[first : first + count, low:high] = mixed[:, :count].T
         return scores
 
     def best_fit(self, features: Floats) -> Floats:

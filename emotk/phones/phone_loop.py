@@ -49,7 +49,7 @@ def _triple_frequencies(trigram: Floats) -> Floats:
 
 @kernel
 def _posteriors(likelihoods: Floats, trigram: Floats, stay: Floats, opening: Floats) -> Floats:
-    """Forward-backward over likelihoods shaped (frame, phone, state, neighbour)."""
+    """Forward-backward over likelihoods shaped (frame, phone, state, neighbour). Not scaled."""
     frames, count = likelihoods.shape[:2]
     leave = np.float32(1) - stay
     forward = np.empty_like(likelihoods)
@@ -79,7 +79,6 @@ def _posteriors(likelihoods: Floats, trigram: Floats, stay: Floats, opening: Flo
                 for other in range(count):
                     total += forward[frame, phone, state, other] * backward[phone, state, other]
             posteriors[frame, phone] = total
-        posteriors[frame] /= posteriors[frame].sum()
         after, backward = backward, after
         _weigh(after, likelihoods[frame])
         for phone in range(count):
@@ -138,6 +137,7 @@ class PhoneLoop:
         np.exp(np.clip(scores, -15, 0, out=scores), out=scores)
         likelihoods = scores.reshape(-1, *self._opening.shape)
         stay = self._model.stay.astype(np.float32)
-        gains = _posteriors(likelihoods, self._trigram, stay, self._opening) @ self._credit
+        chances = _posteriors(likelihoods, self._trigram, stay, self._opening)
+        gains = chances / chances.sum(axis=1, keepdims=True) @ self._credit
         free = np.zeros(len(self._arcs))
         return best_path(gains, np.arange(len(free)), self._arcs, free, free)

@@ -35,9 +35,10 @@ def _search(
                     best, choice = total, arc - bounds[state]
             now[state] = best + scores[frame, columns[state]]
             taken[frame, state] = choice
-    now += closing
-    path = np.empty(frames, np.int64)
-    path[-1] = now.argmax()
+    path = np.zeros(frames, np.int64)
+    for state in range(states):
+        if now[state] + closing[state] > now[path[-1]] + closing[path[-1]]:
+            path[-1] = state
     for frame in range(frames - 1, 0, -1):
         path[frame - 1] = sources[bounds[path[frame]] + taken[frame, path[frame]]]
     return path

@@ -2,30 +2,27 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 
 from emotk.arrays import Floats
 from emotk.errors import EmotkError
 from emotk.features.activity import is_telephone_band
-from emotk.features.framing import Features, FrontEnd, mono, resampled
-from emotk.features.pooling import PoolSettings, statistics
+from emotk.features.framing import mono, resampled
+from emotk.features.pitch import PitchSettings
 from emotk.features.types import front_end_of
 from emotk.features.voice import VoiceSettings
-from emotk.models import linear
-from emotk.models.adaptation import AdaptedScorer, SupervectorSettings, mean_score, supervector
-from emotk.models.gmm import accumulate
+from emotk.systems.classifiers import classifiers_of
 from emotk.systems.packing import read_system
-from emotk.tables import gmm_file
 from emotk.tables.fuser_file import apply_fuser
-from emotk.tables.lineage import Lineage, Step
-from emotk.tables.model_file import Kind
-from emotk.tables.vectors import LinearModel
 
 NO_SPEECH = "no-speech"
 _LEAST_SECONDS, _LEAST_VOICED_SECONDS = 0.25, 0.05
 _WIDE_BAND = 6000
-_VOICING = Step("extract-feats", {"type": "voice", **VoiceSettings().as_options()})
+# Both keep the same frames. The first is cheaper, unless the system needs the second anyway.
+_PITCH = {"type": "pitch", **PitchSettings(tracker="yin").as_options()}
+_VOICE = {"type": "voice", **VoiceSettings().as_options()}
 
 Norms = Sequence[Floats | None]
 """A speaker's mean and deviation for each classifier that needs them."""
@@ -33,7 +30,7 @@ Norms = Sequence[Floats | None]
 
 @dataclass(frozen=True)
 class Evidence:
-    """For each classifier, its input vector if it is linear, else its scores. None if no speech."""
+    """What each classifier made of an utterance; None if it holds no speech."""
 
     inputs: list[Floats] | None
     notes: list[str] = field(default_factory=list)
@@ -53,42 +50,21 @@ class Predictor:
     """A model file from pack-model. Threads may share it."""
 
     def __init__(self, path: str) -> None:
-        packed = read_system(path)
-        self._parts, self._least_fits = packed.parts, packed.least_fits
-        self.classes = self._parts.fuser.lineage.classes
-        self._ubms = {name: gmm_file.ubm_of(each) for name, each in self._parts.ubms.items()}
-        self._models: list[LinearModel | AdaptedScorer] = []
-        for each, scored in zip(self._parts.classifiers, self._parts.fuser.inputs, strict=True):
-            if each.kind == Kind.LINEAR:
-                self._models.append(LinearModel.of(each))
-            else:
-                top = int(scored.steps[-1].settings["top-gauss"]) if scored.steps else 0
-                adapted = gmm_file.unpack(each, "class", len(self.classes))
-                self._models.append(AdaptedScorer(gmm_file.ubm_of(each), adapted, top))
-        self.needs_speakers = any(
-            isinstance(m, LinearModel) and m.speaker_norm for m in self._models
-        )
-        steps = [each.steps[0] for model in self._parts.classifiers for each in model.inputs]
-        distinct = {str(step): step for step in [*steps, _VOICING]}
-        self._front_ends: dict[str, FrontEnd] = {
-            n: front_end_of(s.settings) for n, s in distinct.items()
-        }
-        self._top_frequency = max(each.top_frequency for each in self._front_ends.values())
-
-    def _vector(self, lineage: Lineage, features: Features, notes: list[str]) -> Floats:
-        step = lineage.steps[-1]
-        if step.command != "pool-feats":
-            return features.values
-        if "ubm" not in step.settings:
-            return statistics(
-                features.values, features.frames, PoolSettings.from_options(step.settings)
-            )
-        name = str(step.settings["ubm"])
-        gathered = accumulate(self._ubms[name], features.values)
-        if gathered.log_likelihood < gathered.frames * self._least_fits[name]:
-            notes.append("unlike the training audio")
-        settings = SupervectorSettings(float(step.settings["relevance"]))
-        return supervector(self._ubms[name], gathered, settings)
+        system = read_system(path)
+        self._fuser, self._classifiers = system.parts.fuser, classifiers_of(system)
+        self.classes = self._fuser.lineage.classes
+        self.needs_speakers = any(each.needs_speakers for each in self._classifiers)
+        wanted = [
+            [dict(each.steps[0].settings) for each in file.inputs]
+            for file in system.parts.classifiers
+        ]
+        distinct = [_VOICE if any(_VOICE in own for own in wanted) else _PITCH]
+        for each in chain.from_iterable(wanted):
+            distinct += [each] * (each not in distinct)
+        self._front_ends = [front_end_of(each) for each in distinct]
+        self._inputs = [[distinct.index(each) for each in own] for own in wanted]
+        self.forks = all(each.forks for each in self._front_ends)
+        self._top_frequency = max(each.top_frequency for each in self._front_ends)
 
     def listen(self, samples: Floats, rate: int) -> Evidence:
         """Take one utterance of float32 mono samples."""
@@ -96,25 +72,20 @@ class Predictor:
             return Evidence(None, ["too short"])
         at_rate = {
             wanted: list(resampled([samples], rate, wanted))
-            for wanted in {each.rate for each in self._front_ends.values()}
+            for wanted in {each.rate for each in self._front_ends}
         }
-        voicing = self._front_ends[str(_VOICING)]
-        features = {str(_VOICING): voicing.extract(at_rate[voicing.rate])}
-        if len(features[str(_VOICING)].values) * voicing.shift < _LEAST_VOICED_SECONDS:
+        voicing, *others = self._front_ends
+        features = [voicing.extract(at_rate[voicing.rate])]
+        if len(features[0].values) * voicing.shift < _LEAST_VOICED_SECONDS:
             return Evidence(None, ["no voiced sound"])
-        for name in self._front_ends.keys() - features.keys():
-            features[name] = self._front_ends[name].extract(at_rate[self._front_ends[name].rate])
+        features += [each.extract(at_rate[each.rate]) for each in others]
         notes = [f"lacks the band over {rate // 2} Hz"] * (rate / 2 < self._top_frequency)
         if not notes and self._top_frequency > _WIDE_BAND and is_telephone_band(samples, rate):
             notes.append("lacks the band over 4000 Hz")
-        inputs = []
-        for file, model in zip(self._parts.classifiers, self._models, strict=True):
-            own = [self._vector(each, features[str(each.steps[0])], notes) for each in file.inputs]
-            inputs.append(
-                linear.join(own, model.widths)
-                if isinstance(model, LinearModel)
-                else mean_score(model(own[0]))
-            )
+        inputs = [
+            classifier.evidence([features[at] for at in places], notes)
+            for classifier, places in zip(self._classifiers, self._inputs, strict=True)
+        ]
         return Evidence(inputs, list(dict.fromkeys(notes)))
 
     def warm_up(self) -> None:
@@ -131,10 +102,7 @@ class Predictor:
                 "Give more of that speaker's speech, in varied moods, or use another model."
             )
         return [
-            model.scaler.speaker_norm(each[at][None] for each in spoken)
-            if isinstance(model, LinearModel) and model.speaker_norm
-            else None
-            for at, model in enumerate(self._models)
+            own.norm_of(each[at] for each in spoken) for at, own in enumerate(self._classifiers)
         ]
 
     def decide(
@@ -145,13 +113,11 @@ class Predictor:
             return Prediction(NO_SPEECH, {}, note)
         if self.needs_speakers and not norms:
             raise EmotkError("the model is speaker-normalised, so it needs enrolment audio.")
-        streams = list(evidence.inputs)
-        for at, model in enumerate(self._models):
-            if isinstance(model, LinearModel):
-                norm = norms[at] if norms else None
-                scaled = model.scaler(streams[at][None], [""], {} if norm is None else {"": norm})
-                streams[at] = linear.apply(model.weights, scaled)[0]
-        fused = apply_fuser(self._parts.fuser, np.array([streams], np.float64), priors)[0]
+        streams = [
+            classifier.scores(evidence.inputs[at], norms[at] if norms else None)
+            for at, classifier in enumerate(self._classifiers)
+        ]
+        fused = apply_fuser(self._fuser, np.array([streams], np.float64), priors)[0]
         scores = dict(zip(self.classes, fused.tolist(), strict=True))
         return Prediction(self.classes[int(fused.argmax())], scores, note)
 

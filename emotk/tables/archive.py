@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
@@ -22,7 +23,7 @@ class Archive:
     def __init__(self, path: str) -> None:
         self.path = path
         self._file: h5py.File | None = None
-        self._frames: h5py.Dataset | None = None
+        self._frames: Any = None
         self._version = self._stat()
         try:
             self._read_index()
@@ -76,11 +77,8 @@ class Archive:
             return None
         if self._frames is None:
             reserved = hdf5.reserved_group(self._open(), self.path)
-            self._frames = h5py.Dataset(
-                hdf5.open_dataset(reserved, "frames", self.path), readonly=True
-            )
-        indices: Integers = self._frames[first : first + count].reshape(count)
-        return indices
+            self._frames = hdf5.open_dataset(reserved, "frames", self.path)
+        return hdf5.read_slice(self._frames, first, np.empty(count, np.int32))
 
     def read(self, key: str) -> Entry:
         where = f"{self.path}, key {key},"

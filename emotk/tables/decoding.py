@@ -26,6 +26,16 @@ _CLAIMED_SIZE = re.compile(
 _FFMPEG_FORMATS = "mov,matroska,nistsphere,wav,mp3,aac,amr,asf,avi,mpegts,ogg,flac,shn"
 
 
+class Sound(soundfile.SoundFile):  # type: ignore[misc]
+    """soundfile seeks after each read of a seekable file, which makes FLAC and MP3 decode again."""
+
+    def seekable(self) -> bool:
+        return False
+
+    def seeks_exactly(self) -> bool:
+        return bool(super().seekable()) and self.format not in ("MP3", "OGG")
+
+
 def truncated(name: str) -> EmotkError:
     return EmotkError(f"{name} is truncated: it holds less audio than its header says.")
 
@@ -40,7 +50,7 @@ def _sphere_samples(path: str) -> int:
     return int(claim[1]) if claim else 0
 
 
-def _is_cut_short(sound: soundfile.SoundFile, path: str) -> bool:
+def _is_cut_short(sound: Sound, path: str) -> bool:
     """libsndfile reads what there is of a cut file, and says so only in its log."""
     if sound.format == "NIST":
         return bool(sound.frames < _sphere_samples(path))
@@ -53,7 +63,7 @@ def _is_cut_short(sound: soundfile.SoundFile, path: str) -> bool:
     )
 
 
-def _length_is_a_guess(sound: soundfile.SoundFile, path: str) -> bool:
+def _length_is_a_guess(sound: Sound, path: str) -> bool:
     """libsndfile stops at the length that it expects, which some headers do not state."""
     if sound.format == "MP3":
         return not re.search(rb"Xing|Info", _head(path, 4096))
@@ -62,13 +72,13 @@ def _length_is_a_guess(sound: soundfile.SoundFile, path: str) -> bool:
     return bool(sound.frames >= 2**62)
 
 
-def open_directly(path: str, name: str) -> soundfile.SoundFile | None:
-    """Open a file with libsndfile; None if it needs `transcode`."""
+def open_directly(path: str, name: str, must_seek: bool = False) -> Sound | None:
+    """Open a file with libsndfile; None if it needs `decode`."""
     try:
-        sound = soundfile.SoundFile(os.fsencode(path))
+        sound = Sound(os.fsencode(path))
     except (soundfile.LibsndfileError, TypeError):
         return None
-    if _length_is_a_guess(sound, path):
+    if _length_is_a_guess(sound, path) or (must_seek and not sound.seeks_exactly()):
         sound.close()
         return None
     if _is_cut_short(sound, path):
@@ -83,11 +93,15 @@ def open_directly(path: str, name: str) -> soundfile.SoundFile | None:
     return sound
 
 
-def seeks_exactly(sound: soundfile.SoundFile) -> bool:
-    return bool(sound.seekable()) and sound.format not in ("MP3", "OGG")
+def seek(sound: Sound, sample: int, name: str) -> None:
+    try:
+        if sound.seeks_exactly() and sound.tell() != sample:
+            sound.seek(sample)
+    except soundfile.LibsndfileError:
+        raise EmotkError(f"{name} is truncated or damaged.") from None
 
 
-def read_blocks(sound: soundfile.SoundFile, count: int, name: str) -> Iterator[Floats]:
+def read_blocks(sound: Sound, count: int, name: str) -> Iterator[Floats]:
     """Read `count` samples from where the file stands, as float32 (samples, channels)."""
     # libsndfile's own conversion of 16-bit samples takes three times as long as numpy's.
     is_16_bit = sound.subtype == "PCM_16"
@@ -101,8 +115,7 @@ def read_blocks(sound: soundfile.SoundFile, count: int, name: str) -> Iterator[F
         if found < wanted:
             raise truncated(name)
         if is_16_bit:
-            block = block.astype(np.float32)
-            block *= 2.0**-15
+            block = block * np.float32(2.0**-15)
         elif not np.abs(block).max() <= 2.0**16:
             raise EmotkError(f"{name} holds samples that are not numbers, or far out of range.")
         else:
@@ -111,12 +124,12 @@ def read_blocks(sound: soundfile.SoundFile, count: int, name: str) -> Iterator[F
         yield block
 
 
-def create_copy(path: str, rate: int, channels: int) -> soundfile.SoundFile:
+def _create_copy(path: str, rate: int, channels: int) -> soundfile.SoundFile:
     """A file for decoded audio: lossless, seekable, and free of WAV's 4 GB limit."""
     return soundfile.SoundFile(path, "w", rate, channels, "FLOAT", format="W64")
 
 
-def transcode(path: str, target: str, name: str) -> None:
+def _transcode(path: str, target: str, name: str) -> None:
     """Decode with FFmpeg what libsndfile cannot."""
     head = _head(path, 1024)
     if not head:
@@ -136,7 +149,7 @@ def transcode(path: str, target: str, name: str) -> None:
         ):
             stream = container.streams.audio[0]
             to_float = av.AudioResampler("fltp")
-            with create_copy(target, stream.rate, stream.channels) as copy:
+            with _create_copy(target, stream.rate, stream.channels) as copy:
                 for packed in container.decode(stream):
                     for frame in to_float.resample(packed):
                         if (frame.rate, len(frame.planes)) != (copy.samplerate, copy.channels):
@@ -154,3 +167,13 @@ def transcode(path: str, target: str, name: str) -> None:
         raise EmotkError(f"{name} is not audio that can be read, or is damaged.") from None
     if seconds < claimed - 0.25:
         raise truncated(name)
+
+
+def decode(path: str, target: str, name: str) -> None:
+    """Write a copy that can be sought in."""
+    if (sound := open_directly(path, name)) is None:
+        _transcode(path, target, name)
+        return
+    with sound, _create_copy(target, sound.samplerate, sound.channels) as copy:
+        for block in read_blocks(sound, sound.frames, name):
+            copy.write(block)

@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -81,6 +82,7 @@ def create_file(path: Path, kind: str, lineage: Lineage) -> Iterator[h5py.File]:
     access.set_file_locking(False, True)
     # Buffered data would be written in a destructor, where a full disk cannot be reported.
     access.set_sieve_buf_size(0)
+    access.set_meta_block_size(2**14 if kind == TABLE else 2**11)
     creation = h5p.create(h5p.FILE_CREATE)
     creation.set_obj_track_times(False)
     with _writing():
@@ -126,13 +128,21 @@ def open_dataset(group: Any, name: str, path: str) -> Any:
     return dataset
 
 
-def _type_of(array: NDArray[Any]) -> Any:
-    return h5t.NATIVE_FLOAT if array.dtype == np.float32 else h5t.py_create(array.dtype)
+_type_of = cache(h5t.py_create)
+_space_of = lru_cache(1024)(h5s.create_simple)
 
 
 def read_into(dataset: Any, array: NDArray[Any]) -> NDArray[Any]:
     if array.size:
-        dataset.read(h5s.ALL, h5s.ALL, array, _type_of(array))
+        dataset.read(h5s.ALL, h5s.ALL, array, _type_of(array.dtype))
+    return array
+
+
+def read_slice(dataset: Any, first: int, array: NDArray[Any]) -> NDArray[Any]:
+    if array.size:
+        part = dataset.get_space()
+        part.select_hyperslab((first,), array.shape)
+        dataset.read(_space_of(array.shape), part, array, _type_of(array.dtype))
     return array
 
 
@@ -145,8 +155,8 @@ def read_array(group: Any, name: str, path: str) -> NDArray[Any]:
 
 def write_array(group: Any, name: str, array: NDArray[Any]) -> None:
     array = np.ascontiguousarray(array)
-    stored = _type_of(array)
-    shape = h5s.create_simple(array.shape)
+    stored = _type_of(array.dtype)
+    shape = _space_of(array.shape)
     with _writing():
         dataset = h5d.create(group, name.encode(), stored, shape, _NO_TIMES)
         if array.size:

@@ -1,5 +1,6 @@
 """What a model was trained on, so that a leak into a test cannot hide."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -27,6 +28,11 @@ class Seen:
         self.speakers.add(entry.speaker)
         if entry.fingerprint != SILENCE:
             self.contents.add(_content(entry))
+
+    def adding(self, entries: Iterable[Entry]) -> Iterator[Entry]:
+        for entry in entries:
+            self.add(entry)
+            yield entry
 
     def update(self, other: "Seen") -> None:
         self.fingerprints |= other.fingerprints

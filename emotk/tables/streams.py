@@ -19,8 +19,9 @@ def is_command(entry: str) -> bool:
     return entry.endswith("|")
 
 
-def _note_named_files(line: str) -> None:
-    words = shlex.shlex(line, posix=True, punctuation_chars=True)
+def note_command(entry: str) -> None:
+    """Record the files that a command names, as those that it reads."""
+    words = shlex.shlex(entry, posix=True, punctuation_chars=True)
     words.whitespace_split = True
     try:
         for word in words:
@@ -36,7 +37,7 @@ def _output_of(entry: str) -> Iterator[io.BufferedReader]:
     import tempfile
 
     line = entry.removesuffix("|")
-    _note_named_files(line)
+    note_command(entry)
     with (
         tempfile.TemporaryFile() as errors,
         subprocess.Popen(

@@ -9,10 +9,9 @@ import numpy as np
 from emotk.arrays import Floats
 from emotk.errors import EmotkError, some
 from emotk.models import linear
-from emotk.tables.entry import NO_FINGERPRINT, Entry, InTraining, Table
+from emotk.tables.entry import NO_FINGERPRINT, Entry, Table
 from emotk.tables.lineage import Lineage
 from emotk.tables.model_file import ModelFile
-from emotk.tables.seen import Seen
 from emotk.tables.spool import Spool
 
 _CHUNK_VALUES = 2**21
@@ -24,31 +23,27 @@ def is_supervector(lineage: Lineage) -> bool:
 
 
 class Vectors(ExitStack):
-    """`entries` has no values; each is marked by what `seen` and the UBMs behind it had seen."""
+    """`entries` has no values; each has the highest `in_training` of its vectors."""
 
-    def __init__(self, tables: Sequence[Table], seen: Seen, *, is_training: bool) -> None:
+    def __init__(self, tables: Sequence[Table]) -> None:
         super().__init__()
         self.entries: dict[str, Entry] = {}
         self._spools = [self.enter_context(Spool()) for _ in tables]
         for table, spool in zip(tables, self._spools, strict=True):
-            has_marks = is_supervector(table.lineage)
             for entry in table:
                 if table.lineage.classes or (entry.values.ndim == 2 and len(entry.values) > 1):
                     raise EmotkError(
                         f"{table.name} does not hold one vector an utterance. Run pool-feats."
                     )
-                entry = replace(entry, values=entry.values.ravel())
-                spool.add(entry.key, entry.values[None][: entry.values.size])
-                if is_training:
-                    seen.add(entry)
-                known = self.entries.get(entry.key, replace(entry, in_training=InTraining.NO))
+                spool.add(
+                    entry.key, entry.values.reshape(min(entry.values.size, 1), entry.values.size)
+                )
+                known = self.entries.get(entry.key, entry)
                 if len({known.fingerprint, entry.fingerprint} - {NO_FINGERPRINT}) > 1:
                     raise EmotkError(
                         f"{entry.key} is from other audio in {table.name} than before it."
                     )
-                mark = max(
-                    known.in_training, seen.mark(entry), InTraining(has_marks * entry.in_training)
-                )
+                mark = max(known.in_training, entry.in_training)
                 self.entries[entry.key] = replace(
                     known, values=_NOTHING, frames=None, in_training=mark
                 )

@@ -15,6 +15,7 @@ use_own_environment() {
     echo "Installing emotk into $venv" >&2
     "${PYTHON:-python3}" -m venv "$venv"
     (cd "$checkout" && "$venv/bin/python" -m pip install --quiet --editable ".${extras:+[$extras]}" >&2)
+    "$venv/bin/python" -m compileall -q "$checkout/emotk" >&2 # as pip does for a wheel
     cp "$checkout/pyproject.toml" "$stamp"
   fi
   PATH=$venv/bin:$PATH

@@ -11,16 +11,19 @@ from helpers import entries, values, voice, write, write_pairs
 from emotk.tables import decoding
 from emotk.tables.audio import AudioReader
 from emotk.tables.datadir import Utterance, read_audio_list
+from emotk.tables.recordings import Recordings
 
 SPEECH = np.tile(voice(), 3)
 
 
 def heard(audio, rate=16000, **segment):
     utterance = Utterance("u", str(audio), **segment)
-    reader = AudioReader([utterance])
+    recordings = Recordings([utterance])
+    reader = AudioReader(recordings)
     with reader.open(utterance) as clip:
         samples = np.concatenate([np.empty(0, "f4"), *clip.blocks(rate)])
     reader.close()
+    recordings.close()
     return samples
 
 

@@ -1,0 +1,127 @@
+"""Filter-bank energies of eight frames at once, one in each lane.
+
+numpy's FFT alone takes twice as long as all of this. A complex point is two lanes in a row: its
+real part, then its imaginary part.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from emotk.arrays import LANES, Floats, Integers
+from emotk.compiled import kernel
+from emotk.lanes import filled, larger, load, store
+
+_POINT = 2 * LANES
+
+
+@kernel
+def _window(signal: Floats, first: int, emphasis: np.float32, window: Floats, out: Floats) -> None:
+    """The frame from sample `first`: less its mean, pre-emphasised, windowed and padded."""
+    length, start = len(window), first * LANES
+    # Sums are taken from the first sample, so that a large offset costs no precision.
+    before, even, odd = load(signal, start), filled(0), filled(0)
+    for at in range(start + LANES * (length % 2), start + LANES * length, 2 * LANES):
+        even += load(signal, at) - before
+        odd += load(signal, at + LANES) - before
+    mean = before + (even + odd) * (1 / length)
+    before -= mean
+    for at in range(length):
+        sample = load(signal, start + at * LANES) - mean
+        store(out, at * LANES, (sample - before * emphasis) * window[at])
+        before = sample
+    for at in range(length * LANES, len(out), LANES):
+        store(out, at, filled(0))
+
+
+@kernel
+def _point(points: Floats, at: int) -> tuple[Any, Any]:
+    return load(points, at), load(points, at + LANES)
+
+
+@kernel
+def _store_turned(points: Floats, at: int, real: Any, imaginary: Any, cos: Any, sin: Any) -> None:
+    store(points, at, real * cos - imaginary * sin)
+    store(points, at + LANES, real * sin + imaginary * cos)
+
+
+@kernel
+def _transform(points: Floats, turns: Floats) -> None:
+    """An FFT in place: decimation in frequency, two halvings a pass. Bins come bit-reversed."""
+    size = len(points) // _POINT
+    while size >= 4:
+        quarter, stride = size // 4 * _POINT, len(turns) // size
+        for place in range(size // 4):
+            one = np.uint64(place * stride)
+            two, three = one + one, one + one + one
+            cos1, sin1, cos2, sin2 = turns[one, 0], turns[one, 1], turns[two, 0], turns[two, 1]
+            cos3, sin3 = turns[three, 0], turns[three, 1]
+            a = place * _POINT
+            while a < len(points):
+                b, c, d = a + quarter, a + 2 * quarter, a + 3 * quarter
+                (ar, ai), (br, bi) = _point(points, a), _point(points, b)
+                (cr, ci), (dr, di) = _point(points, c), _point(points, d)
+                ar, ai, cr, ci = ar + cr, ai + ci, ar - cr, ai - ci
+                br, bi, dr, di = br + dr, bi + di, br - dr, bi - di
+                store(points, a, ar + br)
+                store(points, a + LANES, ai + bi)
+                _store_turned(points, b, ar - br, ai - bi, cos2, sin2)
+                _store_turned(points, c, cr + di, ci - dr, cos1, sin1)
+                _store_turned(points, d, cr - di, ci + dr, cos3, sin3)
+                a += 4 * quarter
+        size //= 4
+    for pair in range(0, len(points) if size == 2 else 0, 2 * _POINT):
+        for at in (pair, pair + LANES):
+            early, late = load(points, at), load(points, at + _POINT)
+            store(points, at, early + late)
+            store(points, at + _POINT, early - late)
+
+
+@kernel
+def _powers(points: Floats, turns: Floats, places: Integers, bins: range, out: Floats) -> None:
+    """The real signal's power spectrum, from the FFT of its even samples plus i times its odd."""
+    for k in bins:
+        own, mirror = places[k] * _POINT, places[np.uint64(len(places) - 1 - k)] * _POINT
+        (ar, ai), (br, bi) = _point(points, own), _point(points, mirror)
+        cos, sin = turns[k, 0], turns[k, 1]
+        real = ar + br + (ai + bi) * cos + (ar - br) * sin
+        imaginary = ai - bi + (ai + bi) * sin - (ar - br) * cos
+        store(out, k * LANES, (real * real + imaginary * imaginary) * 0.25)
+
+
+@kernel
+def filter_energies(
+    signal: Floats,
+    hop: int,
+    emphasis: np.float32,
+    window: Floats,
+    turns: Floats,
+    places: Integers,
+    filters: Floats,
+    supports: Integers,
+    least: np.float32,
+    out: Floats,
+) -> None:
+    """Fill `out`, shaped (frames, filters). Each lane takes a run of consecutive frames."""
+    run = -(-len(out) // LANES)
+    samples = (run - 1) * hop + len(window)
+    by_lane = np.empty(samples * LANES, np.float32)
+    for lane in range(LANES):
+        own = signal[lane * run * hop :][:samples]
+        for at in range(samples):
+            by_lane[np.uint64(at * LANES + lane)] = own[at] if at < len(own) else 0
+    points = np.empty(len(turns) * LANES, np.float32)
+    powers = np.empty(len(places) * LANES, np.float32)
+    energies = np.empty((len(filters), LANES), np.float32)
+    for step in range(run):
+        _window(by_lane, step * hop, emphasis, window, points)
+        _transform(points, turns)
+        _powers(points, turns, places, range(supports[0, 0], supports[-1, 1]), powers)
+        for number in range(len(filters)):
+            energy = filled(0)
+            for k in range(supports[number, 0], supports[number, 1]):
+                energy += load(powers, k * LANES) * filters[number, k]
+            store(energies, number * LANES, larger(least, energy))
+        for lane, frame in enumerate(range(step, len(out), run)):
+            for number in range(len(filters)):
+                out[np.uint64(frame), number] = energies[number, np.uint64(lane)]

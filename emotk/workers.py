@@ -1,0 +1,97 @@
+"""Forked processes, for work made of many small calls, on which threads would wait for the GIL.
+
+concurrent.futures' pool hangs if a worker is killed as it answers, and outlives a killed parent.
+"""
+
+import gc
+import os
+import signal
+import socket
+import traceback
+from collections.abc import Callable, Generator, Iterable
+from itertools import islice
+from multiprocessing.connection import Connection, wait
+from typing import Any, NoReturn, TypeVar
+
+from emotk.errors import EmotkError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_BUFFER_BYTES = 2**22
+
+
+def _serve(work: Callable[[Any], Any], link: Connection) -> NoReturn:
+    try:
+        # A pipe that stayed open here would keep the program at its other end waiting.
+        gc.freeze()
+        os.closerange(3, link.fileno())
+        os.closerange(link.fileno() + 1, os.sysconf("SC_OPEN_MAX"))
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        while True:
+            item = link.recv()
+            answer: tuple[Any, Exception | None]
+            try:
+                answer = work(item), None
+            except (EmotkError, OSError, MemoryError) as error:
+                answer = None, error
+            except Exception:
+                answer = None, RuntimeError(traceback.format_exc())
+            link.send(answer)
+    finally:
+        os._exit(0)
+
+
+def _link(end: socket.socket) -> Connection:
+    end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _BUFFER_BYTES)
+    return Connection(end.detach())
+
+
+def forked_map(
+    work: Callable[[Item], Result], items: Iterable[Item], most: int
+) -> Generator[Result, None, None]:
+    """Like `map`. What `work` changes is lost, and it cannot use files that were open before."""
+    processes: dict[Any, int] = {}
+    busy: dict[Any, int] = {}
+    answers: dict[int, tuple[Result, Exception | None]] = {}
+    tasks, due = enumerate(items), 0
+
+    def free_link() -> Any:
+        if idle := processes.keys() - busy.keys():
+            return idle.pop()
+        ours, theirs = map(_link, socket.socketpair())
+        processes[ours] = os.fork() or _serve(work, theirs)
+        theirs.close()
+        return ours
+
+    try:
+        while True:
+            room = min(most, 4 * most - len(answers)) - len(busy)
+            for number, item in islice(tasks, room):
+                busy[link := free_link()] = number
+                _through(link.send, item)
+            if due in answers:
+                (result, error), due = answers.pop(due), due + 1
+                if error:
+                    raise error
+                yield result
+            elif not busy:
+                return
+            else:
+                ready: Any
+                for ready in wait(list(busy)):
+                    answers[busy.pop(ready)] = _through(ready.recv)
+    finally:
+        for link, process in processes.items():
+            link.close()
+            os.kill(process, signal.SIGKILL)
+            os.waitpid(process, 0)
+
+
+def _through(transfer: Callable[..., Any], *item: Any) -> Any:
+    try:
+        return transfer(*item)
+    except (EOFError, OSError):
+        raise EmotkError(
+            "a worker process was killed, perhaps for lack of memory. Try fewer --num-threads."
+        ) from None
