@@ -68,11 +68,13 @@ class AdaptedScorer:
         self._changes[..., : len(models)] = changes[:, self._changed].T
 
     def _score_block(self, expanded: Floats, densities: Floats) -> Floats:
-        from emotk.models.gmm_kernels import score_top
+        from emotk.models.gmm_kernels import choose_top, score_chosen
 
+        chosen, relative = (np.empty((len(expanded), self._top), kind) for kind in ("u4", "f4"))
+        choose_top(densities, chosen, relative)
         peaks, sums = np.empty((2, len(expanded), self._changes.shape[2]), np.float32)
         terms = expanded.take(self._changed, axis=1)
-        score_top(densities, terms, self._changes, self._top, peaks, sums)
+        score_chosen(chosen, relative, terms, self._changes, peaks, sums)
         totals: Floats = peaks + np.log(sums)
         return totals[:, : len(self._models)] - totals[:, -1:]
 

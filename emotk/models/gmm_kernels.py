@@ -130,31 +130,51 @@ def _keep_best(found: Integers, values: Floats, count: int, top: int) -> None:
 
 
 @kernel
-def score_top(
-    densities: Floats, terms: Floats, changes: Floats, top: int, peaks: Floats, sums: Floats
-) -> None:
-    """Over each frame's best Gaussians, a model's likelihood is in proportion to sums·e^peaks.
-
-    Its log density is the UBM's plus `terms[frame] @ changes[gaussian, :, model]`.
-    """
-    size, (_, width, models) = densities.shape[1], changes.shape
+def choose_top(densities: Floats, chosen: Integers, relative: Floats) -> None:
+    """Fill each frame's row with its best Gaussians, and their densities less one of them."""
+    size, top = densities.shape[1], chosen.shape[1]
     found, values = np.empty(size, np.uint32), np.empty(size, np.float32)
     maxima = np.empty(min(size, LANES * (top // 3 + 1)), np.float32)
-    adapted = np.empty((top, LANES), np.float32)
     for frame in range(len(densities)):
         count = _select(densities, frame, _bound(densities, frame, top, maxima), found, values)
         _keep_best(found, values, count, top)
+        for rank in range(top):
+            chosen[frame, rank], relative[frame, rank] = found[rank], values[rank] - values[0]
+
+
+@kernel
+def score_chosen(
+    chosen: Integers, relative: Floats, terms: Floats, changes: Floats, peaks: Floats, sums: Floats
+) -> None:
+    """Over the chosen Gaussians, a model's likelihood is in proportion to sums·e^peaks.
+
+    Its log density is the UBM's plus `terms[frame] @ changes[gaussian, :, model]`.
+    """
+    top, (_, width, models) = chosen.shape[1], changes.shape
+    adapted = np.empty((top, LANES), np.float32)
+    for frame in range(len(chosen)):
         for model in range(0, models, LANES):
             peak = filled(-np.inf)
-            for rank in range(top):
-                # Two sums run side by side, since each must wait for its last step.
-                at, even, odd = found[rank] * width * models + model, filled(0), filled(0)
-                for pair in range(width // 2):
-                    even += load(changes, at + 2 * pair * models) * terms[frame, 2 * pair]
-                    odd += load(changes, at + (2 * pair + 1) * models) * terms[frame, 2 * pair + 1]
-                density = even + odd + (values[rank] - values[0])
-                store(adapted, rank * LANES, density)
-                peak = larger(peak, density)
+            # Four sums run side by side, since each must wait for its last step.
+            for pair in range(0, top, 2):
+                one, two = pair, min(pair + 1, top - 1)
+                first = chosen[frame, one] * width * models + model
+                second = chosen[frame, two] * width * models + model
+                a, b = filled(relative[frame, one]), filled(relative[frame, two])
+                c = d = filled(0)
+                for half in range(width // 2):
+                    at, even, odd = (
+                        2 * half * models,
+                        terms[frame, 2 * half],
+                        terms[frame, 2 * half + 1],
+                    )
+                    a += load(changes, first + at) * even
+                    b += load(changes, second + at) * even
+                    c += load(changes, first + at + models) * odd
+                    d += load(changes, second + at + models) * odd
+                store(adapted, one * LANES, a + c)
+                store(adapted, two * LANES, b + d)
+                peak = larger(peak, larger(a + c, b + d))
             shares = filled(0)
             for rank in range(top):
                 shares += exp(load(adapted, rank * LANES) - peak)
