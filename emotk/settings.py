@@ -3,13 +3,16 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from numbers import Integral, Real
 from typing import Any, TypeVar
 
 from emotk.errors import EmotkError
 
 Value = bool | int | float | str
 T = TypeVar("T", bound=Value)
-Kind = TypeVar("Kind", bound="Settings")
+Declared = TypeVar("Declared", bound="Settings")
+
+_ACCEPTED: dict[type, type] = {bool: Integral, int: Integral, float: Real, str: str}
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,10 @@ class Settings:
     def __post_init__(self) -> None:
         for declared in fields(self):
             declaration, value = declared.metadata["setting"], getattr(self, declared.name)
+            if not issubclass(type(value), _ACCEPTED[kind := type(declared.default)]):
+                raise EmotkError(
+                    f"--{option_name(declared.name)} is {value!r:.60}, not {kind.__name__}."
+                )
             if not declaration.accepts(value):
                 raise EmotkError(
                     f"--{option_name(declared.name)} is {typed(value)}, but must be "
@@ -76,7 +83,7 @@ class Settings:
                 )
 
     @classmethod
-    def from_options(cls: type[Kind], options: Mapping[str, Any]) -> Kind:
+    def from_options(cls: type[Declared], options: Mapping[str, Any]) -> Declared:
         """The settings that lineage recorded."""
         names = {option_name(each.name): each.name for each in fields(cls)}
         if unknown := options.keys() - names.keys():

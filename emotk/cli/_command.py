@@ -9,7 +9,7 @@ import click
 
 from emotk.errors import EmotkError, excerpt
 from emotk.parallel import available_cores
-from emotk.settings import Kind, Settings, option_name, typed
+from emotk.settings import Declared, Settings, option_name, typed
 from emotk.tables.lists import read_keys, read_lines
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -120,7 +120,9 @@ def settings_options(
     return decorate
 
 
-def make_settings(kind: type[Kind], options: Mapping[str, Any], owner: str = "here") -> Kind:
+def make_settings(
+    kind: type[Declared], options: Mapping[str, Any], owner: str = "here"
+) -> Declared:
     """Build settings from the options that were given. One that `kind` lacks is refused."""
     given = {name: value for name, value in options.items() if value is not None}
     for name in sorted(given.keys() - {each.name for each in fields(kind)}):

@@ -1,18 +1,18 @@
 """Scoring a table with each kind of model."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from emotk.arrays import Floats
-from emotk.errors import EmotkError, excerpt
+from emotk.errors import EmotkError
 from emotk.models import phone_gmms
 from emotk.models.adaptation import AdaptedScorer, mean_score
+from emotk.models.scoring import ScoreSettings
 from emotk.parallel import batches, ordered_map
 from emotk.phones.joining import Phones, speech_frames
-from emotk.settings import Settings, setting
-from emotk.tables import gmm_file
+from emotk.tables import gmm_file, hdf5
 from emotk.tables.entry import Entry, InTraining, Table
 from emotk.tables.features import frames_for, in_order_of
 from emotk.tables.model_file import Kind, ModelFile
@@ -21,45 +21,16 @@ _BATCH_FRAMES = 16384
 FrameScorer = Callable[[Floats, Phones], Floats]
 
 
-@dataclass(frozen=True)
-class ScoreSettings(Settings):
-    top_gauss: int = setting(
-        10, "Score adapted GMMs on each frame's best Gaussians of the UBM; 0 is exact.", low=0
-    )
-    per_frame: bool = setting(False, "Write a row for each frame, not their mean.")
-    phone_weights: str = setting(
-        "all",
-        "Weigh frames by phone: `aa,ae` uses only these; in `aa=3,*=1`, * is every other phone.",
-    )
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.weights() and self.per_frame:
-            raise EmotkError("--phone-weights shapes an utterance's mean. Leave out --per-frame.")
-
-    def weights(self) -> dict[str, float]:
-        if self.phone_weights == "all":
-            return {}
-        try:
-            pairs = [each.strip().partition("=") for each in self.phone_weights.split(",")]
-            weights = {phone: float(weight or 1) for phone, _, weight in pairs}
-            if "" in weights or not all(0 <= each < np.inf for each in weights.values()):
-                raise ValueError
-        except ValueError:
-            raise EmotkError(
-                f"--phone-weights is {excerpt(self.phone_weights)}. Write it as aa,ae or aa=3,*=1."
-            ) from None
-        return weights
-
-
 def _frame_scorer(model: ModelFile, top: int, has_phones: bool) -> tuple[FrameScorer, int]:
     """A function from frames to their class scores, and the width of frame that it takes."""
     count = len(model.lineage.classes)
     if model.kind == Kind.ADAPTED:
-        ubm = gmm_file.ubm_of(model)
-        scorer = AdaptedScorer(ubm, gmm_file.unpack(model, "class", count), top)
+        ubm, adapted = gmm_file.adapted_of(model)
+        scorer = AdaptedScorer(ubm, adapted, top)
         return lambda frames, _: scorer(frames), ubm.means.shape[1]
-    owners = model.texts.get("phones", ())
+    owners = model.text("phones")
+    if phone_gmms.SHARED not in owners:
+        raise hdf5.damaged(model.name)
     if len(owners) > 1 and not has_phones:
         raise EmotkError(f"{model.name} has GMMs for each phone, so it needs --phones CTM.")
     gmms = gmm_file.unpack(model, "class", count * len(owners))

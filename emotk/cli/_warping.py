@@ -7,7 +7,13 @@ from itertools import chain
 import click
 
 from emotk.errors import EmotkError
-from emotk.features.warping import Distribution, add_up, distributions_of, from_matrix
+from emotk.features.warping import (
+    Distribution,
+    add_up,
+    distributions_of,
+    from_matrix,
+    is_matrix_of_distributions,
+)
 from emotk.tables.datadir import read_speakers
 from emotk.tables.entry import Entry, Table
 from emotk.tables.features import as_frames
@@ -34,8 +40,8 @@ def with_speakers(table: Table, utt2spk: str | None) -> Iterator[tuple[Entry, st
         yield (entry if entry.speaker else replace(entry, speaker=speaker)), speaker
 
 
-def is_stats(table: Table) -> bool:
-    return [step.command for step in table.lineage.steps[-1:]] == [STATS_COMMAND]
+def is_stats(lineage: Lineage) -> bool:
+    return [step.command for step in lineage.steps[-1:]] == [STATS_COMMAND]
 
 
 class WarpStats:
@@ -67,11 +73,13 @@ class WarpStats:
 
     def add_stats(self, table: Table) -> Lineage:
         """Add a table of statistics, and give the lineage of the features that it describes."""
-        if not is_stats(table):
+        if not is_stats(table.lineage):
             raise EmotkError(f"{table.name} is not from {STATS_COMMAND}, or has lost its lineage.")
         self._tables += 1
         for entry in table:
             if entry.values.size:
+                if not is_matrix_of_distributions(entry.values):
+                    raise EmotkError(f"{table.name} is damaged at speaker {entry.key}.")
                 self.require_width(entry.values.shape[1] // 2, f"speaker {entry.key}")
             self._stored.add(str(self._tables), entry.values, entry.key)
         return Lineage(table.lineage.steps[:-1])

@@ -4,8 +4,9 @@ import click
 import numpy as np
 
 from emotk.cli._command import command
-from emotk.cli._results import read_results
+from emotk.cli._forgotten import refuse_input_as_output
 from emotk.errors import EmotkError, counted
+from emotk.evaluation.results import read_results
 from emotk.models.gmm import accumulate
 from emotk.systems.packing import PART_KINDS, Parts, pack
 from emotk.tables.features import frames_for
@@ -33,7 +34,7 @@ def _least_fit(parts: Parts, feats: str) -> tuple[str, float]:
     raise EmotkError(f"{feats} was not made as the features of any of the UBMs were.")
 
 
-@command("pack-model --result cv.json --feats mfcc.h5 ubm.h5 linear.h5 fuser.h5 model.h5")
+@command("pack-model --result cv.json --feats mfcc.h5 ubm.h5 linear.h5 fuser.h5 system.h5")
 @click.option(
     "--result", metavar="JSON", help="The system's cross-validated result, from evaluate."
 )
@@ -51,6 +52,7 @@ def main(result: str | None, feats: tuple[str, ...], sources: tuple[str, ...], m
     The parts are linear models with their UBMs, or adapted GMMs, and one fuser. The file holds no
     audio, key, speaker or fingerprint. An encoder is named, with its revision.
     """
+    refuse_input_as_output(model, lambda kind, _: kind in PART_KINDS)
     parts = Parts.of([read_model(each, PART_KINDS) for each in sources])
     (report,) = read_results([f"result={result}"]).values() if result else [{}]
     write_model(model, pack(parts, dict(_least_fit(parts, each) for each in feats), report))

@@ -1,8 +1,8 @@
 import click
 
 from emotk.cli._command import command
-from emotk.cli._results import read_results
 from emotk.errors import EmotkError
+from emotk.evaluation.results import read_results
 
 
 @command("plot-phones Plain=plain.json Warped=warped.json phones.png")

@@ -4,9 +4,10 @@ from typing import Any
 import click
 
 from emotk.cli._command import command, keys_option, make_settings, settings_options, threads_option
-from emotk.cli._scoring import ScoreSettings, score_frames, score_text, score_vectors
+from emotk.cli._scoring import score_frames, score_text, score_vectors
 from emotk.cli._writing import write_and_count
 from emotk.errors import EmotkError, counted
+from emotk.models.scoring import ScoreSettings
 from emotk.tables.io import read_table
 from emotk.tables.model_file import Kind, read_model
 

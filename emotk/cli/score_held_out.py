@@ -6,12 +6,12 @@ import click
 import numpy as np
 
 from emotk.cli._command import command, make_settings, settings_options, threads_option
-from emotk.cli._scoring import ScoreSettings
 from emotk.cli._writing import write_and_count
 from emotk.models.adaptation import AdaptedScorer, MapSettings, adapt, mean_score
 from emotk.models.em import gather
 from emotk.models.gmm import Statistics
 from emotk.models.held_out import inner_folds
+from emotk.models.scoring import ScoreSettings
 from emotk.parallel import ordered_map
 from emotk.tables.entry import Entry
 from emotk.tables.features import frames_for

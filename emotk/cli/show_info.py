@@ -10,7 +10,7 @@ from emotk.tables import hdf5
 from emotk.tables.entry import NO_FINGERPRINT, SILENCE, Table
 from emotk.tables.io import read_table
 from emotk.tables.lineage import Lineage
-from emotk.tables.model_file import Kind, ModelFile, kind_of, read_model
+from emotk.tables.model_file import Kind, ModelFile, header_of, read_model
 
 Facts = Iterator[tuple[str, str]]
 
@@ -81,7 +81,7 @@ def _table_facts(table: Table) -> Facts:
 @click.argument("file")
 def main(file: str) -> None:
     """Say what a table or model is, and where it came from."""
-    kind = kind_of(file) if Path(file).is_file() and hdf5.is_hdf5(file) else hdf5.TABLE
+    kind = header_of(file)[0] if Path(file).is_file() and hdf5.is_hdf5(file) else hdf5.TABLE
     if kind == hdf5.TABLE:
         facts = list(_table_facts(read_table(file)))
     else:

@@ -1,8 +1,8 @@
 import click
 
 from emotk.cli._command import command
-from emotk.cli._results import read_results
 from emotk.evaluation import comparison
+from emotk.evaluation.results import read_results
 
 _VIEWS = {
     "systems": comparison.systems,

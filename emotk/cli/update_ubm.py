@@ -3,6 +3,7 @@ from dataclasses import replace
 import click
 
 from emotk.cli._command import command
+from emotk.cli._forgotten import refuse_input_as_output
 from emotk.cli._training import log_statistics, write_ubm
 from emotk.errors import EmotkError
 from emotk.models import em
@@ -20,14 +21,14 @@ def main(ubm: str, stats: tuple[str, ...], updated: str) -> None:
 
     The result is that of train-ubm with one more iteration.
     """
+    refuse_input_as_output(updated, lambda kind, _: kind == Kind.STATISTICS)
     ubm_file = read_model(ubm, [Kind.UBM])
     gmm, gathered = ubm_of(ubm_file), sum_statistics(stats, ubm_file)
     total = sum(gathered.by_class.values(), Statistics.zero(gmm))
     if not total.frames:
         raise EmotkError("the statistics cover no frames.")
-    *earlier, training = ubm_file.lineage.steps
-    settings = em.EmSettings.from_options(training.settings)
-    lineage = replace(ubm_file.lineage, steps=tuple(earlier))
+    settings = ubm_file.settings(em.EmSettings)
+    lineage = replace(ubm_file.lineage, steps=ubm_file.lineage.steps[:-1])
     lineage = lineage.then(
         "train-ubm", replace(settings, num_iters=settings.num_iters + 1).as_options()
     )

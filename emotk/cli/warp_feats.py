@@ -109,7 +109,7 @@ def _by_speaker(
 
 @command(
     "warp-feats prosody.h5 warped.h5\n"
-    "warp-feats --stats stats.h5 --population data/train/spk2utt prosody.h5 warped.h5"
+    "warp-feats --stats warp.h5 --population data/train/spk2utt prosody.h5 warped.h5"
 )
 @settings_options(WarpSettings)
 @utt2spk_option

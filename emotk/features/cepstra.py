@@ -165,6 +165,9 @@ class Mfcc(FrontEnd):
         decibels = static[:, -1] * (10 / math.log(10) / math.sqrt(self.settings.num_filters))
         decibels[is_silent] = -np.inf
         kept = np.flatnonzero(speech_frames(decibels, self.shift))
-        features = features[kept]
+        for first in range(0, len(kept), _SPAN_FRAMES):  # in place, as hours of them may be here
+            rows = kept[first : first + _SPAN_FRAMES]
+            features[first : first + len(rows)] = features[rows]
+        features = features[: len(kept)]
         features[:, width - 1] -= static[:, -1].max(initial=-np.inf)
         return Features(features, kept)

@@ -102,6 +102,12 @@ def to_matrix(distributions: Sequence[Distribution]) -> Floats:
     return matrix.reshape(rows, -1)
 
 
+def is_matrix_of_distributions(matrix: Floats) -> bool:
+    if matrix.ndim != 2 or len(matrix) < 2 or matrix.shape[1] % 2:
+        return False
+    return bool((matrix[1, 1::2] > 0).all() and np.isin(matrix[0, 0::2], range(33)).all())
+
+
 def from_matrix(matrix: Floats) -> list[Distribution]:
     return [
         Distribution(values[counts > 0], counts[counts > 0].astype(np.float64), int(values[0]))

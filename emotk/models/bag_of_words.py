@@ -52,7 +52,7 @@ class BagOfWords:
         ]
         rows = np.repeat(np.arange(len(found)), [len(each) for each in found])
         columns = np.array([at for each in found for at in each], np.int64)
-        parts = 2 * rows + np.array([term[0] == "\t" for term in self.terms], bool)[columns]
+        parts = 2 * rows + np.array([term.startswith("\t") for term in self.terms], bool)[columns]
         values = (
             self.rarity[columns] / np.sqrt(np.bincount(parts, self.rarity[columns] ** 2))[parts]
         )

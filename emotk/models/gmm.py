@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from emotk.arrays import Floats, aligned, whole_lanes
+from emotk.errors import EmotkError
 
 _BLOCK_DENSITIES = 2**19
 """Log densities computed at once: few enough to stay in the cache."""
@@ -28,6 +29,8 @@ class Space:
         """[z, z², 1] for each frame, and zeros up to whole lanes."""
         from emotk.models.gmm_kernels import expand
 
+        if frames.shape[1:] != self.centre.shape:
+            raise EmotkError(f"a GMM of {len(self.centre)} dimensions cannot take these features.")
         expanded = aligned(len(frames), whole_lanes(2 * len(self.centre) + 1))
         # numba would compile anew for frames that came read-only from a pipe.
         expand(np.require(frames, np.float32, ["C", "W"]), self.centre, self.scale, expanded)

@@ -8,8 +8,9 @@ from emotk.features.pooling import PoolSettings, statistics
 from emotk.models import linear
 from emotk.models.adaptation import AdaptedScorer, SupervectorSettings, mean_score, supervector
 from emotk.models.gmm import accumulate
+from emotk.models.scoring import ScoreSettings
 from emotk.systems.packing import Packed
-from emotk.tables import gmm_file
+from emotk.tables import gmm_file, hdf5
 from emotk.tables.lineage import Lineage, Step
 from emotk.tables.model_file import Kind, ModelFile
 from emotk.tables.vectors import LinearModel
@@ -25,7 +26,9 @@ def _pooler(step: Step, system: Packed) -> Callable[[Features, Notes], Floats]:
         return lambda features, _: statistics(features.values, features.frames, pooling)
     name = str(step.settings["ubm"])
     ubm = gmm_file.ubm_of(system.parts.ubms[name])
-    adapting = SupervectorSettings(float(step.settings["relevance"]))
+    adapting = SupervectorSettings.from_options(
+        {k: v for k, v in step.settings.items() if k != "ubm"}
+    )
 
     def pool(features: Features, notes: Notes) -> Floats:
         gathered = accumulate(ubm, features.values)
@@ -40,12 +43,16 @@ class Linear:
     """Its evidence is a vector, which can be scored only once its speaker's norm is known."""
 
     def __init__(self, file: ModelFile, system: Packed) -> None:
-        self._model = LinearModel.of(file)
+        self._name, self._model = file.name, LinearModel.of(file)
         self._poolers = [_pooler(each.steps[-1], system) for each in file.inputs]
         self.needs_speakers = self._model.speaker_norm
 
     def evidence(self, inputs: Sequence[Features], notes: Notes) -> Floats:
         vectors = [pool(each, notes) for pool, each in zip(self._poolers, inputs, strict=True)]
+        if any(
+            v.shape not in ((0,), (n,)) for v, n in zip(vectors, self._model.widths, strict=True)
+        ):
+            raise hdf5.damaged(self._name)
         return linear.join(vectors, self._model.widths)
 
     def norm_of(self, evidence: Iterable[Floats]) -> Floats | None:
@@ -64,9 +71,8 @@ class Adapted:
     needs_speakers = False
 
     def __init__(self, file: ModelFile, scored: Lineage) -> None:
-        top = int(scored.steps[-1].settings["top-gauss"]) if scored.steps else 0
-        models = gmm_file.unpack(file, "class", len(file.lineage.classes))
-        self._scorer = AdaptedScorer(gmm_file.ubm_of(file), models, top)
+        top = ScoreSettings.from_options(scored.steps[-1].settings).top_gauss if scored.steps else 0
+        self._scorer = AdaptedScorer(*gmm_file.adapted_of(file), top)
 
     def evidence(self, inputs: Sequence[Features], notes: Notes) -> Floats:
         return mean_score(self._scorer(inputs[0].values))

@@ -117,11 +117,17 @@ def read_system(path: str) -> Packed:
                     if name.startswith(f"{at}.")
                 },
                 name=path,
-            )
+            ).checked()
             for at, step in enumerate(map(json.loads, file.texts["steps"]))
         ]
         parts, result = Parts.of(models), dict(json.loads(file.texts["result"][0]))
-    except (KeyError, ValueError, TypeError, IndexError):
+        if result:
+            result |= {
+                "count": int(result["count"]),
+                "uar": float(result["uar"]),
+                "protocol": str(result["protocol"]),
+            }
+    except (KeyError, ValueError, TypeError, IndexError, OverflowError, RecursionError):
         raise hdf5.damaged(path) from None
     least_fits = file.array("least_fits", len(parts.ubms)).tolist()
     return Packed(parts, dict(zip(parts.ubms, least_fits, strict=True)), result)

@@ -29,6 +29,8 @@ class Archive:
             self._read_index()
         except hdf5.FAULTS:
             raise hdf5.damaged(path) from None
+        finally:
+            self.release()
 
     def _stat(self) -> tuple[int, int]:
         status = Path(self.path).stat()
@@ -67,8 +69,8 @@ class Archive:
         self._rows = {key: row for row, key in enumerate(self.keys)}
         self._speakers = hdf5.read_strings(reserved, "speakers", self.path)
         self._fingerprints, self._in_training, self._frame_starts = (
-            hdf5.read_array(reserved, name, self.path)
-            for name in ("fingerprints", "in_training", "frame_starts")
+            hdf5.read_array(reserved, name, self.path, kinds)
+            for name, kinds in (("fingerprints", "u"), ("in_training", "u"), ("frame_starts", "i"))
         )
 
     def _frame_indices(self, row: int, count: int) -> Integers | None:

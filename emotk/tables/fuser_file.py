@@ -28,7 +28,7 @@ def _odds(fuser: ModelFile, text: str) -> Floats:
 
 def apply_fuser(fuser: ModelFile, scores: Floats, priors: str | None) -> Floats:
     """Fuse scores shaped (utterances, streams, classes). `priors` reads as `a=0.9,b=0.1`."""
-    method = str(fuser.lineage.steps[-1].settings["method"])
+    method = fuser.settings(fusion.FusionSettings).method
     if priors and method != "logistic":
         raise EmotkError(
             f"{fuser.name} is a regression, which gives no probabilities to set priors of."

@@ -30,6 +30,13 @@ def unpack(model: ModelFile, prefix: str, count: int) -> list[Gmm]:
     return [Gmm(*parts) for parts in zip(weights, means, variances, strict=True)]
 
 
+def adapted_of(model: ModelFile) -> tuple[Gmm, list[Gmm]]:
+    """The UBM, and its adaptation to each class."""
+    ubm = ubm_of(model)
+    model.array("class_means", None, *ubm.means.shape)
+    return ubm, unpack(model, "class", len(model.lineage.classes))
+
+
 def ubm_of(model: ModelFile) -> Gmm:
     return unpack(model, "ubm", 1)[0]
 

@@ -4,6 +4,7 @@ Datasets go through h5py's low-level calls, which cost a third as much as the us
 """
 
 import errno
+import math
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -27,6 +28,9 @@ from emotk.tables.names import RESERVED_GROUP
 TABLE = "table"
 FAULTS = (OSError, KeyError, ValueError, TypeError, RuntimeError, IndexError, UnicodeError)
 """All that h5py raises on a damaged file."""
+
+_MOST_COMPRESSION = 1100
+"""Just over the most that gzip can pack."""
 
 _NO_TIMES = h5p.create(h5p.DATASET_CREATE)
 _NO_TIMES.set_obj_track_times(False)
@@ -146,9 +150,11 @@ def read_slice(dataset: Any, first: int, array: NDArray[Any]) -> NDArray[Any]:
     return array
 
 
-def read_array(group: Any, name: str, path: str) -> NDArray[Any]:
+def read_array(group: Any, name: str, path: str, kinds: str = "fiu") -> NDArray[Any]:
+    """`kinds` are the letters of the numpy types that it may have."""
     dataset = open_dataset(group, name, path)
-    if dataset.dtype.kind not in "fiu" or np.prod(dataset.shape, dtype=float) > MAX_VALUES:
+    most = min(MAX_VALUES, _MOST_COMPRESSION * dataset.get_storage_size())
+    if dataset.dtype.kind not in kinds or math.prod(dataset.shape) > most:
         raise damaged(path)
     return read_into(dataset, np.empty(dataset.shape, dataset.dtype))
 

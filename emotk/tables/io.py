@@ -40,7 +40,6 @@ def _open(specifier: Specifier, keys: Collection[str] | None) -> Table:
         from emotk.tables.archive import Archive
 
         archive = Archive(path)
-        archive.release()
         return Table(path, archive.lineage, archive.entries(keys))
     if specifier.form == "scp":
         from emotk.tables import scp

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from emotk import files
 from emotk.errors import EmotkError
+from emotk.settings import Declared
 from emotk.tables import hdf5
 from emotk.tables.lineage import Lineage
 from emotk.tables.names import RESERVED_GROUP
@@ -26,6 +27,9 @@ class Kind:
     WORDS = "bag-of-words"
     FUSER = "fuser"
     SYSTEM = "system"
+
+
+_LEAST_CLASSES = {Kind.UBM: 0, Kind.STATISTICS: 1}
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,26 @@ class ModelFile:
         ):
             raise hdf5.damaged(self.name)
         return array
+
+    def text(self, name: str) -> Sequence[str]:
+        if name not in self.texts:
+            raise hdf5.damaged(self.name)
+        return self.texts[name]
+
+    def settings(self, kind: type[Declared]) -> Declared:
+        """Those of the step that made the model."""
+        return kind.from_options(self.lineage.steps[-1].settings)
+
+    def checked(self) -> "ModelFile":
+        """Refuse a stored model that lacks what all of its kind have."""
+        classes = self.lineage.classes
+        if not (
+            self.lineage.steps
+            and (self.inputs or self.kind == Kind.SYSTEM)
+            and len(set(classes)) == len(classes) >= _LEAST_CLASSES.get(self.kind, 2)
+        ):
+            raise hdf5.damaged(self.name)
+        return self
 
 
 def write_model(path: str, model: ModelFile) -> None:
@@ -85,14 +109,14 @@ def _read(file: h5py.File, path: str, kinds: Collection[str] | None) -> ModelFil
         lineage,
         [Lineage.from_json(each, path) for each in hdf5.read_strings(reserved, "inputs", path)],
         Seen(
-            set(hdf5.read_array(reserved, "fingerprints", path).tolist()),
-            set(hdf5.read_array(reserved, "contents", path).tolist()),
+            set(hdf5.read_array(reserved, "fingerprints", path, "u").tolist()),
+            set(hdf5.read_array(reserved, "contents", path, "u").tolist()),
             set(hdf5.read_strings(reserved, "speakers", path)),
         ),
         {name: hdf5.read_array(file.id, name, path) for name in sorted(arrays)},
         {name: hdf5.read_strings(file.id, name, path) for name in texts},
         path,
-    )
+    ).checked()
 
 
 def read_model(path: str, kinds: Collection[str] | None = None) -> ModelFile:
@@ -104,9 +128,9 @@ def read_model(path: str, kinds: Collection[str] | None = None) -> ModelFile:
             raise hdf5.damaged(path) from None
 
 
-def kind_of(path: str) -> str:
+def header_of(path: str) -> tuple[str, Lineage]:
     with hdf5.open_file(path, "a table or model") as file:
         try:
-            return hdf5.read_header(hdf5.reserved_group(file, path), path)[0]
+            return hdf5.read_header(hdf5.reserved_group(file, path), path)
         except hdf5.FAULTS:
             raise hdf5.damaged(path) from None

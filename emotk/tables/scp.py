@@ -49,9 +49,7 @@ class _Sources:
         for colon in re.finditer(":", location):
             path = location[: colon.start()]
             if path not in self._archives and os.path.isfile(path):  # noqa: PTH113
-                archive = self._archives[path] = Archive(path) if hdf5.is_hdf5(path) else None
-                if archive:
-                    archive.release()
+                self._archives[path] = Archive(path) if hdf5.is_hdf5(path) else None
             if path in self._archives:
                 return path, location[colon.end() :]
         return location, ""

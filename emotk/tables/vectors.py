@@ -9,6 +9,7 @@ import numpy as np
 from emotk.arrays import Floats
 from emotk.errors import EmotkError, some
 from emotk.models import linear
+from emotk.tables import hdf5
 from emotk.tables.entry import NO_FINGERPRINT, Entry, Table
 from emotk.tables.lineage import Lineage
 from emotk.tables.model_file import ModelFile
@@ -99,10 +100,12 @@ class LinearModel:
     @staticmethod
     def of(model: ModelFile) -> "LinearModel":
         widths = [int(each) for each in model.array("widths", len(model.inputs))]
+        if min(widths) < 1:
+            raise hdf5.damaged(model.name)
         scaler = linear.Scaler(
             *(model.array(n, sum(widths)) for n in ("mean", "deviation", "gain"))
         )
         weights = model.array("weights", sum(widths) + 1, len(model.lineage.classes))
         return LinearModel(
-            widths, scaler, weights, bool(model.lineage.steps[-1].settings["speaker-norm"])
+            widths, scaler, weights, model.settings(linear.LinearSettings).speaker_norm
         )
