@@ -10,6 +10,7 @@ from slurm_cluster import slurm  # noqa: F401
 from emotk import cli
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.register_profile("fuzz", deadline=None, max_examples=1000, database=None)
 settings.load_profile("seeded")
 # Pipes and recipes under test must find the commands of this environment.
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"

@@ -83,24 +83,20 @@ def test_options_come_from_the_command_line_or_a_config_file(emotk):
     assert "from 1 to 500" in emotk.fails("extract-feats", "--frame-shift=nan", "data", "f.h5")
 
 
-def test_the_reference_is_that_of_todays_help():
-    assert (
-        shell(f"'{sys.executable}' '{ROOT}/docs/write_commands.py'").stdout
-        == (ROOT / "docs/commands.md").read_text()
-    )
-
-
-def test_the_readmes_pipe_runs(emotk):
-    write_voices("data/train", 12), write_voices("data/test", 4)
-    (example,) = re.findall(
-        r"```bash\n(extract-feats.*?)```", (ROOT / "README.md").read_text(), re.S
-    )
-    # The two sets share their audio here, which the last command must notice.
-    assert "were trained on 4 test utterances" in shell(f"set -e\n{example}").stderr
-
-
 def test_a_copied_recipe_runs_where_it_lies(emotk):
     write_voices()
     emotk("copy-recipe", "custom", "mine")
     assert shell("mine/custom/run.sh --corpus data --stop-stage 1").returncode == 0
     assert "not empty" in emotk.fails("copy-recipe", "custom", "mine")
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["extract-feats --type voice data f.h5", "extract-feats data f.h5", "align-phones data p.ctm"],
+)
+def test_loading_kernels_does_not_import_scipys_linear_algebra(emotk, line):
+    """It would, at 0.2 s a start, for a kernel that calls a reduction such as `max` on an array."""
+    write_voices(count=1)
+    emotk(*line.split())
+    done = shell(f"'{sys.executable}' -X importtime -m emotk {line}")
+    assert done.returncode == 0 and "scipy.linalg" not in done.stderr

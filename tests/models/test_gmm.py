@@ -10,7 +10,7 @@ from sklearn.mixture import GaussianMixture
 from emotk.errors import EmotkError
 from emotk.models import em
 from emotk.models.adaptation import AdaptedScorer, MapSettings, adapt
-from emotk.models.gmm import accumulate
+from emotk.models.gmm import Gmm, accumulate
 
 
 def clustered(count=6000, seed=0, width=6):
@@ -144,3 +144,35 @@ def test_scores_are_ratios_over_the_top_gaussians(ubm, top, everything):
     )
     expected = np.transpose(classes) - root[:, None]
     np.testing.assert_allclose(AdaptedScorer(ubm, models, top)(frames), expected, atol=1e-3)
+
+
+@given(st.integers(2, 150), st.integers(1, 20), st.integers(1, 17), st.integers(1, 40))
+def test_any_numbers_of_gaussians_dimensions_and_classes_fill_the_lanes(size, width, classes, top):
+    random = np.random.default_rng(size)
+    weights, shape = random.dirichlet(np.full(size, 5)), (size, width)
+    ubm = Gmm(weights, random.normal(size=shape), random.uniform(0.5, 2, shape))
+    models = [
+        Gmm(weights, ubm.means + random.normal(0, 0.2, shape), ubm.variances)
+        for _ in range(classes)
+    ]
+    frames = random.normal(size=(11, width)).astype("f4")
+
+    def densities(gmm):
+        logs = norm.logpdf(frames[:, None], gmm.means, np.sqrt(gmm.variances))
+        return logs.sum(axis=2) + np.log(weights)
+
+    whole = logsumexp(densities(ubm), axis=1)
+    np.testing.assert_allclose(ubm.log_likelihoods(frames), whole, atol=1e-4)
+    occupancies = np.exp(densities(ubm) - whole[:, None]).sum(axis=0)
+    np.testing.assert_allclose(accumulate(ubm, frames).sums[:, -1], occupancies, atol=1e-3)
+    best = np.argsort(-densities(ubm))[:, :top]
+    *own, shared = (
+        logsumexp(np.take_along_axis(densities(each), best, 1), 1) for each in [*models, ubm]
+    )
+    np.testing.assert_allclose(AdaptedScorer(ubm, models, top)(frames).T, own - shared, atol=1e-3)
+
+
+def test_gaussians_that_tie_are_each_counted_once():
+    ubm = Gmm(np.full(40, 1 / 40), np.zeros((40, 1)), np.ones((40, 1)))
+    moved = Gmm(ubm.weights, ubm.means + 1, ubm.variances)
+    assert AdaptedScorer(ubm, [moved], 10)(np.ones((1, 1), "f4")) == pytest.approx(0.5)

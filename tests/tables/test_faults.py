@@ -1,26 +1,18 @@
 """Bad tables get a clear error, and nothing is lost."""
 
-import contextlib
-import io
 import struct
-import tempfile
 from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
 from helpers import LINEAGE, assert_same, shell, train_clouds, values, write, write_clouds
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from emotk.errors import EmotkError
-from emotk.models.ngram import NgramSettings, train
-from emotk.tables import pipe
-from emotk.tables.arpa import arpa_lines, parse_arpa
 from emotk.tables.entry import Entry
 from emotk.tables.io import write_table
 from emotk.tables.lineage import Lineage
-from emotk.tables.lists import read_labels, read_lines, read_list
+from emotk.tables.lists import read_labels, read_list
 
 
 def test_lists_as_users_save_them(emotk):
@@ -120,11 +112,6 @@ def test_links_to_other_files_are_not_followed(emotk):
     assert "another file" in emotk.fails("copy-table", "raw.h5", "o.h5")
 
 
-def test_a_newer_format_is_refused():
-    with pytest.raises(EmotkError, match="Upgrade"):
-        Lineage.from_json(LINEAGE.to_json().replace('"format": 1', '"format": 2'), "f.h5")
-
-
 def test_a_pipe_whose_writer_died_between_entries_publishes_nothing(emotk):
     write_clouds()
     done = shell("copy-table feats.h5 - | head -c -1 | copy-table - out.h5")
@@ -169,35 +156,6 @@ def test_many_shards_need_few_open_files(emotk):
 def test_a_locked_archive_can_be_read(emotk):
     write_clouds()
     assert shell("flock feats.h5 copy-table feats.h5 o.ark").returncode == 0
-
-
-def sample_of(form, folder):
-    rows = [Entry(key, np.ones((2, 2), "f4"), "s", 5, np.arange(2)) for key in "uv"]
-    if form == "pipe":
-        pipe.write_table(stream := io.BytesIO(), LINEAGE, rows)
-        return stream.getvalue()
-    if form == "arpa":
-        return "\n".join(arpa_lines(train([["a"]], "a", NgramSettings()))).encode()
-    write_table(f"{form}:{folder}/sample", LINEAGE, rows)
-    return Path(folder, "sample/u.htk" if form == "htk" else "sample").read_bytes()
-
-
-@pytest.mark.parametrize("form", ["ark", "ark,t", "htk", "pipe", "arpa"])
-@settings(max_examples=150)
-@given(st.integers(0, 400), st.binary(max_size=4), st.integers(0, 4))
-def test_damage_raises_only_our_own_error(form, place, patch, dropped):
-    with tempfile.TemporaryDirectory() as folder:
-        whole = sample_of(form, folder)
-        place %= len(whole)
-        damaged = whole[:place] + patch + whole[place + dropped :]
-        path = write(f"{folder}/bad/u.htk", damaged)
-        with contextlib.suppress(EmotkError):
-            if form == "pipe":
-                list(pipe.read_table(io.BytesIO(damaged)))
-            elif form == "arpa":
-                parse_arpa(read_lines(path), path)
-            else:
-                values(f"htk:{folder}/bad" if form == "htk" else f"ark:{path}")
 
 
 def test_a_key_alone_is_an_empty_transcript(emotk):

@@ -1,0 +1,125 @@
+"""Files that earlier versions wrote must open whole, and give the results that they gave then.
+
+`python tests/stored/test_stored.py FOLDER` adds a set, from the generated isl corpus. Do that for
+each new format, and never write an old set again.
+"""
+
+import os
+import shlex
+import shutil
+import sys
+import tempfile
+from contextlib import redirect_stdout
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+
+from emotk import cli
+from emotk.tables.lineage import FORMAT_VERSION
+from emotk.tables.model_file import Kind, header_of
+
+SETS = sorted(Path(__file__).parent.glob("format-*"))
+MAKING = """
+extract-feats --type mfcc --num-ceps 3 --delta-order 0 --frame-shift 25 --speech-only data feats.h5
+train-ubm --num-gauss 4 --keys train feats.h5 ubm.h5
+acc-gmm-stats --utt2label train ubm.h5 feats.h5 statistics.h5
+map-adapt --adapt-variances ubm.h5 feats.h5 train adapted.h5
+train-gmm --num-gauss 2 feats.h5 train gmms.h5
+compute-warp-stats --keys few feats.h5 warp.h5
+pool-feats --ubm ubm.h5 feats.h5 vectors.h5
+train-linear vectors.h5 train linear.h5
+train-ngram text train ngrams.h5
+train-text text train words.h5
+score adapted.h5 feats.h5 adapted.tsv
+score linear.h5 vectors.h5 linear.tsv
+fuse --train train adapted.tsv linear.tsv fuser.h5
+pack-model --feats feats.h5 ubm.h5 adapted.h5 linear.h5 fuser.h5 system.h5
+"""
+USES = {
+    "archive": "copy-table feats.h5 ark,t:-",
+    "frame-times": "score --per-frame --keys few gmms.h5 feats.h5 tsv:-",
+    "ubm": "pool-feats --ubm ubm.h5 feats.h5 ark,t:-",
+    "statistics": "update-map ubm.h5 statistics.h5 new.h5; score new.h5 feats.h5 tsv:-",
+    "adapted": "score adapted.h5 feats.h5 tsv:-",
+    "warp": "warp-feats --keys few --stats warp.h5 feats.h5 ark,t:-",
+    "linear": "score linear.h5 vectors.h5 tsv:-",
+    "ngrams": "score ngrams.h5 text tsv:-",
+    "words": "score words.h5 text tsv:-",
+    "fuser": "fuse --apply fuser.h5 linear.tsv adapted.tsv tsv:-",
+    "scores": "show-info adapted.tsv",
+    "system": "predict system.h5 clip.flac",
+}
+
+
+def run_lines(lines):
+    for name, *arguments in map(shlex.split, filter(str.strip, lines)):
+        cli.invoke(name, arguments)
+
+
+def words_of(text):
+    return [
+        pytest.approx(float(w), abs=2e-3) if w.lstrip("-")[:1].isdigit() and "." in w else w
+        for w in text.split()
+    ]
+
+
+@pytest.mark.parametrize("use", USES)
+@pytest.mark.parametrize("folder", SETS, ids=lambda folder: folder.name)
+def test_stored_files_give_their_results(emotk, folder, use):
+    shutil.copytree(folder, ".", dirs_exist_ok=True)
+    *_, last = (emotk(*shlex.split(line)) for line in USES[use].split(";"))
+    assert words_of(last.out) == words_of(Path(f"expected/{use}.txt").read_text())
+
+
+def test_todays_format_has_a_set_with_every_kind_of_model():
+    kinds = {header_of(str(path))[0] for path in SETS[-1].glob("*.h5")}
+    assert SETS[-1].name == f"format-{FORMAT_VERSION}"
+    assert kinds == {"table", *(kind for name, kind in vars(Kind).items() if name.isupper())}
+
+
+@pytest.mark.parametrize(
+    "path", sorted(SETS[-1:] and SETS[-1].glob("*.h5")), ids=lambda path: path.name
+)
+def test_a_newer_format_is_refused(emotk, path):
+    with h5py.File(shutil.copy(path, "."), "r+") as file:
+        del file["__emotk__/lineage"]
+        file["__emotk__/lineage"] = np.frombuffer(b'{"format": %d}\n' % (FORMAT_VERSION + 1), "u1")
+    assert "Upgrade emotk" in emotk.fails("show-info", path.name)
+
+
+def write_set(folder):
+    import soundfile
+
+    from emotk.tables.datadir import read_data_dir, write_data_dir
+    from emotk.tables.lists import write_list
+
+    run_lines(["make-demo isl corpus", "prepare-data isl corpus all"])
+    corpus = read_data_dir("all")
+    keys = [each.key for each in corpus.utterances][::10]
+    data = corpus.subset(keys)
+    write_data_dir("set/data", data)
+    os.chdir("set")
+    write_list("train", {key: data.columns["label"][key] for key in keys[4:]})
+    write_list("few", dict.fromkeys(keys[:2], ""))
+    for name in ("text", "utt2spk"):
+        shutil.copy(f"data/{name}", name)
+    first = data.utterances[0]
+    samples = soundfile.read(
+        first.audio, start=round(first.start * 16000), stop=round(first.end * 16000)
+    )
+    soundfile.write("clip.flac", *samples)
+    run_lines(MAKING.splitlines())
+    Path("expected").mkdir()
+    for use, lines in USES.items():
+        with Path(f"expected/{use}.txt").open("w") as file, redirect_stdout(file):
+            run_lines(lines.split(";"))
+    shutil.copytree(".", folder, ignore=shutil.ignore_patterns("data", "new.h5"))
+
+
+if __name__ == "__main__":
+    target = Path(sys.argv[1]).resolve()
+    with tempfile.TemporaryDirectory() as work:
+        os.chdir(work)
+        write_set(target)
