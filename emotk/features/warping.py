@@ -5,6 +5,8 @@ A value of rank R among N becomes Φ⁻¹((R - ½) / N). Ties share the mean of 
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
+from statistics import NormalDist
 
 import numpy as np
 
@@ -14,10 +16,17 @@ MAX_BINS = 4096
 _VALUES_AT_ONCE = 2**20
 
 
-def _normal_quantile(share: Floats) -> Floats:
-    from scipy.special import ndtri
+@cache
+def _quantiles_by_log_odds() -> tuple[Floats, Floats]:
+    """Against log odds the curve is so nearly straight that this table is good to 0.000001."""
+    lower = np.linspace(-25, 0, 2501)
+    quantiles = np.array([NormalDist().inv_cdf(each) for each in 1 / (1 + np.exp(-lower))])
+    return np.append(lower, -lower[-2::-1]), np.append(quantiles, -quantiles[-2::-1])
 
-    quantile: Floats = ndtri(share)
+
+def _normal_quantile(share: Floats) -> Floats:
+    with np.errstate(divide="ignore"):
+        quantile: Floats = np.interp(np.log(share / (1 - share)), *_quantiles_by_log_odds())
     return quantile
 
 

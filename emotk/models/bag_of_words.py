@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from emotk.arrays import Booleans, Floats, Integers
-from emotk.models.held_out import balanced_weights, best_held_out
+from emotk.models import logistic
+from emotk.models.held_out import best_held_out
 from emotk.models.linear import apply
 from emotk.models.ngram import END, START
 from emotk.parallel import ordered_map
@@ -44,7 +45,7 @@ class BagOfWords:
 
     def vectors(self, sentences: Sequence[Sequence[str]], order: int) -> Any:
         """Sparse rows. The words' part and the letters' part each have length 1."""
-        from scipy.sparse import csr_array
+        from emotk.models.sparse import Sparse
 
         place = {term: at for at, term in enumerate(self.terms)}
         found = [
@@ -56,41 +57,7 @@ class BagOfWords:
         values = (
             self.rarity[columns] / np.sqrt(np.bincount(parts, self.rarity[columns] ** 2))[parts]
         )
-        return csr_array((values, (rows, columns)), shape=(len(found), len(self.terms)))
-
-
-def _fit(vectors: Any, truth: Integers, penalty: float, start: Floats) -> Floats:
-    from scipy.optimize import minimize
-    from scipy.special import log_softmax
-
-    shares, rows = balanced_weights(truth) * len(truth), np.arange(len(truth))
-    columns = vectors.T.tocsr()
-
-    chances = np.empty(0)
-
-    def pulled_back(weights: Floats, errors: Floats) -> Floats:
-        errors *= shares[:, None]
-        return np.append(columns @ errors + penalty * weights[:-1], errors.sum(axis=0))
-
-    def loss(flat: Floats) -> tuple[float, Floats]:
-        nonlocal chances
-        weights = flat.reshape(start.shape)
-        logs = log_softmax(apply(weights, vectors), axis=1)
-        chances = np.exp(logs)
-        value = penalty / 2 * (weights[:-1] ** 2).sum() - shares @ logs[rows, truth]
-        return value, pulled_back(weights, chances - np.eye(start.shape[1])[truth])
-
-    def curvature_along(_: Floats, flat: Floats) -> Floats:
-        """At the point that `loss` saw last, which is where Newton's method stands."""
-        direction = flat.reshape(start.shape)
-        changes = apply(direction, vectors) * chances
-        return pulled_back(direction, changes - chances * changes.sum(axis=1, keepdims=True))
-
-    found = minimize(
-        loss, start.ravel(), jac=True, hessp=curvature_along, method="Newton-CG", tol=1e-4
-    )
-    weights: Floats = found.x.reshape(start.shape)
-    return weights
+        return Sparse(rows, columns, values, (len(found), len(self.terms)))
 
 
 def train(
@@ -112,10 +79,12 @@ def train(
     def scores_of(held: Booleans) -> list[Floats]:
         fits = [zero]
         for penalty in _PENALTIES:
-            fits.append(_fit(vectors[~held], truth[~held], penalty, fits[-1]))
+            fits.append(logistic.fit(vectors[~held], truth[~held], penalty, fits[-1]))
         return [apply(weights, vectors[held]) for weights in fits[1:]]
 
     for held, found in zip(parts, ordered_map(scores_of, parts, threads), strict=True):
         scores[:, held] = found
     best = best_held_out(scores, truth)
-    return BagOfWords(terms, rarity, _fit(vectors, truth, _PENALTIES[best], zero)), scores[best]
+    return BagOfWords(terms, rarity, logistic.fit(vectors, truth, _PENALTIES[best], zero)), scores[
+        best
+    ]

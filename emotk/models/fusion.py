@@ -10,6 +10,7 @@ import numpy as np
 
 from emotk.arrays import Floats, Integers
 from emotk.models.held_out import balanced_weights
+from emotk.models.linear import softmax
 from emotk.settings import Settings, setting
 
 _PRIOR_PRECISION = 0.1
@@ -60,23 +61,17 @@ def _regression(
     return np.vstack([slopes, priors - centre @ slopes])
 
 
-def _softmax(logits: Floats) -> Floats:
-    raised: Floats = np.exp(logits - logits.max(axis=1, keepdims=True))
-    raised /= raised.sum(axis=1, keepdims=True)
-    return raised
-
-
 def _newton(inputs: Floats, targets: Floats, weights: Floats) -> Floats:
     """The weights along the second axis of `inputs` that minimise the penalised log loss."""
     penalty = _PRIOR_PRECISION / len(inputs)
 
     def loss(trial: Floats) -> float:
-        logs = np.log(_softmax(trial @ inputs) + 1e-300)
+        logs = np.log(softmax(trial @ inputs) + 1e-300)
         return float(penalty / 2 * trial @ trial - weights @ (targets * logs).sum(axis=1))
 
     found = np.zeros(inputs.shape[1])
     for _ in range(_MOST_NEWTON_STEPS):
-        chances = _softmax(found @ inputs)
+        chances = softmax(found @ inputs)
         gradient = np.einsum("upc,uc->p", inputs, weights[:, None] * (chances - targets))
         roots = np.sqrt(weights[:, None] * chances)[:, None]
         spreads = (inputs - inputs @ chances[:, :, None]) * roots
@@ -136,4 +131,4 @@ def fit(scores: Floats, truth: Integers, settings: FusionSettings) -> Floats:
 def combine(matrix: Floats, scores: Floats, method: str, odds: Floats | float = 1.0) -> Floats:
     """`odds` is each class's new prior over the one that the matrix was fitted for."""
     fused: Floats = _inputs(scores) @ matrix[:-1] + matrix[-1]
-    return _softmax(fused + np.log(odds)) if method == "logistic" else fused
+    return softmax(fused + np.log(odds)) if method == "logistic" else fused

@@ -110,3 +110,9 @@ def join(parts: Sequence[Floats], widths: Sequence[int]) -> Floats:
 def apply(weights: Floats, scaled: Floats) -> Floats:
     scores: Floats = scaled @ weights[:-1] + weights[-1]
     return scores
+
+
+def softmax(logits: Floats) -> Floats:
+    raised: Floats = np.exp(logits - logits.max(axis=1, keepdims=True))
+    raised /= raised.sum(axis=1, keepdims=True)
+    return raised

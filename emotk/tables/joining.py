@@ -33,6 +33,8 @@ def with_classes(entry: Entry, have: Sequence[str], want: Sequence[str]) -> Entr
     """Order scores by class name. A class that a fold never learned can never win in it."""
     if have == want:
         return entry
+    if entry.values.shape[-1] != len(have):
+        raise EmotkError(f"{entry.key} does not have one score for each of {len(have)} classes.")
     values = np.full((*entry.values.shape[:-1], len(want)), -np.inf, np.float32)
     values[..., [want.index(each) for each in have]] = entry.values
     return replace(entry, values=values)

@@ -3,7 +3,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.utils.class_weight import compute_sample_weight
 
-from emotk.models import bag_of_words, fusion, ridge
+from emotk.models import bag_of_words, cholesky, fusion, ridge
 from emotk.models.fusion import FusionSettings
 from emotk.models.held_out import inner_folds
 from emotk.models.linear import Moments, Scaler
@@ -12,6 +12,7 @@ from emotk.models.linear import Moments, Scaler
 @pytest.mark.parametrize("shape", [(60, 200), (300, 20)], ids=["by utterances", "by dimensions"])
 def test_ridge_and_its_held_out_scores_are_scikit_learns(shape, monkeypatch):
     monkeypatch.setattr(ridge, "_CHUNK_VALUES", 2000)
+    monkeypatch.setattr(cholesky, "STRIP_ROWS", 7)
     random = np.random.default_rng(0)
     truth, folds = random.choice(3, shape[0], p=[0.6, 0.3, 0.1]), np.arange(shape[0]) % 4
     vectors = ((random.normal(size=shape) + np.eye(3, shape[1])[truth]) / shape[1] ** 0.5).astype(
@@ -88,13 +89,13 @@ def test_the_text_model_is_scikit_learns_logistic_regression(monkeypatch):
     truth = random.choice(3, 300, p=[0.6, 0.3, 0.1])
     sentences = [[f"word{n}" for n in random.integers(8, size=4) + each] for each in truth]
     bag, _ = bag_of_words.train(sentences, truth, np.arange(300) % 2, bag_of_words.TextSettings())
-    vectors = bag.vectors(sentences, 2).toarray()
-    np.testing.assert_allclose((vectors**2).sum(axis=1), 2)
+    vectors = bag.vectors(sentences, 2) @ np.eye(len(bag.terms))
+    np.testing.assert_allclose((vectors**2).sum(axis=1), 2, rtol=1e-5)
     theirs = LogisticRegression(C=2, class_weight="balanced", tol=1e-8, max_iter=999).fit(
         vectors, truth
     )
     np.testing.assert_allclose(
-        vectors @ bag.weights[:-1] + bag.weights[-1], theirs.decision_function(vectors), atol=0.1
+        vectors @ bag.weights[:-1] + bag.weights[-1], theirs.decision_function(vectors), atol=0.01
     )
 
 
