@@ -6,6 +6,7 @@ Usage: python benchmarks/commands.py DATA_FOLDER [--tables sizes forms audio] [-
 import argparse
 import os
 import re
+import shlex
 from functools import partial
 from pathlib import Path
 
@@ -14,11 +15,13 @@ from harness import PEERS, Cost, run
 
 from emotk.cli import command_names
 
+ROOT = Path(__file__).resolve().parents[1]
 SIZES = {
     "small": (partial(inputs.write_clips, hours=60 / 3600), 1),
     "3h": (partial(inputs.write_clips, hours=3), 1),
     "3h, two cores": (partial(inputs.write_clips, hours=3), 2),
     "30h": (partial(inputs.write_clips, hours=30), 1),
+    "30h, two cores": (partial(inputs.write_clips, hours=30), 2),
     "0.5 s": (
         partial(
             inputs.write_segments, form="wav", spans=[(n / 2, n / 2 + 0.5) for n in range(21_600)]
@@ -112,6 +115,14 @@ AUDIO = {
     "mfcc": "extract-feats data out.h5",
     "pitch": "extract-feats --type pitch data out.h5",
 }
+RECIPES = {
+    "isl, generated": "isl/run.sh",
+    "vp, generated": "vp/run.sh",
+    "ldc, generated": "ldc/run.sh",
+    "emodb": "emodb/run.sh --corpus {}/emodb",
+    "ravdess": "ravdess/run.sh --corpus {}/ravdess",
+    "custom, on EmoSpeech": "custom/run.sh --corpus {}/emospeech",
+}
 
 
 def unmeasured() -> set[str]:
@@ -135,18 +146,20 @@ def print_costs(name: str, costs: list[Cost]) -> None:
 
 
 def time_sizes(data: Path, sizes: list[str], only: str) -> None:
-    folders = {size: re.sub(r"\W", "", size) for size in sizes}
+    folders = {size: size.partition(",")[0].replace(" ", "") for size in sizes}
     for size, folder in folders.items():
         SIZES[size][0](data, Path(folder, "data"))
     print_header("Command", *sizes, "MB")
     for name, line in COMMANDS.items():
         if re.search(only, name):
+            run(f"cd {next(iter(folders.values()))}; {line}", 1)  # to compile what it needs
             print_costs(name, [run(f"cd {f}; {line}", SIZES[s][1]) for s, f in folders.items()])
 
 
 def time_others(data: Path) -> None:
     inputs.write_timit(data, Path("timit/data"), "wav", 16000, copies=2)
     run(f"cd timit; {OTHERS['run-step, up to date']}; python -m zipfile -c data.zip data", 1)
+    run("cd timit; head -2 data/wav.scp | align-phones - - >/dev/null", 1)  # to compile
     print_header("Command", "One core", "Two cores", "MB")
     for name, line in OTHERS.items():
         print_costs(name, [run(f"cd timit; {line}", cores) for cores in (1, 2)])
@@ -170,8 +183,16 @@ def time_audio(data: Path) -> None:
             print_costs(f"{form.upper()}, {rate // 1000} kHz", costs)
 
 
+def time_recipes(data: Path) -> None:
+    print_header("Recipe", "Two cores", "Run again", "MB")
+    for name, recipe in RECIPES.items():
+        line = f"'{ROOT}'/recipes/{recipe.format(shlex.quote(str(data)))} --exp recipe"
+        run("rm -rf recipe", 1)
+        print_costs(name, [run(line, 2), run(line, 2)])
+
+
 def main() -> None:
-    tables = ["sizes", "others", "forms", "audio"]
+    tables = ["sizes", "others", "forms", "audio", "recipes"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--work", type=Path, default=Path("exp/commands"))
@@ -184,17 +205,14 @@ def main() -> None:
     data = options.data.resolve()
     options.work.mkdir(parents=True, exist_ok=True)
     os.chdir(options.work)
-    inputs.write_clips(data, Path("warm-up"), 0.1)
-    # This also compiles the kernels, which a user waits for once.
-    run(
-        "extract-feats --type voice warm-up - >/dev/null; extract-feats warm-up - | train-ubm --num-gauss 64 - ubm64.h5",
-        1,
-    )
+    inputs.write_clips(data, Path("for-ubm"), 0.1)
+    run("extract-feats for-ubm - | train-ubm --num-gauss 64 - ubm64.h5", 1)
     timers = {
         "sizes": partial(time_sizes, sizes=options.sizes, only=options.only),
         "others": time_others,
         "forms": time_forms,
         "audio": time_audio,
+        "recipes": time_recipes,
     }
     for table in options.tables:
         timers[table](data)

@@ -1,8 +1,14 @@
-"""The Python peers, each doing one job as a whole process: peers.py JOB INPUT."""
+"""The Python peers, each doing one job as a whole process: peers.py JOB INPUT.
+
+Results go to INPUT.peer, as numpy arrays one after another.
+"""
 
 import sys
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
+
+import numpy as np
 
 
 def _paths(wav_scp: str) -> list[str]:
@@ -25,37 +31,32 @@ def read_archive(archive: str) -> None:
             file[key][()]
 
 
-def librosa_mfcc(wav_scp: str) -> None:
+def librosa_mfcc(wav_scp: str) -> Iterator:
     import librosa
-    import numpy as np
     import soundfile
 
     framing = {"n_fft": 512, "win_length": 409, "hop_length": 160, "window": "hamming"}
-    with Path(f"{wav_scp}.librosa").open("wb") as output:
-        for path in _paths(wav_scp):
-            samples, rate = soundfile.read(path, dtype="float32")
-            static = librosa.feature.mfcc(
-                y=samples, sr=rate, n_mfcc=13, n_mels=26, fmin=300, **framing
-            )
-            slopes = [
-                librosa.feature.delta(static, width=5, order=n, mode="nearest") for n in (1, 2)
-            ]
-            output.write(np.vstack([static, *slopes]).tobytes())
+    for path in _paths(wav_scp):
+        samples, rate = soundfile.read(path, dtype="float32")
+        static = librosa.feature.mfcc(
+            y=samples, sr=rate, n_mfcc=13, n_mels=26, fmin=300, htk=True, **framing
+        )
+        slopes = [librosa.feature.delta(static, width=5, order=n, mode="nearest") for n in (1, 2)]
+        yield np.vstack([static, *slopes])
 
 
-def librosa_yin(wav_scp: str) -> None:
+def librosa_yin(wav_scp: str) -> Iterator:
     import librosa
     import soundfile
 
     for path in _paths(wav_scp):
         samples, rate = soundfile.read(path, dtype="float32")
-        librosa.yin(samples, sr=rate, fmin=60, fmax=1000, frame_length=640, hop_length=160)
+        yield librosa.yin(samples, sr=rate, fmin=60, fmax=1000, frame_length=640, hop_length=160)
 
 
-def sklearn_em(archive: str) -> None:
+def sklearn_em(archive: str) -> Iterator:
     """Ten passes in float32, from the cheapest start."""
     import h5py
-    import numpy as np
     from sklearn.mixture import GaussianMixture
 
     with h5py.File(archive) as file:
@@ -70,17 +71,18 @@ def sklearn_em(archive: str) -> None:
         reg_covar=0.01,
     )
     mixture.fit((frames - frames.mean(axis=0)) / frames.std(axis=0))
+    yield mixture.lower_bound_ - np.log(frames.std(axis=0)).sum()
 
 
-def opensmile_features(wav_scp: str) -> None:
+def opensmile_features(wav_scp: str) -> Iterator:
     import opensmile
 
     smile = opensmile.Smile(opensmile.FeatureSet.eGeMAPSv02, opensmile.FeatureLevel.Functionals)
     for path in _paths(wav_scp):
-        smile.process_file(path)
+        yield smile.process_file(path).to_numpy()
 
 
-def whisper_padded(wav_scp: str) -> None:
+def whisper_padded(wav_scp: str) -> Iterator:
     import soundfile
     import torch
     from transformers import AutoFeatureExtractor, AutoModel
@@ -90,8 +92,11 @@ def whisper_padded(wav_scp: str) -> None:
     for path in _paths(wav_scp):
         mel = inputs(soundfile.read(path)[0], sampling_rate=16000, return_tensors="pt")
         with torch.inference_mode():
-            encoder(mel.input_features, output_hidden_states=True)
+            states = encoder(mel.input_features, output_hidden_states=True).hidden_states
+        yield states[-1].mean(dim=1).numpy()
 
 
 if __name__ == "__main__":
-    globals()[sys.argv[1]](sys.argv[2])
+    with Path(f"{sys.argv[2]}.peer").open("wb") as output:
+        for result in globals()[sys.argv[1]](sys.argv[2]) or ():
+            np.save(output, result)

@@ -1,40 +1,27 @@
 """Time emotk beside its peers, as whole processes on the same real speech.
 
 Usage: python benchmarks/speed.py DATA_FOLDER [--hours 3] [--runs 3] [--cores 1 2] [--only JOB...]
-Kaldi is taken from --kaldi or PATH, or installed from conda-forge with micromamba. The Python peers
-come with `pip install ".[bench,encoder]"`.
+Kaldi is taken from --kaldi or PATH, or installed from conda-forge with micromamba. run.sh installs
+the Python peers.
 """
 
 import argparse
 import os
-import re
-import shutil
-import subprocess
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 from harness import PEERS, Cost, median, run
 from inputs import CLASSES, write_clips
+from kaldi import MFCC, SCORING, find_kaldi, write_for_kaldi
+from same_job import check_same_job
 
-from emotk.models.gmm import Gmm
 from emotk.tables import gmm_file
-from emotk.tables.io import read_table
 from emotk.tables.model_file import read_model
 
 HERE = Path(__file__).resolve().parent
 PASSES = 10
-SLOW_SHARE = 30
-"""Slow peers get this share of the input, and their time past start-up is scaled."""
-MFCC = (
-    "compute-mfcc-feats --dither=0 --frame-length=25.6 --window-type=hamming --num-mel-bins=26 "
-    "--low-freq=300 --use-energy=false --cepstral-lifter=0 scp:$part.wav.scp ark:- | add-deltas ark:-"
-)
-SCORING = (
-    "gmm-gselect --n=5 ubm.dubm {0} ark:$part.top; for c in 0 1 2 3 4 5 6; do "
-    "gmm-global-get-frame-likes --average --gselect=ark:$part.top $c.dubm {0} ark,t:$part.like$c; done"
-)
+SLOW_SHARE, PADDED_SHARE = 30, 403
+"""Slow jobs get one file in so many, and their time past start-up is scaled."""
 
 
 @dataclass(frozen=True)
@@ -54,9 +41,12 @@ class Job:
     name: str
     ours: str
     peers: list[Peer]
+    times: float = 1
+    start_up: str = ""
 
 
 YIN = Peer("librosa.yin", f"{PEERS} librosa_yin $part.wav.scp")
+IMPORT = Peer("import", "python -c 'import numpy, h5py, click, soundfile, tqdm'")
 JOBS = [
     Job(
         "mfcc",
@@ -105,7 +95,7 @@ JOBS = [
                 "openSMILE, features alone",
                 f"awk 'NR % {SLOW_SHARE} == 0' $part.wav.scp > out$part; {PEERS} opensmile_features out$part",
                 times=SLOW_SHARE,
-                start_up=f"{PEERS} opensmile_features /dev/null",
+                start_up=f"{PEERS} opensmile_features none",
             )
         ],
     ),
@@ -113,53 +103,20 @@ JOBS = [
         "encoder",
         "extract-feats --type encoder slow.wav.scp out.h5",
         [
-            # Padded clips all cost the same, so a few stand for the hundred that emotk does.
+            # Padded clips all cost the same, so a few stand for all.
             Peer(
                 "transformers",
-                f"awk 'NR % {SLOW_SHARE * 25} == 0' $part.wav.scp > out$part; {PEERS} whisper_padded out$part",
-                times=25,
-                start_up=f"{PEERS} whisper_padded /dev/null",
+                f"awk 'NR % {PADDED_SHARE} == 0' $part.wav.scp > out$part; {PEERS} whisper_padded out$part",
+                times=PADDED_SHARE,
+                start_up=f"{PEERS} whisper_padded none",
             )
         ],
+        times=SLOW_SHARE,
+        start_up="extract-feats --type encoder one.wav.scp out.h5",
     ),
-    Job(
-        "start-up",
-        "show-info ubm.h5",
-        [Peer("import", "python -c 'import numpy, h5py, click, soundfile, tqdm'")],
-    ),
+    Job("start-up", "show-info ubm.h5", [IMPORT]),
+    Job("start-up-compiled", "extract-feats one.wav.scp out.h5", [IMPORT]),
 ]
-
-
-def find_kaldi(given: Path | None) -> None:
-    folder = given or Path("kaldi")
-    if not given and shutil.which("gmm-gselect"):
-        return
-    if not (folder / "bin/gmm-gselect").exists():
-        subprocess.run(
-            [
-                "micromamba",
-                "create",
-                "-qy",
-                "-p",
-                folder.resolve(),
-                "-c",
-                "conda-forge",
-                "kaldi=*=cpu*",
-            ],
-            check=True,
-        )
-    os.environ["PATH"] += f":{folder.resolve()}/bin"
-
-
-def write_for_kaldi(gmm: Gmm, name: str) -> None:
-    def text(values: np.ndarray) -> str:
-        return "[ " + "\n".join(" ".join(map(str, row)) for row in np.atleast_2d(values)) + " ]"
-
-    Path(f"{name}.txt").write_text(
-        f"<DiagGMM> <WEIGHTS> {text(gmm.weights)}\n<MEANS_INVVARS> {text(gmm.means / gmm.variances)}\n"
-        f"<INV_VARS> {text(1 / gmm.variances)}\n</DiagGMM> "
-    )
-    run(f"gmm-global-copy {name}.txt {name}.dubm", 1)
 
 
 def prepare(data: Path, cores: int) -> None:
@@ -170,7 +127,10 @@ def prepare(data: Path, cores: int) -> None:
         f"awk 'NR % {SLOW_SHARE} == 0' feats.scp > slow.scp; copy-table slow.scp slow.h5",
         cores,
     )
-    run(f"awk 'NR % {SLOW_SHARE} == 0 && NR <= {SLOW_SHARE * 100}' data/wav.scp > slow.wav.scp", 1)
+    run(
+        f"awk 'NR % {SLOW_SHARE} == 0' data/wav.scp > slow.wav.scp; head -1 data/wav.scp > one.wav.scp; : > none",
+        1,
+    )
     run(f"'{HERE.parent}/recipes/emodb/run.sh' --corpus '{data}/emodb' --exp classic", cores)
     model = read_model("model.h5")
     write_for_kaldi(gmm_file.ubm_of(model), "ubm")
@@ -178,35 +138,9 @@ def prepare(data: Path, cores: int) -> None:
         write_for_kaldi(gmm, str(number))
 
 
-def check_same_job() -> None:
-    """Kaldi must find the same cepstra, likelihood and decisions."""
-    run(
-        f"part=few; head -100 data/wav.scp > few.wav.scp; {MFCC} ark:few.ark; extract-feats --rasta false few.wav.scp few.h5",
-        1,
-    )
-    pairs = zip(read_table("few.ark"), read_table("few.h5"), strict=True)
-    cepstra = max(
-        np.abs(np.roll(k.values[:, :13], -1, 1) - e.values[:, :13]).max() for k, e in pairs
-    )
-    run(
-        "gmm-global-acc-stats ubm.dubm scp:slow.scp few.acc; acc-gmm-stats ubm.h5 slow.h5 few.h5", 1
-    )
-    theirs, ours = map(
-        float, re.findall(r"likelihood (?:per frame = )?(\S+)", Path("last.log").read_text())
-    )
-    run(
-        f"part=few; {SCORING.format('scp:slow.scp')}; score --top-gauss 5 model.h5 slow.h5 few.tsv",
-        1,
-    )
-    likes = np.array([np.loadtxt(f"few.like{number}", usecols=1) for number in range(CLASSES)])
-    agreement = np.mean(
-        likes.argmax(axis=0) == [each.values.argmax() for each in read_table("few.tsv")]
-    )
-    print(
-        f"Against Kaldi: cepstra within {cepstra:.3f}; log-likelihood {ours:.4f} and {theirs:.4f}; {agreement:.1%} of decisions alike.\n"
-    )
-    if cepstra > 0.05 or abs(ours - theirs) > 0.01 or agreement < 0.99:
-        sys.exit("The two sides did not do the same job.")
+def scaled(cost: Cost, side: Job | Peer, cores: int) -> Cost:
+    once = run(side.start_up, cores).seconds if side.start_up else 0.0
+    return Cost(once + (cost.seconds - once) * side.times, cost.megabytes)
 
 
 def time_peer(peer: Peer, cores: int) -> Cost:
@@ -219,8 +153,7 @@ def time_peer(peer: Peer, cores: int) -> Cost:
             cores,
             threads=1,
         )
-    once = run(peer.start_up, cores).seconds if peer.start_up else 0.0
-    return Cost(once + (cost.seconds - once) * peer.times, cost.megabytes)
+    return scaled(cost, peer, cores)
 
 
 def main() -> None:
@@ -241,7 +174,7 @@ def main() -> None:
     prepare(data, max(options.cores))
     check_same_job()
     print(
-        "| Job | Cores | emotk | Memory | Peers | Times the fastest peer |\n|---|--:|--:|--:|---|--:|"
+        "\n| Job | Cores | emotk | Memory | Peers | Times the fastest peer |\n|---|--:|--:|--:|---|--:|"
     )
     for cores in options.cores:
         for source, ending in (("data/wav.scp", "wav.scp"), ("feats.scp", "scp")):
@@ -251,7 +184,7 @@ def main() -> None:
             # Sides take turns, so that a slow spell of the machine falls on both.
             for _ in range(options.runs):
                 run("rm -f out*", 1)
-                costs.setdefault("", []).append(run(job.ours, cores))
+                costs.setdefault("", []).append(scaled(run(job.ours, cores), job, cores))
                 for peer in job.peers:
                     costs.setdefault(peer.name, []).append(time_peer(peer, cores))
             ours = median(costs.pop(""))

@@ -1,0 +1,11 @@
+#!/usr/bin/env bash
+# Install the peers, and print every table of docs/speed.md. It takes about an hour.
+# Usage: benchmarks/run.sh DATA_FOLDER
+set -euo pipefail
+# shellcheck source=recipes/steps/environment.sh
+. "$(dirname "$0")/../recipes/steps/environment.sh"
+
+python3 -c 'import emotk, librosa, opensmile, sklearn, torch, transformers' 2>/dev/null ||
+  use_own_environment bench,encoder
+python3 "$checkout/benchmarks/speed.py" "${1:?give the folder of real recordings}"
+python3 "$checkout/benchmarks/commands.py" "$1"
