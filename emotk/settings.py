@@ -79,7 +79,7 @@ class Settings:
             if not declaration.accepts(value):
                 raise EmotkError(
                     f"--{option_name(declared.name)} is {typed(value)}, but must be "
-                    f"{declaration.allowed() or 'a finite number'}."
+                    f"{'finite' if value == math.inf else declaration.allowed() or 'finite'}."
                 )
 
     @classmethod

@@ -90,8 +90,10 @@ def main() -> NoReturn:
     # Once it has freed a block this large, glibc keeps smaller ones instead of mapping them anew
     # for each array, which costs a third of the time on short clips.
     bytes(2**24)
-    # Unwind on a scheduler's SIGTERM, so that partial output is removed.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # Unwind when a scheduler or a closed terminal says so, so that partial output is removed.
+    for stop in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(stop) != signal.SIG_IGN:  # as under nohup
+            signal.signal(stop, lambda number, _: sys.exit(128 + number))
     name, arguments = Path(sys.argv[0]).name, sys.argv[1:]
     if name not in command_names():
         name, *arguments = arguments or ["--help"]

@@ -1,5 +1,6 @@
 """The option syntax that all commands share, and options made from settings classes."""
 
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import fields
@@ -52,6 +53,7 @@ class Command(click.Command):
                         f"{context.info_name}. Write one --name=value a line."
                     )
                 name, given = str(option.name), value[0] if value else "true"
+                given = re.sub(r"""^(["'])(.*)\1$""", r"\2", given)
                 defaults[name] = [*defaults.get(name, []), given] if option.multiple else given
         context.default_map = defaults
 
@@ -136,7 +138,7 @@ threads_option = click.option(
     type=click.IntRange(1, 1024),
     metavar="N",
     default=available_cores,
-    help="Threads to use.  [default: the cores that the process was given]",
+    help="Cores to use, by threads or processes.  [default: the cores that the process was given]",
 )
 
 class_priors_option = click.option(

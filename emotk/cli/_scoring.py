@@ -110,7 +110,7 @@ def score_vectors(model: ModelFile, tables: Sequence[Table]) -> Iterator[Entry]:
         vectors.widths = classifier.widths
         norms = vectors.speaker_norms(classifier.scaler) if classifier.speaker_norm else {}
         for keys in vectors.in_chunks(list(vectors.entries)):
-            scores = linear.apply(
+            scores = linear.evidence(
                 classifier.weights, vectors.scaled(keys, classifier.scaler, norms)
             )
             for key, row in zip(keys, scores, strict=True):

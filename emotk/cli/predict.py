@@ -204,6 +204,8 @@ def main(
                 while name in names:
                     name += "+"
                 names.add(name)
+                if name != Path(key).stem:
+                    log.info("the timeline of %s is named %s", key, name)
                 write_timelines(f"{timelines}/{name}", rows, predictor.classes, each.seconds)
             yield from rows
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from emotk.corpora import table, trl
 from emotk.corpora.columns import one_spelling, read_records
 from emotk.corpora.common import Corpus, find_files
-from emotk.errors import EmotkError, counted, some
+from emotk.errors import EmotkError, counted, some, tallied
 from emotk.evaluation.metrics import cohen_kappa
 from emotk.tables.datadir import DataDir
 
@@ -45,7 +45,11 @@ def _majorities(path: Path) -> tuple[dict[str, str | None], list[str]]:
         for a, b in combinations(labellers, 2)
     )
     dropped = counted(sum(label is None for label in labels.values()), "turn")
-    return labels, [f"Pair-wise kappa: {kappas}.", f"Dropped {dropped} with no majority."]
+    notes = [f"Pair-wise kappa: {kappas}.", f"Dropped {dropped} with no majority."]
+    users = Counter(label for own in kinds.values() for label in own)
+    if lone := [vote for vote in votes if users[vote] == 1]:
+        notes.append(f"Labels that only one labeller gave, perhaps misspelt: {tallied(lone)}.")
+    return labels, notes
 
 
 def _add_split(data: DataDir, path: Path) -> None:

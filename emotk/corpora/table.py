@@ -41,6 +41,8 @@ def names_of_files(paths: Sequence[str]) -> dict[str, str]:
 def _utterance(record: Record, path: str, name: str, speaker: str) -> Utterance:
     start = record.seconds("start") if record.cells.get("start") else 0.0
     end = record.seconds("end") if record.cells.get("end", "") not in ("", "-1") else None
+    if "duration" in record.cells:
+        end = start + record.seconds("duration")
     if not 0 <= start < (math.inf if end is None else end) or end == math.inf:
         raise EmotkError(f"{record.where}: the start must be 0 or more, and before the end.")
     channel = record.cells.get("channel", "")
@@ -79,7 +81,9 @@ def data_of(records: Sequence[Record], folder: Path) -> DataDir:
 
 
 def read(path: Path, chosen: Mapping[str, str] = {}) -> Corpus:
-    return Corpus(data_of(read_records(path, ["path"], chosen), path.parent))
+    records = read_records(path, ["path"], chosen)
+    unused = [f"Did not use the columns {some(records[0].others, 20)}."] * bool(records[0].others)
+    return Corpus(data_of(records, path.parent), unused)
 
 
 def find_table(folder: Path, stem: str) -> Path | None:

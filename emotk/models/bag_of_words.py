@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from emotk.arrays import Booleans, Floats, Integers
+from emotk.errors import EmotkError
 from emotk.models import logistic
 from emotk.models.held_out import best_held_out
 from emotk.models.linear import apply
@@ -70,6 +71,8 @@ def train(
     """The model, and each sentence's scores from a model that was fitted without its fold."""
     counts = Counter(term for words in sentences for term in set(terms_of(words, settings.order)))
     terms = sorted(term for term, count in counts.items() if count >= settings.min_count)
+    if not terms:
+        raise EmotkError(f"no word is in {settings.min_count} utterances. Lower --min-count.")
     rarity = 1 + np.log((1 + len(sentences)) / (1 + np.array([counts[term] for term in terms])))
     zero: Floats = np.zeros((len(terms) + 1, int(truth.max()) + 1))
     vectors = BagOfWords(terms, rarity, zero).vectors(sentences, settings.order)

@@ -57,7 +57,7 @@ class Scaler:
         count, first, second = moments.sums
         mean = first / np.maximum(count, 1)
         variance = second / np.maximum(count, 1) - mean**2
-        varies = variance > 1e-12 * mean**2 + 1e-30
+        varies = variance > 1e-14 * mean**2 + 1e-30
         deviation = np.sqrt(np.where(varies, variance, 1))
         gains = []
         for own, used, keeps in zip(
@@ -110,6 +110,11 @@ def join(parts: Sequence[Floats], widths: Sequence[int]) -> Floats:
 def apply(weights: Floats, scaled: Floats) -> Floats:
     scores: Floats = scaled @ weights[:-1] + weights[-1]
     return scores
+
+
+def evidence(weights: Floats, scaled: Floats) -> Floats:
+    """The scores; but an utterance whose vectors were all missing scores 0 for every class."""
+    return np.where(scaled.any(axis=1, keepdims=True), apply(weights, scaled), 0)
 
 
 def softmax(logits: Floats) -> Floats:

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from emotk.errors import EmotkError, excerpt
 from emotk.files import StrPath
 from emotk.phones.segments import Segment
-from emotk.phones.times import in_order, parse_time
+from emotk.phones.sets import is_silence
+from emotk.phones.times import PLAUSIBLE_SECONDS, in_order, parse_time
 from emotk.tables.lists import read_lines
 
 
@@ -54,8 +55,10 @@ def parse_ctm(lines: Iterable[tuple[int, str]], name: str) -> Mapping[str, Seque
                 f"{where}: {excerpt(line)} is not a CTM line. "
                 "Write key, channel, start, duration and phone: `utt1 1 0.13 0.07 ah`."
             )
-        start = parse_time(fields[2], where)
-        packed.add(fields[0], start, round(start + parse_time(fields[3], where), 9), fields[4])
+        start, length = parse_time(fields[2], where), parse_time(fields[3], where)
+        if length > PLAUSIBLE_SECONDS[1] and "." not in fields[3] and not is_silence(fields[4]):
+            raise EmotkError(f"{where}: the phone would last {length:g} s. Give times in seconds.")
+        packed.add(fields[0], start, round(start + length, 9), fields[4])
     return packed
 
 

@@ -7,13 +7,11 @@ from statistics import median
 
 from emotk.errors import EmotkError, excerpt
 from emotk.phones.segments import Segment
-from emotk.phones.times import in_order, parse_time
+from emotk.phones.times import PLAUSIBLE_SECONDS, in_order, parse_time
 
 Lines = Iterable[tuple[int, str]]
 
 HTK_RATE = 1e7
-_PLAUSIBLE_SECONDS = (0.002, 20.0)
-"""A file whose median phone is shorter or longer counts time in another unit."""
 
 
 def parse_spans(lines: Lines, name: str, per_second: float) -> list[Segment]:
@@ -23,7 +21,7 @@ def parse_spans(lines: Lines, name: str, per_second: float) -> list[Segment]:
         fields = line.split()
         if fields == ["///"]:  # HTK's alternatives follow, from the second best.
             break
-        if not fields:
+        if fields[:1] in ([], ["\\"]):  # Audacity gives a band of frequencies after a backslash.
             continue
         where = f"{name}, line {number}"
         if len(fields) < 3 and not (len(fields) == 2 and line.endswith("\t")):
@@ -34,12 +32,12 @@ def parse_spans(lines: Lines, name: str, per_second: float) -> list[Segment]:
     ordered = in_order(segments, name)
     if ordered:
         typical = median(each.end - each.start for each in ordered)
-        if not _PLAUSIBLE_SECONDS[0] <= typical <= _PLAUSIBLE_SECONDS[1]:
+        if not PLAUSIBLE_SECONDS[0] <= typical <= PLAUSIBLE_SECONDS[1]:
             raise EmotkError(
                 f"{name}: a typical phone would last {typical:.2g} s. Give the unit of time with "
                 "--label-format: htk (100 ns), timit (samples) or seconds."
             )
-    return ordered
+    return [each for each in ordered if each.phone]
 
 
 def split_mlf(lines: Lines, name: str) -> Iterator[tuple[str, list[tuple[int, str]]]]:

@@ -7,6 +7,8 @@ from emotk.errors import EmotkError, excerpt
 from emotk.phones.segments import Segment
 
 MAX_SECONDS = 1e6
+PLAUSIBLE_SECONDS = (0.002, 20.0)
+"""A file whose typical phone is shorter or longer counts time in another unit."""
 ROUNDING = 0.0101
 """Neighbours may overlap by this many seconds: CTMs round starts and durations apart."""
 

@@ -62,7 +62,7 @@ class Linear:
     def scores(self, evidence: Floats, norm: Floats | None) -> Floats:
         norms: Mapping[str, Floats] = {} if norm is None else {"": norm}
         scaled = self._model.scaler(evidence[None], [""], norms)
-        return linear.apply(self._model.weights, scaled).ravel()
+        return linear.evidence(self._model.weights, scaled).ravel()
 
 
 class Adapted:

@@ -3,19 +3,24 @@
 import csv
 import json
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TextIO
 
 import numpy as np
 
 from emotk import files
+from emotk.errors import EmotkError
 from emotk.phones.segments import Segment
 from emotk.phones.textgrid import format_textgrid
 from emotk.systems.predictor import Prediction
 from emotk.tables.names import escape_cell
 
 _NEIGHBOUR_SECONDS = 5.0
+# Praat saves it again with spaces at the ends of its lines.
+_OUR_GRID = re.compile(rb'\n +name = "emotion"\n')
 
 
 @dataclass(frozen=True)
@@ -78,7 +83,12 @@ def write_timelines(stem: str, rows: Sequence[Row], classes: Sequence[str], seco
     from emotk.evaluation import plots
 
     spoken = [(row.start, row.end, row.prediction) for row in rows if row.prediction.scores]
-    with files.publish_text(f"{stem}.TextGrid") as file:
+    grid = Path(f"{stem}.TextGrid")
+    if grid.is_file() and not _OUR_GRID.search(grid.read_bytes()):
+        raise EmotkError(
+            f"{grid} is not from predict, and would be lost. Name another --timelines."
+        )
+    with files.publish_text(grid) as file:
         segments = [Segment(start, end, found.label) for start, end, found in spoken]
         file.write(format_textgrid(segments, seconds, "emotion"))
     spans = [(start, end, found.label, found.scores[found.label]) for start, end, found in spoken]

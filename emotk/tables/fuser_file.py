@@ -34,4 +34,9 @@ def apply_fuser(fuser: ModelFile, scores: Floats, priors: str | None) -> Floats:
             f"{fuser.name} is a regression, which gives no probabilities to set priors of."
         )
     matrix = fuser.array("matrix", scores[0].size + 1, len(fuser.lineage.classes))
-    return fusion.combine(matrix, scores, method, _odds(fuser, priors) if priors else 1.0)
+    odds = _odds(fuser, priors) if priors else 1.0
+    fused = fusion.combine(matrix, scores, method, odds)
+    # With no evidence in any stream, the constants alone must not pass for a decision.
+    expected = fuser.array("priors", matrix.shape[1]) * odds
+    fused[~scores.any(axis=(1, 2))] = np.round(expected / expected.sum(), 7)
+    return fused

@@ -105,7 +105,7 @@ def read_table(path: str) -> Table:
         read_lines(path),
         path,
         lambda cells: len(cells) > 1 and cells[0].lower() == "utt",
-        "`utt` and the class names",
+        "`utt` first, then the class names",
     )
     lineage, origins = _read_beside(path)
     names = sheet.header[1:]

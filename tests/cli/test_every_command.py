@@ -2,6 +2,7 @@
 
 import shlex
 import shutil
+import signal
 import struct
 from pathlib import Path
 
@@ -256,3 +257,41 @@ def test_claims_past_the_limits_are_refused_in_little_time_and_memory():
         write_pairs("a.scp", {"line": "a.wav"})
         done = shell(f"ulimit -d 500000 -t 20; {line}")
         assert (done.returncode, cause in done.stderr) == (1, True), (line, done.stderr)
+
+
+def test_an_utterance_with_no_frames_is_a_tie_through_every_step(emotk):
+    write_audio({"a": np.zeros(8000)})
+    settings = ["--num-ceps=3", "--delta-order=0", "--frame-shift=25", "--speech-only"]
+    emotk("extract-feats", *settings, "data", "f.h5")
+    emotk("pool-feats", "--ubm", "ubm.h5", "f.h5", "v.h5")
+    emotk("score", "linear.h5", "v.h5", "l.tsv"), emotk("score", "adapted.h5", "f.h5", "a.tsv")
+    emotk("fuse", "--apply", "fuser.h5", "l.tsv", "a.tsv", "fused.tsv")
+    assert not values("l.tsv")["a"].any()
+    assert (
+        "No evidence or a tie in 1" in emotk("evaluate", "fused.tsv", write("l", "a neutral")).out
+    )
+
+
+def test_a_timeline_never_replaces_the_users_textgrid(emotk):
+    write_audio({"a": np.tile(np.pad(voice(), 8000), 9)})
+    for _ in range(2):
+        emotk("predict", "--timelines", ".", "system.h5", "a.wav")
+    write("a.TextGrid", "mine")
+    assert "would be lost" in emotk.fails("predict", "--timelines", ".", "system.h5", "a.wav")
+
+
+@pytest.mark.parametrize("name", ["INT", "TERM", "HUP"])
+def test_a_stopped_command_leaves_nothing(name):
+    write_pairs("data/wav.scp", {"a": "a.wav", "b": f"kill -{name} $PPID; cat b.wav |"})
+    Path("out-tmp").mkdir()
+    done = shell("TMPDIR=out-tmp env --default-signal extract-feats --num-threads 1 data out.h5")
+    assert done.returncode == 128 + getattr(signal, f"SIG{name}")
+    assert outputs() == [Path("out-tmp")]
+
+
+def test_audacitys_bands_are_passed_over_and_milliseconds_are_not(emotk):
+    write("a.txt", "0.1\t0.2\tm\n\\\t100.0\t2000.0\n")
+    found = emotk("align-phones", "--labels=a.txt", "--label-format=seconds", "data", "-")
+    assert found.out == "a 1 0.100 0.100 m\n"
+    write("a.ctm", "a 1 0 250 aa\n")
+    assert "in seconds" in emotk.fails("align-phones", "--labels=a.ctm", "data", "-")

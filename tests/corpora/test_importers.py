@@ -192,3 +192,42 @@ def test_a_users_own_lists_are_never_replaced(emotk):
     write("out/text", "u0 my transcript\n")
     assert "would be lost" in emotk.fails("prepare-data", "auto", "c", "out")
     assert Path("out/text").read_text() == "u0 my transcript\n"
+
+
+@pytest.mark.parametrize(
+    ("headings", "cells"),
+    [
+        ("start,duration", "0.25,0.5"),
+        ("start_sec,end_sec,duration", "0.25,0.75,9"),
+        ("Start (ms),End (ms)", "250,750"),
+        ("Begin Time - ss.msec,End Time - hh:mm:ss.ms", "0.25,00:00:00.750"),
+        ("tmin,tmax", "0.25,0.75"),
+    ],
+)
+def test_times_under_other_headings(emotk, headings, cells):
+    write("a.wav", ""), write("t.csv", f"path,{headings},mood\na.wav,{cells},x\n")
+    assert "not use the columns mood" in emotk("prepare-data", "table", "t.csv", "data").err
+    assert Path("data/segments").read_text().split()[2:] == ["0.25", "0.75"]
+
+
+@pytest.mark.parametrize(
+    ("headings", "cells", "cause"),
+    [
+        ("onset,offset", "1,2", "'offset' seems to say"),
+        ("start_sample,end_sample", "1,2", "'start_sample' seems to say"),
+        ("start,end", "00:00:00:12,00:00:01:00", "video frames"),
+    ],
+)
+def test_unclear_times_are_never_passed_over(emotk, headings, cells, cause):
+    write("a.wav", ""), write("t.csv", f"path,{headings}\na.wav,{cells}\n")
+    assert cause in emotk.fails("prepare-data", "table", "t.csv", "data")
+
+
+def test_a_label_of_one_labeller_alone_is_named(emotk):
+    write("isl/a.wav", "")
+    write(
+        "isl/segments.tsv",
+        "turn,path,start,end,speaker,meeting\nt,a.wav,0,1,s,m\nu,a.wav,1,2,s,m\n",
+    )
+    write("isl/votes.tsv", "turn,A,B\nt,neutral,neutral\nu,neutral,nuetral\n")
+    assert "misspelt: nuetral (1)" in emotk("prepare-data", "isl", "isl", "data").err
