@@ -145,6 +145,13 @@ def print_costs(name: str, costs: list[Cost]) -> None:
     print_row(name, *(f"{each.seconds:.1f}" for each in costs), f"{most:.0f}")
 
 
+def _afresh(folder: str, line: str, cores: int) -> Cost:
+    """Removing an earlier output of gigabytes is no part of the job."""
+    if line.endswith(".h5") and not line.startswith("show-info") and "read_archive" not in line:
+        Path(folder, line.split()[-1]).unlink(missing_ok=True)
+    return run(f"cd {folder}; {line}", cores)
+
+
 def time_sizes(data: Path, sizes: list[str], only: str) -> None:
     folders = {size: size.partition(",")[0].replace(" ", "") for size in sizes}
     for size, folder in folders.items():
@@ -153,7 +160,7 @@ def time_sizes(data: Path, sizes: list[str], only: str) -> None:
     for name, line in COMMANDS.items():
         if re.search(only, name):
             run(f"cd {next(iter(folders.values()))}; {line}", 1)  # to compile what it needs
-            print_costs(name, [run(f"cd {f}; {line}", SIZES[s][1]) for s, f in folders.items()])
+            print_costs(name, [_afresh(f, line, SIZES[s][1]) for s, f in folders.items()])
 
 
 def time_others(data: Path) -> None:

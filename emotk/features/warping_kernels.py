@@ -9,10 +9,11 @@ from emotk.compiled import kernel
 @kernel
 def warp_in_windows(columns: Floats, window: int, normal: Floats, out: Floats) -> None:
     """`normal` has the result for each doubled rank. `out` is shaped as `columns.T`."""
-    for dimension, column in enumerate(columns):
-        for frame, value in enumerate(column):
+    for dimension in range(len(columns)):
+        column = columns[dimension]
+        for frame in range(len(column)):
             first = min(max(frame - window // 2, 0), len(column) - window)
-            doubled_rank = np.int32(0)
-            for at in range(np.uint64(first), np.uint64(first + window)):
-                doubled_rank = np.int32(doubled_rank + (column[at] < value) + (column[at] <= value))
-            out[frame, dimension] = normal[doubled_rank]
+            value, near, doubled_rank = column[frame], column[first:], np.float32(0)
+            for at in range(window):
+                doubled_rank += np.float32(near[at] < value) + np.float32(near[at] <= value)
+            out[frame, dimension] = normal[int(doubled_rank)]

@@ -26,6 +26,15 @@ def add_products(strips: Sequence[Floats], left: Floats, right: Floats) -> None:
         strip += left[:, first : first + len(strip)].T @ right[:, first:]
 
 
+def _inverse(upper: Floats) -> Floats:
+    """Of a triangular matrix, by halves: numpy's would take eight times the work."""
+    if len(upper) <= 32:
+        return np.linalg.inv(upper)
+    half = len(upper) // 2
+    early, late = _inverse(upper[:half, :half]), _inverse(upper[half:, half:])
+    return np.block([[early, -early @ upper[:half, half:] @ late], [0 * upper[half:, :half], late]])
+
+
 class Cholesky:
     """The factor R of a matrix plus `penalty` on its diagonal, which is RᵀR."""
 
@@ -44,7 +53,7 @@ class Cholesky:
                 raise EmotkError(
                     "the vectors are too alike for this --penalty. Raise it."
                 ) from None
-            inverse = np.linalg.inv(block).astype(np.float32)
+            inverse = _inverse(block).astype(np.float32)
             rest = inverse.T @ strip[:, count:]
             add_products(left, -rest, rest)
             self._parts.append((slice(first, first + count), inverse, rest))

@@ -9,10 +9,10 @@ from emotk.models.held_out import inner_folds
 from emotk.models.linear import Moments, Scaler
 
 
-@pytest.mark.parametrize("shape", [(60, 200), (300, 20)], ids=["by utterances", "by dimensions"])
+@pytest.mark.parametrize("shape", [(60, 200), (300, 50)], ids=["by utterances", "by dimensions"])
 def test_ridge_and_its_held_out_scores_are_scikit_learns(shape, monkeypatch):
     monkeypatch.setattr(ridge, "_CHUNK_VALUES", 2000)
-    monkeypatch.setattr(cholesky, "STRIP_ROWS", 7)
+    monkeypatch.setattr(cholesky, "STRIP_ROWS", 35)
     random = np.random.default_rng(0)
     truth, folds = random.choice(3, shape[0], p=[0.6, 0.3, 0.1]), np.arange(shape[0]) % 4
     vectors = ((random.normal(size=shape) + np.eye(3, shape[1])[truth]) / shape[1] ** 0.5).astype(
