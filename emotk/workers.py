@@ -11,6 +11,7 @@ import traceback
 from collections.abc import Callable, Generator, Iterable
 from itertools import islice
 from multiprocessing.connection import Connection, wait
+from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 from emotk.errors import EmotkError
@@ -25,8 +26,9 @@ def _serve(work: Callable[[Any], Any], link: Connection) -> NoReturn:
     try:
         # A pipe that stayed open here would keep the program at its other end waiting.
         gc.freeze()
-        os.closerange(3, link.fileno())
-        os.closerange(link.fileno() + 1, os.sysconf("SC_OPEN_MAX"))
+        for descriptor in {int(each.name) for each in Path("/proc/self/fd").iterdir()}:
+            if descriptor > 2 and descriptor != link.fileno():
+                os.closerange(descriptor, descriptor + 1)  # unlike close, it allows a closed one
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         while True:
             item = link.recv()
@@ -55,6 +57,7 @@ def forked_map(
     busy: dict[Any, int] = {}
     answers: dict[int, tuple[Result, Exception | None]] = {}
     tasks, due = enumerate(items), 0
+    most = min(most, os.sysconf("SC_OPEN_MAX") // 4)  # each worker takes a descriptor
 
     def free_link() -> Any:
         if idle := processes.keys() - busy.keys():

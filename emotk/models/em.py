@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 
 _SAMPLE_PER_GAUSSIAN = 32
 _KMEANS_ROUNDS = 5
+_DENSITIES_WORTH_THREADS = 2**19
 _LEAST_OCCUPANCY = 1e-3
 """A Gaussian with less than this, in frames, keeps its mean and variance."""
 
@@ -121,7 +122,8 @@ def update(gmm: Gmm, statistics: Statistics, variance_floor: float) -> Gmm:
 
 def gather(gmm: Gmm, frames: Frames, threads: int) -> Statistics:
     """Sum the chunks' statistics in their order, so that the number of threads cannot matter."""
-    parts = ordered_map(partial(accumulate, gmm), frames.chunks(), threads)
+    is_small = frames.count * len(gmm.weights) < _DENSITIES_WORTH_THREADS
+    parts = ordered_map(partial(accumulate, gmm), frames.chunks(), 1 if is_small else threads)
     return sum(parts, Statistics.zero(gmm))
 
 
