@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,8 @@ from emotk import cli
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.register_profile("fuzz", deadline=None, max_examples=1000, database=None)
 settings.load_profile("seeded")
+# A shell's background jobs ignore Ctrl-C, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 # Pipes and recipes under test must find the commands of this environment.
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
