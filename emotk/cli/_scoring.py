@@ -60,6 +60,8 @@ def score_frames(
         for (entry, phones), part in zip(batch, parts, strict=True):
             if not np.isfinite(part).all():
                 raise EmotkError(f"{table.name}: {entry.key} is too far from the model to score.")
+            if unmet:
+                unmet.difference_update(phones.tolist())
             scored = replace(entry, values=part, in_training=model.seen.mark(entry))
             if not settings.per_frame:
                 shares = [weights.get(p, weights.get("*", 0)) for p in phones] if weights else []
@@ -67,12 +69,8 @@ def score_frames(
             results.append(scored)
         return results
 
-    def size(pair: tuple[Entry, Phones]) -> int:
-        unmet.difference_update(pair[1].tolist() if unmet else ())
-        return len(pair[0].values) + 1
-
     def entries() -> Iterator[Entry]:
-        work = batches(joined, size, _BATCH_FRAMES)
+        work = batches(joined, lambda pair: len(pair[0].values) + 1, _BATCH_FRAMES)
         for results in ordered_map(score_batch, work, threads):
             yield from results
         if weights and unmet == weights.keys():

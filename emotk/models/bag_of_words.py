@@ -80,14 +80,13 @@ def train(
     parts = [folds == number for number in np.unique(folds)]
 
     def scores_of(held: Booleans) -> list[Floats]:
-        fits = [zero]
+        fits, training, test = [zero], vectors[~held], vectors[held]
         for penalty in _PENALTIES:
-            fits.append(logistic.fit(vectors[~held], truth[~held], penalty, fits[-1]))
-        return [apply(weights, vectors[held]) for weights in fits[1:]]
+            fits.append(logistic.fit(training, truth[~held], penalty, fits[-1]))
+        return [apply(weights, test) for weights in fits[1:]]
 
     for held, found in zip(parts, ordered_map(scores_of, parts, threads), strict=True):
         scores[:, held] = found
     best = best_held_out(scores, truth)
-    return BagOfWords(terms, rarity, logistic.fit(vectors, truth, _PENALTIES[best], zero)), scores[
-        best
-    ]
+    weights = logistic.fit(vectors, truth, _PENALTIES[best], zero)
+    return BagOfWords(terms, rarity, weights), scores[best]

@@ -60,7 +60,8 @@ class Predictor:
         ]
         distinct = [_VOICE if any(_VOICE in own for own in wanted) else _PITCH]
         for each in chain.from_iterable(wanted):
-            distinct += [each] * (each not in distinct)
+            if each not in distinct:
+                distinct.append(each)
         self._front_ends = [front_end_of(each) for each in distinct]
         self._inputs = [[distinct.index(each) for each in own] for own in wanted]
         self.forks = all(each.forks for each in self._front_ends)

@@ -79,9 +79,7 @@ def test_todays_format_has_a_set_with_every_kind_of_model():
     assert kinds == {"table", *(kind for name, kind in vars(Kind).items() if name.isupper())}
 
 
-@pytest.mark.parametrize(
-    "path", sorted(SETS[-1:] and SETS[-1].glob("*.h5")), ids=lambda path: path.name
-)
+@pytest.mark.parametrize("path", sorted(SETS[-1].glob("*.h5")), ids=lambda path: path.name)
 def test_a_newer_format_is_refused(emotk, path):
     with h5py.File(shutil.copy(path, "."), "r+") as file:
         del file["__emotk__/lineage"]
