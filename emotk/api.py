@@ -7,7 +7,7 @@ import numpy as np
 
 from emotk.arrays import Floats
 from emotk.errors import EmotkError
-from emotk.features.framing import mono, resampled
+from emotk.features.samples import mono, resampled
 from emotk.features.types import front_end_of
 from emotk.settings import Value, option_name
 from emotk.systems.predictor import Prediction, Predictor

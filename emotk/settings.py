@@ -21,6 +21,7 @@ class Declaration:
     low: float | None
     high: float | None
     choices: Sequence[str]
+    implied: Value | None
 
     def allowed(self) -> str:
         """Describe the values that are accepted; empty if any is."""
@@ -49,9 +50,15 @@ def setting(
     low: float | None = None,
     high: float | None = None,
     choices: Sequence[str] = (),
+    implied: T | None = None,
 ) -> T:
-    """Declare a field of a `Settings` class. The default's type is the option's type."""
-    return field(default=default, metadata={"setting": Declaration(help, low, high, choices)})
+    """Declare a field of a `Settings` class. The default's type is the option's type.
+
+    `implied` is what a lineage without this setting means. A setting that is added after a release
+    needs one, so that stored tables and models keep their meaning.
+    """
+    declaration = Declaration(help, low, high, choices, implied)
+    return field(default=default, metadata={"setting": declaration})
 
 
 def option_name(field_name: str) -> str:
@@ -88,8 +95,14 @@ class Settings:
         names = {option_name(each.name): each.name for each in fields(cls)}
         if unknown := options.keys() - names.keys():
             raise EmotkError(f"there is no setting {min(unknown)} among {', '.join(names)}.")
-        return cls(**{names[name]: value for name, value in options.items()})
+        implied = {each.name: each.metadata["setting"].implied for each in fields(cls)}
+        given = {names[name]: value for name, value in options.items()}
+        return cls(**{name: v for name, v in (implied | given).items() if v is not None})
 
     def as_options(self) -> dict[str, Any]:
         """The values under their option names, as lineage records them."""
-        return {option_name(each.name): getattr(self, each.name) for each in fields(self)}
+        return {
+            option_name(each.name): getattr(self, each.name)
+            for each in fields(self)
+            if getattr(self, each.name) != each.metadata["setting"].implied
+        }

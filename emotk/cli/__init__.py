@@ -16,15 +16,18 @@ from emotk import __version__, files
 from emotk.errors import EmotkError
 
 
-def command_names() -> list[str]:
-    modules = Path(__file__).parent.glob("[a-z]*.py")
+def command_names(package: str = "") -> list[str]:
+    modules = (Path(__file__).parent / package).glob("[a-z]*.py")
     return sorted(module.stem.replace("_", "-") for module in modules)
 
 
 def load_command(name: str) -> click.Command:
-    if name not in command_names():
+    package = "emotk.cli"
+    if name in command_names("helpers"):
+        package += ".helpers"
+    elif name not in command_names():
         raise EmotkError(f"there is no command {name!r}. `emotk --help` lists them.")
-    command: click.Command = importlib.import_module(f"emotk.cli.{name.replace('-', '_')}").main
+    command: click.Command = importlib.import_module(f"{package}.{name.replace('-', '_')}").main
     return command
 
 
@@ -50,8 +53,12 @@ def invoke(name: str, arguments: Sequence[str]) -> files.Ledger:
 
 
 def _overview() -> str:
-    rows = [f"  {name:20}{load_command(name).get_short_help_str(78)}" for name in command_names()]
-    return "\n".join(["Usage: emotk COMMAND [--help] ...", "", "Commands:", *rows])
+    lines = ["Usage: emotk COMMAND [--help] ..."]
+    for title, package in (("Commands:", ""), ("Helpers of the recipes:", "helpers")):
+        lines += ["", title]
+        for name in command_names(package):
+            lines.append(f"  {name:20}{load_command(name).get_short_help_str(78)}")
+    return "\n".join(lines)
 
 
 def run(name: str, arguments: Sequence[str]) -> int:

@@ -2,21 +2,19 @@
 
 import logging
 import os
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
 from itertools import chain
 from typing import TypeVar
 
 import click
 
+from emotk.audio.clips import AudioReader, Clip
+from emotk.audio.recordings import Recordings
 from emotk.cli._command import Function, flag, progress
 from emotk.errors import EmotkError, counted
 from emotk.parallel import batches, ordered_map
-from emotk.tables.audio import AudioReader, Clip
 from emotk.tables.datadir import Utterance
-from emotk.tables.recordings import Recordings
 
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")
@@ -95,22 +93,3 @@ def map_clips(
         raise EmotkError("none of the audio could be read.")
     if lost:
         log.warning("lost %d of %s", lost, counted(len(utterances), "utterance"))
-
-
-@dataclass(frozen=True, slots=True)
-class Heard:
-    fingerprint: int
-    seconds: float
-    rate: int
-
-
-def survey(
-    utterances: Sequence[Utterance], *, skip_bad: bool = False, threads: int = 1
-) -> dict[str, Heard]:
-    """Decode every utterance to its end, and say what each is."""
-
-    def listen(utterance: Utterance, clip: Clip) -> tuple[str, Heard]:
-        deque(clip.blocks(clip.source_rate), maxlen=0)
-        return utterance.key, Heard(clip.fingerprint, clip.seconds, clip.source_rate)
-
-    return dict(map_clips(listen, utterances, skip_bad=skip_bad, threads=threads))

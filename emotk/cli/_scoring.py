@@ -11,7 +11,7 @@ from emotk.models import phone_gmms
 from emotk.models.adaptation import AdaptedScorer, mean_score
 from emotk.models.scoring import ScoreSettings
 from emotk.parallel import batches, ordered_map
-from emotk.phones.joining import Phones, speech_frames
+from emotk.phones.joining import Phones, frames_with_phones
 from emotk.tables import gmm_file, hdf5
 from emotk.tables.entry import Entry, InTraining, Table
 from emotk.tables.features import frames_for, in_order_of
@@ -45,7 +45,7 @@ def score_frames(
     if weights and not ctm:
         raise EmotkError("--phone-weights needs --phones CTM, as align-phones writes it.")
     scorer, width = _frame_scorer(model, settings.top_gauss, ctm is not None)
-    joined = speech_frames(table, frames_for(model, width, table), ctm)
+    joined = frames_with_phones(table, frames_for(model, width, table), ctm)
     unmet = weights.keys() - {"*"}
 
     def score_batch(batch: list[tuple[Entry, Phones]]) -> list[Entry]:

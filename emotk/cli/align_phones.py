@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import click
 
 from emotk import files
+from emotk.audio.clips import Clip
 from emotk.cli._audio import audio_options, map_clips
 from emotk.cli._command import (
     command,
@@ -27,7 +28,6 @@ from emotk.phones.maps import PhoneMap
 from emotk.phones.segments import Segment
 from emotk.phones.textgrid import format_textgrid
 from emotk.settings import Settings
-from emotk.tables.audio import Clip
 from emotk.tables.datadir import Utterance, read_audio_list
 from emotk.tables.lists import read_list
 

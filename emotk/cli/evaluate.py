@@ -12,7 +12,7 @@ from emotk.errors import EmotkError, counted, excerpt, some
 from emotk.evaluation import decisions
 from emotk.evaluation.tally import Tally
 from emotk.evaluation.text import render
-from emotk.phones.joining import speech_frames
+from emotk.phones.joining import frames_with_phones
 from emotk.tables.datadir import read_speakers
 from emotk.tables.entry import Entry, InTraining
 from emotk.tables.io import read_scores
@@ -130,7 +130,7 @@ def main(
                 yield entry
 
     unit, rows = "utterance", []
-    for entry, phones in speech_frames(table, labelled(), ctm):
+    for entry, phones in frames_with_phones(table, labelled(), ctm):
         unit = "frame" if entry.values.ndim == 2 else unit
         speaker = speakers.get(entry.key, entry.speaker)
         tally.add(labels[entry.key], np.atleast_2d(entry.values), speaker, phones.tolist())

@@ -5,11 +5,11 @@ from typing import Any
 import click
 import numpy as np
 
+from emotk.audio.clips import Clip
 from emotk.cli._audio import audio_options, map_clips
 from emotk.cli._command import command, make_settings, settings_options, threads_option
 from emotk.errors import EmotkError, counted, some
 from emotk.features.types import TYPES
-from emotk.tables.audio import Clip
 from emotk.tables.datadir import Utterance, read_audio_list
 from emotk.tables.entry import Entry, check_shape
 from emotk.tables.io import write_table
@@ -86,5 +86,5 @@ def main(
     )
     timing = Timing(front_end.shift, front_end.length, front_end.start) if front_end.shift else None
     made_with = {"type": kind, **settings.as_options(), **front_end.resolved}
-    lineage = Lineage(timing=timing).then("extract-feats", made_with)
+    lineage = Lineage(timing=timing, columns=front_end.columns).then("extract-feats", made_with)
     write_table(feats, lineage, _reported(results, front_end.top_frequency))

@@ -9,6 +9,9 @@ import click
 import numpy as np
 
 from emotk import files
+from emotk.audio.clips import Clip
+from emotk.audio.decoding import RATE_LIMITS
+from emotk.audio.pieces import LONGEST_SECONDS, PieceSettings, pieces_of
 from emotk.cli._audio import audio_options, map_clips
 from emotk.cli._command import (
     class_priors_option,
@@ -18,13 +21,10 @@ from emotk.cli._command import (
     threads_option,
 )
 from emotk.errors import EmotkError, some, tallied
-from emotk.features.pieces import LONGEST_SECONDS, PieceSettings, pieces_of
 from emotk.systems.predictor import Evidence, Norms, Predictor
 from emotk.systems.sources import live_audio, utterances_in
 from emotk.systems.timeline import Row, RowWriter, smoothed, write_timelines
-from emotk.tables.audio import Clip
 from emotk.tables.datadir import Utterance
-from emotk.tables.decoding import RATE_LIMITS
 from emotk.tables.lists import read_list
 
 log = logging.getLogger(__name__)

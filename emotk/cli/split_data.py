@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from emotk import files
-from emotk.cli._audio import survey
 from emotk.cli._command import command, flag, threads_option
+from emotk.cli._survey import survey
 from emotk.corpora import splitting
 from emotk.errors import EmotkError, counted, some
 from emotk.tables.datadir import DataDir, read_data_dir, write_data_dir

@@ -11,7 +11,7 @@ from emotk.errors import EmotkError, counted, some
 from emotk.models import em
 from emotk.models.gmm import Gmm
 from emotk.models.phone_gmms import SHARED, GmmSettings
-from emotk.phones.joining import speech_frames
+from emotk.phones.joining import frames_with_phones
 from emotk.tables import gmm_file
 from emotk.tables.features import as_frames
 from emotk.tables.io import read_table
@@ -47,7 +47,7 @@ def main(
     seen = Seen()
     phones: set[str] = set()
     with Spool() as spool:
-        for entry, own in speech_frames(table, entries, ctm):
+        for entry, own in frames_with_phones(table, entries, ctm):
             seen.add(entry)
             spool.add(entry.key, entry.values, (SHARED, labels[entry.key]))
             for phone in np.unique(own).tolist() if settings.per_phone else ():

@@ -2,8 +2,8 @@ from collections import defaultdict
 
 import click
 
-from emotk.cli._audio import survey
 from emotk.cli._command import command, threads_option
+from emotk.cli._survey import survey
 from emotk.corpora.splitting import label_explained_by_speaker
 from emotk.errors import EmotkError, counted, some, tallied
 from emotk.tables.datadir import read_data_dir

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from emotk.arrays import Booleans, Floats
-from emotk.features.framing import FULL_SCALE
+from emotk.features.samples import FULL_SCALE
 
 DIGITAL_SILENCE_DB = -20.0
 """On the 16-bit scale: well under the rounding noise of any recording."""
@@ -23,7 +23,7 @@ def _moving_sum(values: Floats, reach: int) -> Floats:
     return sums
 
 
-def speech_frames(decibels: Floats, shift: float) -> Booleans:
+def energy_vad(decibels: Floats, shift: float) -> Booleans:
     """Mark frames that stand out from the background, with a margin. The gain does not matter."""
     is_sound: Booleans = decibels > DIGITAL_SILENCE_DB
     if not is_sound.any():

@@ -14,15 +14,10 @@ import numpy as np
 
 from emotk.arrays import Booleans, Floats
 from emotk.errors import EmotkError
-from emotk.features.activity import DIGITAL_SILENCE_DB, speech_frames
-from emotk.features.framing import (
-    FULL_SCALE,
-    AudioSettings,
-    Features,
-    FrontEnd,
-    samples_in,
-    spans,
-)
+from emotk.features.activity import DIGITAL_SILENCE_DB, energy_vad
+from emotk.features.framing import samples_in, spans
+from emotk.features.front_end import AudioSettings, Features, FrontEnd
+from emotk.features.samples import FULL_SCALE
 from emotk.settings import setting
 
 _MAX_FFT_SIZE = 2**16
@@ -122,7 +117,7 @@ class Mfcc(FrontEnd):
     """Rows are c1..cN and c0, then their deltas, then their delta-deltas."""
 
     def __init__(self, settings: MfccSettings) -> None:
-        from emotk.features import cepstra_kernels
+        from emotk.kernels import cepstra as cepstra_kernels
         from emotk.features.spectra import FilterBank
 
         self._kernels, self.settings = cepstra_kernels, settings
@@ -164,7 +159,7 @@ class Mfcc(FrontEnd):
             return Features(features)
         decibels = static[:, -1] * (10 / math.log(10) / math.sqrt(self.settings.num_filters))
         decibels[is_silent] = -np.inf
-        kept = np.flatnonzero(speech_frames(decibels, self.shift))
+        kept = np.flatnonzero(energy_vad(decibels, self.shift))
         for first in range(0, len(kept), _SPAN_FRAMES):  # in place, as hours of them may be here
             rows = kept[first : first + _SPAN_FRAMES]
             features[first : first + len(rows)] = features[rows]

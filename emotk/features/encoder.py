@@ -11,7 +11,8 @@ import numpy as np
 from emotk.arrays import Floats
 from emotk.errors import EmotkError
 from emotk.features.cepstra import Mfcc, MfccSettings
-from emotk.features.framing import AudioSettings, Features, FrontEnd, even_blocks
+from emotk.features.framing import even_blocks
+from emotk.features.front_end import AudioSettings, Features, FrontEnd
 from emotk.settings import setting
 
 _RATE = 16000

@@ -7,7 +7,7 @@ import numpy as np
 
 from emotk.arrays import Floats, Integers
 from emotk.errors import EmotkError
-from emotk.features.framing import AudioSettings, Features, FrontEnd
+from emotk.features.front_end import AudioSettings, Features, FrontEnd
 from emotk.features.pitch_grid import RATE, at_shift
 from emotk.settings import setting, typed
 
@@ -79,7 +79,7 @@ class Pitch(F0):
 def deltas_within_runs(values: Floats, frames: Integers) -> Floats:
     """Deltas as if each run of consecutive frames stood alone, with its edge values repeated."""
 
-    from emotk.features.cepstra_kernels import fill_deltas
+    from emotk.kernels.cepstra import fill_deltas
 
     gap = np.diff(frames) > 1
     before = _DELTA_REACH * np.concatenate([[True], gap])

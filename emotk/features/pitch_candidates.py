@@ -3,8 +3,8 @@
 import numpy as np
 
 from emotk.arrays import Floats
-from emotk.compiled import kernel
 from emotk.features.pitch_grid import HOP
+from emotk.kernels.compiled import kernel
 
 LAG_GROUP = 4
 """The number of lags is a multiple of this."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from emotk.arrays import Floats
-from emotk.compiled import kernel
+from emotk.kernels.compiled import kernel
 
 
 @kernel

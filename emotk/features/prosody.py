@@ -9,18 +9,11 @@ import numpy as np
 
 from emotk.arrays import Floats, Integers
 from emotk.errors import EmotkError
-from emotk.features.framing import (
-    FULL_SCALE,
-    Features,
-    FrontEnd,
-    even_blocks,
-    frames_of,
-    power_spectra,
-    resampled,
-    samples_in,
-)
+from emotk.features.framing import even_blocks, frames_of, power_spectra, samples_in
+from emotk.features.front_end import Features, FrontEnd
 from emotk.features.pitch import TrackSettings
 from emotk.features.pitch_grid import RATE, at_shift
+from emotk.features.samples import FULL_SCALE, resampled
 from emotk.settings import setting, typed
 
 _LOW_BAND_TOP = 1000.0

@@ -4,7 +4,7 @@ import numpy as np
 
 from emotk.arrays import Floats
 from emotk.features.framing import count_frames
-from emotk.features.spectra_kernels import filter_energies
+from emotk.kernels.spectra import filter_energies
 
 _ENERGY_FLOOR = np.finfo(np.float32).eps
 

@@ -6,7 +6,7 @@ from typing import Any
 from emotk.errors import EmotkError
 from emotk.features.cepstra import Mfcc, MfccLowSettings, MfccSettings
 from emotk.features.encoder import Encoder, EncoderSettings
-from emotk.features.framing import AudioSettings, FrontEnd
+from emotk.features.front_end import AudioSettings, FrontEnd
 from emotk.features.pitch import F0, F0Settings, Pitch, PitchSettings
 from emotk.features.prosody import Prosody, ProsodySettings
 from emotk.features.voice import Voice, VoiceSettings

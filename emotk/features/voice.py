@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from emotk.arrays import Floats, Integers
-from emotk.features.framing import Features, FrontEnd, even_blocks, frames_of, power_spectra
+from emotk.features.framing import even_blocks, frames_of, power_spectra
+from emotk.features.front_end import Features, FrontEnd
 from emotk.features.pitch import F0, F0Settings, TrackSettings, deltas_within_runs
 from emotk.features.pitch_grid import RATE
 
@@ -43,7 +44,7 @@ class Voice(FrontEnd):
         self._bands = (band[:, None] == np.arange(1, len(_BAND_EDGES))).astype(np.float32)
 
     def _measure(self, piece: Floats, voiced: Integers, hertz: Floats) -> Floats:
-        from emotk.features.voice_kernels import measure_cycles
+        from emotk.kernels.voice import measure_cycles
 
         margin = np.zeros(self._margin, np.float32)
         middles = self._margin + np.rint((voiced + 0.5) * self.shift * RATE).astype(np.int64)

@@ -169,7 +169,7 @@ def warp_whole(frames: Floats) -> Floats:
 
 def warp_sliding(frames: Floats, window: int) -> Floats:
     """Warp by rank in a centred window. Frames near an end use the nearest whole window."""
-    from emotk.features.warping_kernels import warp_in_windows
+    from emotk.kernels.warping import warp_in_windows
 
     window, warped = min(window, len(frames)), np.empty(frames.shape, np.float32)
     warp_in_windows(frames.T.astype("f4", "C"), window, _normal_by_doubled_rank(window), warped)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from emotk.arrays import Floats, aligned, whole_lanes
+from emotk.arrays import Floats
+from emotk.kernels.padding import aligned, whole_lanes
 from emotk.models.gmm import Gmm, Statistics
 from emotk.settings import Settings, setting
 
@@ -68,7 +69,7 @@ class AdaptedScorer:
         self._changes[..., : len(models)] = changes[:, self._changed].T
 
     def _score_block(self, expanded: Floats, densities: Floats) -> Floats:
-        from emotk.models.gmm_kernels import choose_top, score_chosen
+        from emotk.kernels.gmm import choose_top, score_chosen
 
         chosen, relative = (np.empty((len(expanded), self._top), kind) for kind in ("u4", "f4"))
         choose_top(densities, chosen, relative)

@@ -10,8 +10,9 @@ from functools import cached_property
 
 import numpy as np
 
-from emotk.arrays import Floats, aligned, whole_lanes
+from emotk.arrays import Floats
 from emotk.errors import EmotkError
+from emotk.kernels.padding import aligned, whole_lanes
 
 _BLOCK_DENSITIES = 2**19
 """Log densities computed at once: few enough to stay in the cache."""
@@ -27,7 +28,7 @@ class Space:
 
     def expand(self, frames: Floats) -> Floats:
         """[z, z², 1] for each frame, and zeros up to whole lanes."""
-        from emotk.models.gmm_kernels import expand
+        from emotk.kernels.gmm import expand
 
         if frames.shape[1:] != self.centre.shape:
             raise EmotkError(f"a GMM of {len(self.centre)} dimensions cannot take these features.")
@@ -83,7 +84,7 @@ class Gmm:
 
     def log_likelihoods(self, frames: Floats) -> Floats:
         """The exact log density of each frame."""
-        from emotk.models.gmm_kernels import sum_densities
+        from emotk.kernels.gmm import sum_densities
 
         result, done = np.empty(len(frames), np.float32), 0
         for _, densities in self.blocks(frames):
@@ -120,7 +121,7 @@ class Statistics:
 
 def accumulate(gmm: Gmm, frames: Floats) -> Statistics:
     """The E step. It sums in float32, so give it a chunk of frames at a time."""
-    from emotk.models.gmm_kernels import add_statistics
+    from emotk.kernels.gmm import add_statistics
 
     sums, log_likelihood = aligned(*gmm.own_coefficients.T.shape), 0.0
     sums[:] = 0

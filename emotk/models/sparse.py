@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from emotk.arrays import LANES, Booleans, Floats, Integers, aligned, whole_lanes
-from emotk.compiled import kernel
-from emotk.lanes import load, store
+from emotk.arrays import Booleans, Floats, Integers
+from emotk.kernels.compiled import kernel
+from emotk.kernels.lanes import load, store
+from emotk.kernels.padding import LANES, aligned, whole_lanes
 
 
 @kernel

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from emotk.arrays import LANES, Floats, Integers, aligned, whole_lanes
-from emotk.compiled import kernel
-from emotk.lanes import exp, filled, larger, load, store
+from emotk.arrays import Floats, Integers
+from emotk.kernels.compiled import kernel
+from emotk.kernels.lanes import exp, filled, larger, load, store
+from emotk.kernels.padding import LANES, aligned, whole_lanes
 
 STATES = 3
 INSIDE, FIRST, LAST, ALONE = range(4)

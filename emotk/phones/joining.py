@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 Phones = NDArray[np.str_]
 
 
-def speech_frames(
+def frames_with_phones(
     table: Table, entries: Iterable[Entry], ctm: str | None
 ) -> Iterator[tuple[Entry, Phones]]:
     """Give each of a table's entries without its silent frames, and the phone of each frame left.

@@ -6,7 +6,8 @@ from functools import cache
 import numpy as np
 
 from emotk.arrays import Booleans, Floats, Integers
-from emotk.features.framing import FULL_SCALE, frames_of
+from emotk.features.framing import frames_of
+from emotk.features.samples import FULL_SCALE
 from emotk.phones.acoustics import AcousticModel
 
 # The model was trained with these.

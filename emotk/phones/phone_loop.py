@@ -8,7 +8,7 @@ so a phone's first two states depend only on its left neighbour and its last onl
 import numpy as np
 
 from emotk.arrays import Floats, Integers
-from emotk.compiled import kernel
+from emotk.kernels.compiled import kernel
 from emotk.phones.acoustics import NOISES, SILENCE, STATES, AcousticModel
 from emotk.phones.alphabets import ARPABET
 from emotk.phones.viterbi import best_path

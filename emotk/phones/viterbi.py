@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from emotk.arrays import Floats, Integers
-from emotk.compiled import kernel
+from emotk.kernels.compiled import kernel
 
 Arc = tuple[int, float]
 """The state that it comes from, and its score."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from emotk.arrays import Floats
-from emotk.features.framing import Features
+from emotk.features.front_end import Features
 from emotk.features.pooling import PoolSettings, statistics
 from emotk.models import linear
 from emotk.models.adaptation import AdaptedScorer, SupervectorSettings, mean_score, supervector

@@ -9,8 +9,8 @@ import numpy as np
 from emotk.arrays import Floats
 from emotk.errors import EmotkError
 from emotk.features.activity import is_telephone_band
-from emotk.features.framing import mono, resampled
 from emotk.features.pitch import PitchSettings
+from emotk.features.samples import mono, resampled
 from emotk.features.types import front_end_of
 from emotk.features.voice import VoiceSettings
 from emotk.systems.classifiers import classifiers_of

@@ -9,7 +9,7 @@ import soundfile
 from emotk.arrays import Floats
 from emotk.corpora.common import AUDIO_ENDINGS, find_files
 from emotk.errors import EmotkError
-from emotk.features.framing import mono
+from emotk.features.samples import mono
 from emotk.tables.datadir import Utterance, audio_of_path, read_audio_list
 
 _LIVE_READS_A_SECOND = 50

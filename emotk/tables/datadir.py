@@ -21,6 +21,7 @@ COLUMN_FILES = {
     "session": "utt2session",
     "fold": "utt2fold",
     "split": "utt2split",
+    "uniq": "utt2uniq",
 }
 
 
@@ -37,6 +38,8 @@ class Utterance:
     """Empty if it is not known."""
     recording: str = ""
     """The key in wav.scp, if the utterance is a segment."""
+    perturbation: str = ""
+    """Its line in utt2aug, if it is an augmented copy: what is done to its audio as it is read."""
 
 
 @dataclass(frozen=True)
@@ -134,7 +137,12 @@ def read_audio_list(path: StrPath) -> list[Utterance]:
             raise EmotkError(f"{utt2spk} has no speaker for {some(missing)}.")
     else:
         speakers = speakers_beside(wav_scp, recordings) if wav_scp.name == "wav.scp" else {}
-    return [replace(each, speaker=speakers.get(each.key, "")) for each in utterances]
+    utt2aug = wav_scp.with_name("utt2aug")
+    perturbations = read_list(utt2aug) if wav_scp.name == "wav.scp" and _present(utt2aug) else {}
+    return [
+        replace(u, speaker=speakers.get(u.key, ""), perturbation=perturbations.get(u.key, ""))
+        for u in utterances
+    ]
 
 
 def read_data_dir(folder: StrPath) -> DataDir:
@@ -177,8 +185,18 @@ def write_data_dir(folder: StrPath, data: DataDir, notes: Iterable[str] | None =
     lists["spk2utt"] = {speaker: " ".join(keys) for speaker, keys in by_speaker.items()}
     if any(each.recording or each.channel is not None for each in utterances):
         lists["segments"] = {each.key: _segment_line(each) for each in utterances}
+    if perturbations := {each.key: each.perturbation for each in utterances if each.perturbation}:
+        lists["utt2aug"] = perturbations
     lists["wav.scp"] = {each.recording or each.key: each.audio for each in utterances}
-    names = ["wav.scp", "segments", "utt2spk", "spk2utt", "notes", *COLUMN_FILES.values()]
+    names = [
+        "wav.scp",
+        "segments",
+        "utt2spk",
+        "spk2utt",
+        "utt2aug",
+        "notes",
+        *COLUMN_FILES.values(),
+    ]
     record = root / _WRITTEN
     ours = record.read_text().split() if record.exists() else []
     for name in names:

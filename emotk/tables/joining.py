@@ -26,6 +26,8 @@ def common_lineage(parts: Mapping[str, Lineage]) -> Lineage:
         first.steps if is_alike else (),
         first.timing if all(each.timing == first.timing for each in parts.values()) else None,
         tuple(sorted({each for part in parts.values() for each in part.classes})),
+        first.is_ratings,
+        first.columns,
     )
 
 

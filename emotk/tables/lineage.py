@@ -41,6 +41,10 @@ class Lineage:
     timing: Timing | None = None
     classes: tuple[str, ...] = ()
     """The names of the columns, in a table of scores."""
+    is_ratings: bool = False
+    """Whether those columns are predicted ratings, such as arousal, and not classes."""
+    columns: tuple[str, ...] = ()
+    """The names of the columns, in a table of features, where they are known."""
 
     def then(self, command: str, settings: Mapping[str, Value]) -> "Lineage":
         return replace(self, steps=(*self.steps, Step(command, settings)))
@@ -58,6 +62,8 @@ class Lineage:
                 tuple(_step(each) for each in stored["steps"]),
                 None if timing is None else Timing(**{k: float(v) for k, v in timing.items()}),
                 tuple(str(each) for each in stored["classes"]),
+                bool(stored.get("is_ratings")),
+                tuple(str(each) for each in stored.get("columns", ())),
             )
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError, OverflowError):
             raise EmotkError(f"{name} is damaged: its lineage cannot be read.") from None

@@ -7,7 +7,7 @@ import scipy.signal
 from helpers import InMemory, voice
 
 from emotk.api import extract_features
-from emotk.features.pieces import PieceSettings, pieces_of
+from emotk.audio.pieces import PieceSettings, pieces_of
 from emotk.features.pooling import PoolSettings, statistics
 from emotk.features.voice import COLUMNS
 from emotk.models import em

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from emotk.arrays import LANES, Floats, Integers
-from emotk.compiled import kernel
-from emotk.lanes import filled, larger, load, store
+from emotk.arrays import Floats, Integers
+from emotk.kernels.compiled import kernel
+from emotk.kernels.lanes import filled, larger, load, store
+from emotk.kernels.padding import LANES
 
 _POINT = 2 * LANES
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from emotk.arrays import Floats, Integers
-from emotk.compiled import kernel
+from emotk.kernels.compiled import kernel
 
 _SEARCH = 0.12
 """A cycle is looked for within this share of the tracked period."""

@@ -14,8 +14,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from emotk.arrays import LANES
-from emotk.compiled import kernel
+from emotk.kernels.compiled import kernel
+from emotk.kernels.padding import LANES
 
 _FLOATS, _INTEGERS = (ir.VectorType(each, LANES) for each in (ir.FloatType(), ir.IntType(32)))
 

@@ -8,10 +8,10 @@ import soundfile
 import soxr
 from helpers import entries, values, voice, write, write_pairs
 
-from emotk.tables import decoding
-from emotk.tables.audio import AudioReader
+from emotk.audio import decoding
+from emotk.audio.clips import AudioReader
+from emotk.audio.recordings import Recordings
 from emotk.tables.datadir import Utterance, read_audio_list
-from emotk.tables.recordings import Recordings
 
 SPEECH = np.tile(voice(), 3)
 

@@ -6,12 +6,12 @@ from contextlib import contextmanager
 import xxhash
 
 from emotk.arrays import Floats
+from emotk.audio import decoding
+from emotk.audio.recordings import Recordings
 from emotk.errors import EmotkError
-from emotk.features.framing import mono, resampled
-from emotk.tables import decoding
+from emotk.features.samples import mono, resampled
 from emotk.tables.datadir import Utterance
 from emotk.tables.entry import SILENCE
-from emotk.tables.recordings import Recordings
 
 MAX_OVERSHOOT = 0.5
 """Seconds by which a segment may end past its audio, as in Kaldi."""

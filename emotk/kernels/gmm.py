@@ -9,9 +9,20 @@ import math
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from emotk.arrays import LANES, Floats, Integers
-from emotk.compiled import kernel
-from emotk.lanes import at_least, bit_count, exp, filled, larger, largest, load, store, total
+from emotk.arrays import Floats, Integers
+from emotk.kernels.compiled import kernel
+from emotk.kernels.lanes import (
+    at_least,
+    bit_count,
+    exp,
+    filled,
+    larger,
+    largest,
+    load,
+    store,
+    total,
+)
+from emotk.kernels.padding import LANES
 
 NEGLIGIBLE = np.float32(-12.0)
 """A Gaussian this far under a frame's best, in log density, has a posterior under 0.00001."""

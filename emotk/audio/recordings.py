@@ -11,7 +11,7 @@ from typing import Any
 import xxhash
 
 from emotk import files
-from emotk.tables import decoding
+from emotk.audio import decoding
 from emotk.tables.datadir import Utterance
 from emotk.tables.streams import is_command, note_command, open_input
 

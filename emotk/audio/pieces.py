@@ -7,7 +7,8 @@ import numpy as np
 
 from emotk.arrays import Floats
 from emotk.features.activity import DIGITAL_SILENCE_DB
-from emotk.features.framing import FULL_SCALE, even_blocks, frames_of
+from emotk.features.framing import even_blocks, frames_of
+from emotk.features.samples import FULL_SCALE
 from emotk.settings import Settings, setting
 
 LONGEST_SECONDS = 15

@@ -1,0 +1,1 @@
+"""Audio: decoding, recordings, voice activity and augmentation."""

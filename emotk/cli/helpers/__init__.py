@@ -1,0 +1,1 @@
+"""Commands that only recipes call. They run as `emotk NAME`, and are not on PATH."""

@@ -1,0 +1,1 @@
+"""Compiled loops. numba's internals and unchecked memory access stay in this folder."""

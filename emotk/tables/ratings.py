@@ -1,0 +1,40 @@
+"""Ratings such as arousal: a list `utt2NAME` for each, in a data directory."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from emotk.arrays import Floats
+from emotk.errors import EmotkError, excerpt
+from emotk.files import StrPath
+from emotk.tables.lists import read_list
+from emotk.tables.sheets import parse_number
+
+
+def target_names(text: str) -> tuple[str, ...]:
+    """The names in `--target arousal,valence`, sorted as the columns of scores are."""
+    return tuple(sorted({name.strip().lower() for name in text.split(",")} - {""}))
+
+
+def _read_column(folder: StrPath, target: str) -> dict[str, float]:
+    path = Path(folder, f"utt2{target}")
+    if not path.exists():
+        raise EmotkError(
+            f"there is no {path}. --target needs a data directory whose table had that column."
+        )
+    ratings = {}
+    for key, text in read_list(path, allow_empty=True).items():
+        if text:
+            ratings[key] = parse_number(text, f"{path}, key {key}")
+            if not math.isfinite(ratings[key]):
+                raise EmotkError(f"{path}, key {key}: {excerpt(text)} is not a rating.")
+    return ratings
+
+
+def read_ratings(folder: StrPath, targets: Sequence[str]) -> dict[str, Floats]:
+    """A value for each target, NaN where it is missing, of each utterance that has any."""
+    columns = [_read_column(folder, target) for target in targets]
+    keys = sorted({key for column in columns for key in column})
+    return {key: np.array([column.get(key, np.nan) for column in columns]) for key in keys}
