@@ -117,8 +117,8 @@ class Mfcc(FrontEnd):
     """Rows are c1..cN and c0, then their deltas, then their delta-deltas."""
 
     def __init__(self, settings: MfccSettings) -> None:
-        from emotk.kernels import cepstra as cepstra_kernels
         from emotk.features.spectra import FilterBank
+        from emotk.kernels import cepstra as cepstra_kernels
 
         self._kernels, self.settings = cepstra_kernels, settings
         self.rate = settings.sample_rate
