@@ -9,7 +9,7 @@ from emotk.arrays import Floats
 from emotk.audio import decoding
 from emotk.audio.recordings import Recordings
 from emotk.errors import EmotkError
-from emotk.features.samples import mono, resampled
+from emotk.features.samples import mix_down, resampled
 from emotk.tables.datadir import Utterance
 from emotk.tables.entry import SILENCE
 
@@ -23,16 +23,19 @@ def _is_constant(samples: Floats) -> bool:
 
 
 class Clip:
-    """One utterance in an open recording. Its blocks can be read once."""
+    """One utterance in an open recording. Its blocks can be read once, mixed or by channel."""
 
     def __init__(self, sound: decoding.Sound, utterance: Utterance, channel: int | None) -> None:
         self.source_rate: int = sound.samplerate
+        self.channels: int = sound.channels
+        """Of the recording. Those of all its audio tracks are counted, in order."""
         self._sound = sound
         self._name = utterance.audio
-        self._channel = channel if utterance.channel is None else utterance.channel
-        if (self._channel or 0) >= sound.channels:
+        self.channel = channel if utterance.channel is None else utterance.channel
+        """The one that the segment or the user chose, if any."""
+        if (self.channel or 0) >= sound.channels:
             raise EmotkError(
-                f"{self._name} has no channel {self._channel}: it has {sound.channels}, "
+                f"{self._name} has no channel {self.channel}: it has {sound.channels}, "
                 "counted from 0."
             )
         length = sound.frames / self.source_rate
@@ -53,10 +56,13 @@ class Clip:
         self._hash = xxhash.xxh3_64()
         self._is_silent = True
 
-    def _mono_blocks(self) -> Iterator[Floats]:
+    def _source_blocks(self) -> Iterator[Floats]:
         decoding.seek(self._sound, self._first, self._name)
-        for block in decoding.read_blocks(self._sound, self._count, self._name):
-            samples = mono(block, self._channel)
+        return decoding.read_blocks(self._sound, self._count, self._name)
+
+    def _mono_blocks(self) -> Iterator[Floats]:
+        for block in self._source_blocks():
+            samples = mix_down(block, self.channel)
             self._hash.update(samples.data)
             self._is_silent = (
                 self._is_silent and _is_constant(samples[::97]) and _is_constant(samples)
@@ -66,6 +72,10 @@ class Clip:
     def blocks(self, rate: int) -> Iterator[Floats]:
         """Consecutive blocks of float32 mono samples, -1 to 1, at `rate`."""
         return resampled(self._mono_blocks(), self.source_rate, rate)
+
+    def channel_blocks(self, rate: int) -> Iterator[Floats]:
+        """Like `blocks`, but all channels, as (samples, channels). No fingerprint is taken."""
+        return resampled(self._source_blocks(), self.source_rate, rate, self.channels)
 
     @property
     def fingerprint(self) -> int:

@@ -14,8 +14,19 @@ FULL_SCALE = 32768.0
 """Samples are read as -1 to 1. Energies are stated on the 16-bit scale, as Kaldi's are."""
 
 
+def mix_down(samples: Floats, channel: int | None = None) -> Floats:
+    """One channel of (samples, channels), or the mean of all, as float32."""
+    if channel is not None or samples.shape[1] == 1:
+        return np.ascontiguousarray(samples[:, channel or 0], np.float32)
+    weights = np.full(samples.shape[1], 1 / samples.shape[1], samples.dtype)
+    # A channel of inverted polarity would cancel the first, so it is subtracted.
+    products = samples.T @ samples
+    weights[products[0] < -0.9 * np.sqrt(products[0, 0]) * np.sqrt(products.diagonal())] *= -1
+    return np.ascontiguousarray(samples @ weights, np.float32)
+
+
 def mono(samples: NDArray[Any], channel: int | None = None) -> Floats:
-    """One channel or the mean of all, from (samples,) or (samples, channels), as float32."""
+    """Check a caller's (samples,) or (samples, channels), and mix them down to float32."""
     samples = np.asarray(samples)
     if samples.dtype == np.int16:
         samples = samples / FULL_SCALE
@@ -25,24 +36,21 @@ def mono(samples: NDArray[Any], channel: int | None = None) -> Floats:
         or samples.size > _MOST_CHANNELS * len(samples)
     ):
         raise EmotkError("samples must be floats or 16-bit integers, shaped (samples, channels).")
-    if samples.ndim == 2 and channel is None and samples.shape[1] > 1:
-        shares = np.full(samples.shape[1], 1 / samples.shape[1], samples.dtype)
-        # A channel that is wired the other way round would cancel the first.
-        products = samples.T @ samples
-        shares[products[0] < -0.9 * np.sqrt(products[0, 0]) * np.sqrt(products.diagonal())] *= -1
-        samples = samples @ shares
-    return np.ascontiguousarray(
-        samples[:, channel or 0] if samples.ndim == 2 else samples, np.float32
-    )
+    if not np.isfinite(samples).all():
+        raise EmotkError("some samples are NaN or infinite. Give finite values from -1 to 1.")
+    return mix_down(samples, channel) if samples.ndim == 2 else mix_down(samples[:, None])
 
 
-def resampled(blocks: Iterable[Floats], rate: int, wanted: int) -> Iterator[Floats]:
+def resampled(
+    blocks: Iterable[Floats], rate: int, wanted: int, channels: int = 1
+) -> Iterator[Floats]:
+    """Resample consecutive blocks of (samples,) or (samples, channels) as one signal."""
     if rate == wanted:
         yield from blocks
         return
     import soxr
 
-    resampler = soxr.ResampleStream(rate, wanted, 1)
+    resampler = soxr.ResampleStream(rate, wanted, channels)
     # Each block is held back, so that a short clip comes out in one piece.
     held: Floats | None = None
     for block in blocks:

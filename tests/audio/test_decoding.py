@@ -1,4 +1,5 @@
 import struct
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import av
@@ -11,20 +12,27 @@ from helpers import entries, values, voice, write, write_pairs
 from emotk.audio import decoding
 from emotk.audio.clips import AudioReader
 from emotk.audio.recordings import Recordings
+from emotk.errors import EmotkError
+from emotk.features.samples import mono
 from emotk.tables.datadir import Utterance, read_audio_list
 
 SPEECH = np.tile(voice(), 3)
 
 
-def heard(audio, rate=16000, **segment):
+@contextmanager
+def opened(audio, **segment):
     utterance = Utterance("u", str(audio), **segment)
-    recordings = Recordings([utterance])
-    reader = AudioReader(recordings)
-    with reader.open(utterance) as clip:
-        samples = np.concatenate([np.empty(0, "f4"), *clip.blocks(rate)])
-    reader.close()
-    recordings.close()
-    return samples
+    with (
+        closing(Recordings([utterance])) as recordings,
+        closing(AudioReader(recordings)) as reader,
+        reader.open(utterance) as clip,
+    ):
+        yield clip
+
+
+def heard(audio, rate=16000, **segment):
+    with opened(audio, **segment) as clip:
+        return np.concatenate([np.empty(0, "f4"), *clip.blocks(rate)])
 
 
 def encode(path, codec, rate=16000, **options):
@@ -211,3 +219,18 @@ def test_real_oddities(emotk, real_data):
     assert len(heard(odd / "stereo-48k-extra-chunks.wav", 48000)) == 172972
     write("wav.scp", f"u {odd}/123_1ulaw_shn.sph")
     assert "sph2pipe -f wav" in emotk.fails("extract-feats", "wav.scp", "f.h5")
+
+
+def test_all_channels_are_read_in_one_pass(emotk):
+    stereo = np.stack([SPEECH, SPEECH[::-1]], axis=1)
+    soundfile.write("a.wav", stereo, 16000, "FLOAT")
+    with opened("a.wav") as clip:
+        assert (clip.channels, clip.channel) == (2, None)
+        found = np.concatenate(list(clip.channel_blocks(8000)))
+    np.testing.assert_allclose(found, soxr.resample(stereo, 16000, 8000), atol=1e-6)
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
+def test_a_callers_samples_must_be_finite(value):
+    with pytest.raises(EmotkError, match="NaN or infinite"):
+        mono(np.array([0, value, 0]))
