@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 import numpy as np
 
 from emotk.errors import EmotkError, counted, some
+from emotk.models.held_out import assign_folds, connected
 from emotk.tables.datadir import DataDir
 
 Keys = list[str]
@@ -57,20 +58,11 @@ def groups(data: DataDir, by: str) -> list[Keys]:
     if by == "utterance":
         return [[key] for key in sorted(each.key for each in data.utterances)]
     # Speakers who share a session are one group.
-    parent: dict[str, str] = {}
-
-    def root(name: str) -> str:
-        while (above := parent.setdefault(name, name)) != name:
-            parent[name], name = parent[above], above
-        return name
-
     names = {
         u.key: f"speaker {u.speaker}" if u.speaker else f"key {u.key}" for u in data.utterances
     }
-    for key, session in sessions.items():
-        first, second = sorted([root(names[key]), root(f"~session {session}")])
-        parent[second] = first
-    return _gathered((key, root(name)) for key, name in names.items())
+    links = ((names[key], f"~session {session}") for key, session in sessions.items())
+    return _gathered(zip(names, connected(names.values(), links), strict=True))
 
 
 def deal(data: DataDir, units: Sequence[Keys], shares: Sequence[float], seed: int) -> list[Keys]:
@@ -87,16 +79,9 @@ def deal(data: DataDir, units: Sequence[Keys], shares: Sequence[float], seed: in
         for key in unit:
             sizes[at, classes[labels.get(key, "")]] += 1
     sizes /= np.maximum(sizes.sum(axis=0), 1)
-    order = np.random.default_rng(seed).permutation(len(units))
-    order = order[np.argsort(-sizes[order].max(axis=1), kind="stable")]
-    filled, parts = np.zeros((len(shares), len(classes))), [Keys() for _ in shares]
-    for done, at in enumerate(order):
-        # How full each part would be, against its share, in the classes of this group.
-        fullness = (filled + sizes[at] / 2) @ sizes[at] / shares
-        empty = [part for part, keys in enumerate(parts) if not keys]
-        chosen = empty[0] if len(empty) == len(units) - done else int(fullness.argmin())
-        filled[chosen] += sizes[at]
-        parts[chosen] += units[at]
+    parts = [Keys() for _ in shares]
+    for unit, part in zip(units, assign_folds(sizes, shares, seed), strict=True):
+        parts[part] += unit
     return parts
 
 

@@ -1,7 +1,6 @@
-"""Choosing on held-out training speakers: the inner folds, and the measure."""
+"""Assigning groups of utterances to folds, and choosing among models on held-out folds."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -10,24 +9,75 @@ from emotk.arrays import Floats, Integers
 MOST_FOLDS = 10
 
 
-def inner_folds(speakers: Sequence[str], classes: Sequence[str]) -> Integers:
+def connected(names: Iterable[str], links: Iterable[tuple[str, str]]) -> list[str]:
+    """For each name, the first in sorted order of all the names that `links` join it to."""
+    parent: dict[str, str] = {}
+
+    def root(name: str) -> str:
+        while (above := parent.setdefault(name, name)) != name:
+            parent[name], name = parent[above], above
+        return name
+
+    for link in links:
+        first, second = sorted(map(root, link))
+        parent[second] = first
+    return [root(name) for name in names]
+
+
+def assign_folds(sizes: Floats, shares: Sequence[float], seed: int | None = None) -> Integers:
+    """A fold for each group, so that each fold gets near its share of every class.
+
+    `sizes` is shaped (groups, classes). The largest groups are placed first, each in the fold that
+    is least full in that group's classes. Groups of one size are taken in the order given, or in
+    a random one if there is a seed. No fold stays empty while there are groups enough.
+    """
+    count = len(sizes)
+    order = np.arange(count) if seed is None else np.random.default_rng(seed).permutation(count)
+    order = order[np.argsort(-sizes[order].max(axis=1), kind="stable")]
+    folds, filled = np.zeros(count, int), np.zeros((len(shares), sizes.shape[1]))
+    empty = set(range(len(shares)))
+    for done, group in enumerate(order):
+        fullness = (filled + sizes[group] / 2) @ sizes[group] / shares
+        folds[group] = fold = min(empty) if len(empty) == count - done else int(fullness.argmin())
+        filled[fold] += sizes[group]
+        empty.discard(fold)
+    return folds
+
+
+def _even_folds(groups: Sequence[str] | Integers, most: int) -> Integers:
+    """A fold for each utterance, given its group."""
+    _, members, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    return assign_folds(sizes[:, None].astype(float), [1.0] * min(most, len(sizes)))[members]
+
+
+def inner_folds(
+    speakers: Sequence[str], classes: Sequence[str] | None, originals: Sequence[str] | None = None
+) -> Integers:
     """A fold for each utterance, given in key order. Speakers stay whole, and folds are even.
 
-    With one speaker, or none known, each class's utterances are dealt out in turn. So are those of
-    a class that one fold would hold alone, which no model could then get right.
+    With one speaker, or none known (""), each class's utterances go to the folds in turn. So do
+    those of a class that one fold would hold alone, which no model could then get right.
+    Utterances with the same entry in `originals` always share a fold. Regression has no `classes`.
     """
-    names, sizes = np.array(classes), Counter(speakers)
-    turns: Integers = np.argsort(np.argsort(names, kind="stable"))
-    if len(sizes) < 2 or "" in sizes:
-        return turns % min(MOST_FOLDS, len(classes))
-    filled = [0] * min(MOST_FOLDS, len(sizes))
-    fold_of = {}
-    for speaker in sorted(sizes, key=lambda name: (-sizes[name], name)):
-        fold_of[speaker] = filled.index(min(filled))
-        filled[fold_of[speaker]] += sizes[speaker]
-    folds = np.array([fold_of[each] for each in speakers])
-    confined = [name for name in set(classes) if np.ptp(folds[names == name]) == 0]
-    return np.where(np.isin(names, confined), turns % len(filled), folds)
+    count = len(speakers)
+    labels = np.zeros(count, int) if classes is None else np.unique(classes, return_inverse=True)[1]
+    originals = [str(at) for at in range(count)] if originals is None else originals
+    _, firsts, sources = np.unique(originals, return_index=True, return_inverse=True)
+    by_class = (labels[firsts] * count + firsts)[sources]
+    # A copy may stand under another speaker's name, as Kaldi's sp0.9-03 does for 03.
+    names = [f"~{each}" for each in originals]
+    links = (
+        (name, f" {speaker}") for name, speaker in zip(names, speakers, strict=True) if speaker
+    )
+    groups = connected(names, links)
+    if not any(speakers) or len(set(groups)) < 2:
+        return _even_folds(by_class, MOST_FOLDS)
+    folds = _even_folds(groups, MOST_FOLDS)
+    confined = [label for label in np.unique(labels) if np.ptp(folds[labels == label]) == 0]
+    if confined:
+        in_turn = _even_folds(by_class, int(folds.max()) + 1)
+        folds = np.where(np.isin(labels[firsts][sources], confined), in_turn, folds)
+    return folds
 
 
 def balanced_weights(truth: Integers) -> Floats:
