@@ -1,57 +1,17 @@
-import importlib
 import logging
-import shlex
 from dataclasses import replace
 from pathlib import Path
 
 import click
 
 from emotk.cli._command import command
-from emotk.corpora import folders, table
 from emotk.corpora.columns import HEADINGS
-from emotk.corpora.common import Corpus, choose_labels, with_test
+from emotk.corpora.common import ImportOptions, choose_labels, with_test
+from emotk.corpora.loading import LAYOUTS, import_corpus
 from emotk.errors import EmotkError, excerpt
-from emotk.tables.datadir import Utterance, audio_of_path, read_data_dir, write_data_dir
-from emotk.tables.streams import is_command
+from emotk.tables.datadir import write_data_dir
 
 log = logging.getLogger(__name__)
-
-LAYOUTS = {
-    "auto": "corpus.tsv, corpus.csv or folders of audio, one a class",
-    "table": "corpus.tsv or corpus.csv",
-    "folders": "folders of audio, one a class",
-    "emodb": "EmoDB audio, such as 03a01Fa.wav",
-    "ravdess": "RAVDESS speech, such as 03-01-05-01-02-01-12.wav",
-    "isl": "segments.tsv and votes.tsv",
-    "vp": "corpus.tsv or corpus.csv",
-    "ldc": "recording with its transcript, such as cc_001.sph and cc_001.txt",
-}
-_TABLE_KINDS = ("auto", "table", "vp")
-
-
-def _anchored(utterance: Utterance) -> Utterance:
-    """Keep an entry valid from any working directory."""
-    if is_command(utterance.audio):
-        return replace(utterance, audio=f"cd {shlex.quote(str(Path.cwd()))} && {utterance.audio}")
-    return replace(utterance, audio=audio_of_path(utterance.audio))
-
-
-def _import(kind: str, source: Path, chosen: dict[str, str]) -> Corpus:
-    if not source.is_dir():
-        return table.read(source, chosen)
-    if (source / "wav.scp").exists():
-        data = read_data_dir(source)
-        return Corpus(replace(data, utterances=[_anchored(each) for each in data.utterances]))
-    corpus: Corpus | None = None
-    if kind not in _TABLE_KINDS:
-        corpus = importlib.import_module(f"emotk.corpora.{kind}").read(source)
-    if corpus is None and (manifest := table.find_table(source, "corpus")):
-        corpus = table.read(manifest, chosen)
-    if corpus is None and kind == "auto":
-        corpus = folders.read(source)
-    if corpus is None:
-        raise EmotkError(f"{source} has no {LAYOUTS[kind]}, and is not a data directory.")
-    return corpus
 
 
 @command(
@@ -103,9 +63,9 @@ def main(
     for name, heading in chosen.items():
         if name not in HEADINGS or not heading:
             raise EmotkError(f"--column {excerpt(name)} must read NAME=HEADING, as in label=Mood.")
-    corpus = _import(kind, source, chosen)
+    corpus = import_corpus(kind, source, ImportOptions(chosen))
     if test:
-        corpus = with_test(corpus, _import("auto", test, chosen))
+        corpus = with_test(corpus, import_corpus("auto", test, ImportOptions(chosen)))
     if labels:
         corpus = choose_labels(corpus, labels)
     data = corpus.data

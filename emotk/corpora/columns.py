@@ -1,8 +1,7 @@
 """Reading a user's table by the meaning of its columns, however they are headed."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -124,11 +123,3 @@ def read_records(
         )
         for number, row in rows
     ]
-
-
-def one_spelling(values: Iterable[str]) -> list[str]:
-    """Spell `Anger` and `anger` alike: as the commoner is, or in lower case if they tie."""
-    tidy = [" ".join(each.split()) for each in values]
-    counts = Counter(tidy)
-    usual = {each.casefold(): each for each in sorted(counts, key=lambda e: (counts[e], e))}
-    return [usual[each.casefold()] for each in tidy]

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from emotk.corpora.columns import one_spelling
 from emotk.errors import EmotkError, counted, excerpt, some, tallied
 from emotk.tables.datadir import DataDir
+from emotk.tables.names import one_spelling
 
 AUDIO_ENDINGS = (
     *(".wav", ".flac", ".ogg", ".opus", ".mp3", ".sph", ".m4a", ".mp4", ".webm"),
@@ -20,6 +20,14 @@ class Corpus:
     data: DataDir
     notes: list[str] = field(default_factory=list)
     """What a reader of the results should know, a sentence each."""
+
+
+@dataclass(frozen=True)
+class ImportOptions:
+    headings: Mapping[str, str] = field(default_factory=dict)
+    """The heading that the user has given for a column, by the column's name."""
+    partial_labels: bool = False
+    """Whether some utterances may have no label."""
 
 
 def find_files(root: Path, endings: tuple[str, ...]) -> list[Path]:

@@ -10,11 +10,12 @@ from itertools import combinations
 from pathlib import Path
 
 from emotk.corpora import table, trl
-from emotk.corpora.columns import one_spelling, read_records
+from emotk.corpora.columns import read_records
 from emotk.corpora.common import Corpus, find_files
 from emotk.errors import EmotkError, counted, some, tallied
 from emotk.evaluation.metrics import cohen_kappa
 from emotk.tables.datadir import DataDir
+from emotk.tables.names import one_spelling
 
 _HALVES = ("dev1", "dev2")
 

@@ -7,11 +7,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from emotk import files
-from emotk.corpora.columns import Record, one_spelling, read_records
+from emotk.corpora.columns import Record, read_records
 from emotk.corpora.common import Corpus, as_key
 from emotk.errors import EmotkError, excerpt, some
-from emotk.tables.datadir import DataDir, Utterance, audio_of_path
+from emotk.tables.datadir import RESERVED_COLUMNS, DataDir, Utterance, audio_of_path
 from emotk.tables.lists import check_key
+from emotk.tables.names import column_name, one_spelling
+from emotk.tables.speakers import tidy_speakers
 
 
 def _locate(record: Record, folder: Path) -> str:
@@ -60,16 +62,21 @@ def _utterance(record: Record, path: str, name: str, speaker: str) -> Utterance:
     return Utterance(key, audio_of_path(path), start, end, number, speaker, name * is_part)
 
 
-def data_of(records: Sequence[Record], folder: Path) -> DataDir:
+def data_of(records: Sequence[Record], folder: Path, partial_labels: bool = False) -> DataDir:
     present = records[0].cells.keys()
     paths = [_locate(record, folder) for record in records]
     names = names_of_files(paths)
     values: dict[str, list[str]] = {
-        name: one_spelling(record[name] for record in records)
-        for name in ("speaker", "label", "session", "fold", "split")
+        name: one_spelling(
+            r.cells[name] if name == "label" and partial_labels else r[name] for r in records
+        )
+        for name in ("label", "session", "fold", "split")
         if name in present
     }
-    speakers = map(as_key, values.pop("speaker", [""] * len(records)))
+    speakers = tidy_speakers(record.cells.get("speaker", "") for record in records)
+    for heading in records[0].others:
+        if (name := column_name(heading)) and name not in RESERVED_COLUMNS:
+            values[name] = [" ".join(record.others[heading].split()) for record in records]
     if "text" in present:
         values["text"] = [" ".join(record.cells["text"].split()) for record in records]
     utterances = list(map(_utterance, records, paths, map(names.__getitem__, paths), speakers))
@@ -77,13 +84,19 @@ def data_of(records: Sequence[Record], folder: Path) -> DataDir:
     if repeated := {key for key, count in Counter(keys).items() if count > 1}:
         last = max(at for at, key in enumerate(keys) if key in repeated)
         raise EmotkError(f"{records[last].where}: listed more than once: {some(repeated)}.")
-    return DataDir(utterances, {k: dict(zip(keys, v, strict=True)) for k, v in values.items()})
+    return DataDir(
+        utterances,
+        {
+            name: {k: v for k, v in zip(keys, cells, strict=True) if v or name == "text"}
+            for name, cells in values.items()
+        },
+    )
 
 
-def read(path: Path, chosen: Mapping[str, str] = {}) -> Corpus:
+def read(path: Path, chosen: Mapping[str, str] = {}, partial_labels: bool = False) -> Corpus:
     records = read_records(path, ["path"], chosen)
-    unused = [f"Did not use the columns {some(records[0].others, 20)}."] * bool(records[0].others)
-    return Corpus(data_of(records, path.parent), unused)
+    unused = [f"Kept the other columns {some(records[0].others, 20)}."] * bool(records[0].others)
+    return Corpus(data_of(records, path.parent, partial_labels), unused)
 
 
 def find_table(folder: Path, stem: str) -> Path | None:

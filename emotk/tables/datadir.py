@@ -10,19 +10,18 @@ from pathlib import Path
 from emotk import files
 from emotk.errors import EmotkError, counted, excerpt, some, tallied
 from emotk.files import StrPath
-from emotk.tables.lists import read_labels, read_list, write_list
+from emotk.tables.lists import is_present, read_labels, read_list, write_list
+from emotk.tables.names import column_name
+from emotk.tables.speakers import UNKNOWN, originals_beside
+from emotk.tables.speakers import read_speakers as read_speakers
+from emotk.tables.speakers import speakers_beside as speakers_beside
 from emotk.tables.streams import is_command
 
 _WRITTEN = ".written"
 """Names the lists that emotk wrote in a folder, and so may replace."""
-COLUMN_FILES = {
-    "label": "utt2label",
-    "text": "text",
-    "session": "utt2session",
-    "fold": "utt2fold",
-    "split": "utt2split",
-    "uniq": "utt2uniq",
-}
+COMPLETE_COLUMNS = ("label", "text", "session", "fold", "split")
+"""These have a line for every utterance. Any other column may lack some."""
+RESERVED_COLUMNS = (*COMPLETE_COLUMNS, "spk", "aug", "uniq")
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +45,7 @@ class Utterance:
 class DataDir:
     utterances: list[Utterance]
     columns: dict[str, dict[str, str]] = field(default_factory=dict)
-    """The lists that it has, under the names in COLUMN_FILES."""
+    """`text`, and each list utt2NAME under its NAME, but for utt2spk and utt2aug."""
 
     def describe(self) -> str:
         speakers = {each.speaker for each in self.utterances} - {""}
@@ -65,7 +64,10 @@ class DataDir:
 
     def subset(self, keys: Iterable[str]) -> "DataDir":
         chosen = sorted(keys)
-        columns = {name: {key: each[key] for key in chosen} for name, each in self.columns.items()}
+        columns = {
+            name: {key: column[key] for key in chosen if key in column}
+            for name, column in self.columns.items()
+        }
         return DataDir([self._by_key[key] for key in chosen], columns)
 
 
@@ -77,9 +79,8 @@ def audio_of_path(path: StrPath) -> str:
     return f"cat {shlex.quote(name)} |" if is_command(name) or name != name.strip() else name
 
 
-def _present(path: Path) -> bool:
-    files.note_input(path, is_text=True)
-    return path.exists()
+def _file_name(column: str) -> str:
+    return "text" if column == "text" else f"utt2{column}"
 
 
 def _segment(key: str, line: str, recordings: Mapping[str, str], path: Path) -> Utterance:
@@ -103,67 +104,75 @@ def _segment(key: str, line: str, recordings: Mapping[str, str], path: Path) -> 
     return Utterance(key, audio, start, None if end == -1 else end, channel, recording=recording)
 
 
-def read_speakers(path: StrPath) -> dict[str, str]:
-    """Read an utt2spk. One that maps each key to itself is Kaldi's way to say "not known"."""
-    speakers = read_list(path)
-    if all(key == speaker for key, speaker in speakers.items()):
-        return dict.fromkeys(speakers, "")
-    return speakers
-
-
-def speakers_beside(path: Path, keys: Iterable[str]) -> dict[str, str]:
-    """The speakers of the data directory that holds `path`, if its utt2spk covers `keys`."""
-    utt2spk = path.with_name("utt2spk")
-    speakers = read_speakers(utt2spk) if _present(utt2spk) else {}
-    return speakers if all(key in speakers for key in keys) else {}
-
-
 def read_audio_list(path: StrPath) -> list[Utterance]:
     """Read AUDIO, a data directory or a wav.scp, in the order of its lines."""
     given = Path(str(path).removeprefix("scp:").removeprefix("scp,p:"))
     is_folder = given.is_dir()
     wav_scp = given / "wav.scp" if is_folder else given
-    if is_folder and not _present(wav_scp):
+    if is_folder and not is_present(wav_scp):
         raise EmotkError(f"{given} has no wav.scp. Make a data directory with prepare-data.")
     recordings = read_list("-" if str(wav_scp) == "-" else wav_scp)
-    if is_folder and _present(segments := given / "segments"):
+    if is_folder and is_present(segments := given / "segments"):
         lines = read_list(segments)
         utterances = [_segment(key, line, recordings, segments) for key, line in lines.items()]
     else:
         utterances = [Utterance(key, audio) for key, audio in recordings.items()]
-    if is_folder and _present(utt2spk := given / "utt2spk"):
+    if is_folder and is_present(utt2spk := given / "utt2spk"):
         speakers = read_speakers(utt2spk)
         if missing := [each.key for each in utterances if each.key not in speakers]:
             raise EmotkError(f"{utt2spk} has no speaker for {some(missing)}.")
     else:
         speakers = speakers_beside(wav_scp, recordings) if wav_scp.name == "wav.scp" else {}
     utt2aug = wav_scp.with_name("utt2aug")
-    perturbations = read_list(utt2aug) if wav_scp.name == "wav.scp" and _present(utt2aug) else {}
+    perturbations = read_list(utt2aug) if wav_scp.name == "wav.scp" and is_present(utt2aug) else {}
     return [
         replace(u, speaker=speakers.get(u.key, ""), perturbation=perturbations.get(u.key, ""))
         for u in utterances
     ]
 
 
-def read_data_dir(folder: StrPath) -> DataDir:
-    """Read a data directory, and check that all of its lists speak of the same utterances."""
-    if not Path(folder).is_dir():
+def _other_columns(root: Path, keys: set[str]) -> dict[str, dict[str, str]]:
+    """Lines for other utterances are passed over, as Kaldi's scripts leave them in such lists."""
+    is_present(root / _WRITTEN)  # it changes when an import adds a column
+    columns = {}
+    for path in sorted(root.glob("utt2?*")):
+        name = path.name.removeprefix("utt2")
+        if name == column_name(name) and name not in RESERVED_COLUMNS and path.is_file():
+            listed = read_list(path, allow_empty=True)
+            columns[name] = {key: value for key, value in listed.items() if value and key in keys}
+    return columns
+
+
+def read_data_dir(folder: StrPath, *, partial_labels: bool = False) -> DataDir:
+    """Read a data directory, and check that its lists speak of the same utterances.
+
+    With `partial_labels`, utt2label may lack some of them.
+    """
+    root = Path(folder)
+    if not root.is_dir():
         raise EmotkError(f"{folder} is not a data directory: no such folder.")
-    utterances = read_audio_list(folder)
+    utterances = read_audio_list(root)
     if not utterances:
         raise EmotkError(f"{folder} has no utterances.")
     keys = {each.key for each in utterances}
     columns = {}
-    for name, file_name in COLUMN_FILES.items():
-        if not _present(path := Path(folder, file_name)):
+    for name in COMPLETE_COLUMNS:
+        if not is_present(path := root / _file_name(name)):
             continue
-        column = read_labels(path) if name == "label" else read_list(path, allow_empty=True)
+        may_lack = name == "label" and partial_labels
+        if name == "label":
+            column = read_labels(path, partial=may_lack)
+        else:
+            column = read_list(path, allow_empty=True)
         if extra := column.keys() - keys:
             raise EmotkError(f"{path} lists utterances that have no audio: {some(extra)}.")
-        if missing := keys - column.keys():
+        if not may_lack and (missing := keys - column.keys()):
             raise EmotkError(f"{path} has no line for {some(missing)}.")
-        columns[name] = column
-    return DataDir(utterances, columns)
+        if column:
+            columns[name] = column
+    if originals := originals_beside(root / "wav.scp", (each.key for each in utterances)):
+        columns["uniq"] = originals
+    return DataDir(utterances, columns | _other_columns(root, keys))
 
 
 def _segment_line(utterance: Utterance) -> str:
@@ -176,11 +185,16 @@ def write_data_dir(folder: StrPath, data: DataDir, notes: Iterable[str] | None =
     """Write a data directory. wav.scp goes first and comes back last, so a part is never read."""
     root = Path(folder)
     utterances = sorted(data.utterances, key=lambda each: each.key)
-    speakers = {each.key: each.speaker or each.key for each in utterances}
+    knows_some = any(each.speaker for each in utterances)
+    speakers = {u.key: u.speaker or (UNKNOWN if knows_some else u.key) for u in utterances}
     by_speaker: dict[str, list[str]] = {}
     for key, speaker in speakers.items():
         by_speaker.setdefault(speaker, []).append(key)
-    lists = {COLUMN_FILES[name]: column for name, column in data.columns.items()}
+    lists = {
+        _file_name(name): column
+        for name, column in data.columns.items()
+        if column or name not in COMPLETE_COLUMNS
+    }
     lists["utt2spk"] = speakers
     lists["spk2utt"] = {speaker: " ".join(keys) for speaker, keys in by_speaker.items()}
     if any(each.recording or each.channel is not None for each in utterances):
@@ -188,17 +202,10 @@ def write_data_dir(folder: StrPath, data: DataDir, notes: Iterable[str] | None =
     if perturbations := {each.key: each.perturbation for each in utterances if each.perturbation}:
         lists["utt2aug"] = perturbations
     lists["wav.scp"] = {each.recording or each.key: each.audio for each in utterances}
-    names = [
-        "wav.scp",
-        "segments",
-        "utt2spk",
-        "spk2utt",
-        "utt2aug",
-        "notes",
-        *COLUMN_FILES.values(),
-    ]
     record = root / _WRITTEN
-    ours = record.read_text().split() if record.exists() else []
+    ours = record.read_text("utf-8").split() if record.exists() else []
+    names = ["wav.scp", "segments", "spk2utt", "notes", *map(_file_name, RESERVED_COLUMNS), *lists]
+    names += [path.name for path in root.glob("*") if path.name in ours]
     for name in names:
         files.refuse_to_overwrite_input(root / name)
         if (root / name).exists() and name not in ours:

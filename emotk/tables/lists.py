@@ -9,6 +9,7 @@ from typing import BinaryIO
 from emotk import files
 from emotk.errors import EmotkError, excerpt, some
 from emotk.files import StrPath
+from emotk.tables.names import folded
 
 MAX_LINE_LENGTH = 1_000_000
 MAX_KEY_LENGTH = 1000
@@ -68,6 +69,12 @@ def read_lines(path: StrPath) -> Iterator[tuple[int, str]]:
         yield from lines_of(stream, str(path))
 
 
+def is_present(path: Path) -> bool:
+    """Look for a list. The command depends on it even if it is missing."""
+    files.note_input(path, is_text=True)
+    return path.exists()
+
+
 def check_key(key: str, where: str) -> None:
     if len(key) > MAX_KEY_LENGTH or key.split() != [key] or "\0" in key:
         raise EmotkError(
@@ -109,16 +116,19 @@ def read_keys(path: StrPath) -> set[str]:
     return set(read_list(path, allow_empty=True))
 
 
-def read_labels(path: StrPath) -> dict[str, str]:
-    """Read an utt2label. A label is the rest of its line, so it may hold spaces."""
-    labels = read_list(path)
-    if not labels:
+def read_labels(path: StrPath, *, partial: bool = False) -> dict[str, str]:
+    """Read an utt2label. A label is the rest of its line, so it may hold spaces.
+
+    With `partial`, a key may stand alone, and is left out.
+    """
+    labels = {key: label for key, label in read_list(path, allow_empty=partial).items() if label}
+    if not labels and not partial:
         raise EmotkError(f"{path} has no labels.")
     spellings: dict[str, str] = {}
     for label in sorted(set(labels.values())):
         if "\t" in label:
             raise EmotkError(f"{path}: {excerpt(label)} is several columns. Keep key and label.")
-        other = spellings.setdefault(" ".join(label.casefold().split()), label)
+        other = spellings.setdefault(folded(label), label)
         if other != label:
             raise EmotkError(
                 f"{path} has both {excerpt(other)} and {excerpt(label)} as labels. "

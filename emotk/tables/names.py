@@ -1,6 +1,9 @@
-"""Keys as the names of files and HDF5 datasets, and text as spreadsheet cells."""
+"""Names as people spell them, keys as the names of files and datasets, and text as cells."""
 
 import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
 
 RESERVED_GROUP = "__emotk__"
 
@@ -9,6 +12,27 @@ RESERVED_GROUP = "__emotk__"
 _UNSAFE = re.compile(rf"/|^\.|^_(?={RESERVED_GROUP[1:]}$)|(?<=[\d:])\]$|%(?=2F|2E|5F|5D|25)")
 _ESCAPED = re.compile("%(2F|2E|5F|5D|25)")
 _FORMULA = re.compile(r"'*(?![-+]\d+(\.\d+)?$)[-+=@]")
+
+
+def folded(text: str) -> str:
+    """Equal for spellings that differ only in case, spacing or the coding of accents."""
+    return unicodedata.normalize("NFC", " ".join(text.split())).casefold()
+
+
+def one_spelling(values: Iterable[str]) -> list[str]:
+    """Spell `Anger` and `anger` alike: as the commoner is, or in lower case if they tie."""
+    given = list(values)
+    counts: Counter[str] = Counter()
+    for value, count in Counter(given).items():
+        counts[unicodedata.normalize("NFC", " ".join(value.split()))] += count
+    usual = {each.casefold(): each for each in sorted(counts, key=lambda e: (counts[e], e))}
+    spelled = {value: usual[folded(value)] for value in set(given)}
+    return [spelled[value] for value in given]
+
+
+def column_name(heading: str) -> str:
+    """The NAME of the list utt2NAME that holds a column: `Age group` gives `age_group`."""
+    return re.sub(r"\W+", "_", folded(heading)).strip("_")[:60]
 
 
 def escape_key(key: str) -> str:

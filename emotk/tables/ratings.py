@@ -10,12 +10,13 @@ from emotk.arrays import Floats
 from emotk.errors import EmotkError, excerpt
 from emotk.files import StrPath
 from emotk.tables.lists import read_list
+from emotk.tables.names import column_name
 from emotk.tables.sheets import parse_number
 
 
 def target_names(text: str) -> tuple[str, ...]:
     """The names in `--target arousal,valence`, sorted as the columns of scores are."""
-    return tuple(sorted({name.strip().lower() for name in text.split(",")} - {""}))
+    return tuple(sorted({column_name(name) for name in text.split(",")} - {""}))
 
 
 def _read_column(folder: StrPath, target: str) -> dict[str, float]:
