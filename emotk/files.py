@@ -1,12 +1,13 @@
 """Every file that a command reads or writes passes through here.
 
-Output appears whole or not at all. The record of what was read and written keeps a command from
-overwriting its own input, and tells `run-step` what a step depends on.
+Output appears whole or not at all, and replaces only a file of its own kind. The record of what was
+read and written keeps a command from overwriting its input, and tells `run-step` what a step
+depends on.
 """
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
@@ -14,6 +15,7 @@ from typing import TextIO
 import xxhash
 
 from emotk.errors import EmotkError, some
+from emotk.file_kinds import kind_of
 
 StrPath = str | os.PathLike[str]
 
@@ -99,6 +101,21 @@ def is_stream(path: Path) -> bool:
     return str(path).startswith(("/dev/std", "/dev/fd/")) or (path.exists() and not path.is_file())
 
 
+def _refuse_to_replace(path: Path, kind: str, describe: Callable[[Path], str]) -> None:
+    """Empty files hold nothing to lose, and nor do those that `describe` has no name for."""
+    refuse_to_overwrite_input(path)
+    if (
+        kind
+        and path.is_file()
+        and path.stat().st_size
+        and (old := describe(path)) not in (kind, "")
+    ):
+        raise EmotkError(
+            f"{path} is {old} and would be lost, as the output is {kind}.\n"
+            "Name another output, or delete that file first."
+        )
+
+
 def withdraw(path: StrPath) -> None:
     """Remove an earlier output that is about to be replaced, and would mislead meanwhile."""
     refuse_to_overwrite_input(Path(path))
@@ -107,20 +124,27 @@ def withdraw(path: StrPath) -> None:
 
 
 @contextmanager
-def publish(path: StrPath) -> Iterator[Path]:
-    """Give a temporary name to write to, and rename it to `path` if the block succeeds."""
+def publish(
+    path: StrPath, kind: str = "", describe: Callable[[Path], str] = kind_of
+) -> Iterator[Path]:
+    """Give a temporary name to write to, and rename it to `path` if the block succeeds.
+
+    A writer that states the `kind` of its output, in the words of `describe`, is refused before it
+    does its work. Otherwise the kind is read from what it wrote.
+    """
     named = Path(path)
     if named.is_dir():
         raise EmotkError(f"{named} is a folder. Name a file to write.")
     if is_stream(named):
         yield named
         return
-    refuse_to_overwrite_input(named)
+    _refuse_to_replace(named, kind, describe)
     final = named.resolve()
     aside = _aside(final)
     try:
         yield aside
-        refuse_to_overwrite_input(named)
+        if named.exists():
+            _refuse_to_replace(named, kind or describe(aside), describe)
         aside.replace(final)
     except OSError as error:
         if error.filename in (None, str(aside)) and error.errno:
@@ -152,6 +176,8 @@ def publish_folder(path: StrPath) -> Iterator[Path]:
             if others := _files_under(final) - names:
                 raise EmotkError(f"{path} holds other files: {some(others)}. Name a new folder.")
             refuse_to_overwrite_input(Path(path))
+            for name in sorted(_files_under(final)):
+                _refuse_to_replace(Path(path, name), kind_of(aside / name), kind_of)
             final.rename(old)
         aside.rename(final)
         shutil.rmtree(old, ignore_errors=True)
@@ -162,10 +188,10 @@ def publish_folder(path: StrPath) -> Iterator[Path]:
 
 
 @contextmanager
-def publish_text(path: StrPath) -> Iterator[TextIO]:
+def publish_text(path: StrPath, kind: str = "") -> Iterator[TextIO]:
     """Write UTF-8 text as `publish` does; `-` is standard output."""
     if path == "-":
         yield sys.stdout
         return
-    with publish(path) as aside, aside.open("w", encoding="utf-8", newline="") as file:
+    with publish(path, kind) as aside, aside.open("w", encoding="utf-8", newline="") as file:
         yield file

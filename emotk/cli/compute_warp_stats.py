@@ -3,13 +3,11 @@ from dataclasses import replace
 import click
 
 from emotk.cli._command import command, keys_option, threads_option
-from emotk.cli._forgotten import refuse_input_as_output
 from emotk.cli._warping import STATS_COMMAND, WarpStats, is_stats, utt2spk_option, with_speakers
 from emotk.cli._writing import write_and_count
 from emotk.features.warping import to_matrix
 from emotk.parallel import ordered_map
 from emotk.tables.entry import Entry
-from emotk.tables.hdf5 import TABLE
 from emotk.tables.io import read_table
 from emotk.tables.joining import common_lineage
 from emotk.tables.lineage import Lineage
@@ -29,7 +27,6 @@ def main(
     Each IN is features or earlier statistics, and all are added up. STATS is a table keyed by
     speaker.
     """
-    refuse_input_as_output(out, lambda kind, lineage: kind == TABLE and not is_stats(lineage))
     lineages: dict[str, Lineage] = {}
     with WarpStats() as stats:
         for source in sources:

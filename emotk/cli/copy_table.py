@@ -1,8 +1,44 @@
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
 import click
 
+from emotk import files
 from emotk.cli._command import command, keys_option
 from emotk.cli._writing import write_and_count
+from emotk.errors import EmotkError
+from emotk.tables.entry import Entry
 from emotk.tables.io import read_tables
+
+
+def _continues(sources: Sequence[str], target: str) -> bool:
+    """Whether `target` looks like one more match of the pattern that gave `sources`."""
+    *patterns, own = (re.sub(r"\d+", "0", each) for each in (*sources, target))
+    if len(set(patterns)) == 1:
+        return own == patterns[0]
+    return len({(each.count("/"), Path(each).suffix) for each in (*sources, target)}) == 1
+
+
+def _sparing(target: str, entries: Iterator[Entry]) -> Iterator[Entry]:
+    """With the output forgotten, the last input stands in its place, and is of the same kind.
+
+    An earlier output would share utterances with the inputs; another shard or fold shares none.
+    """
+    try:
+        with files.recording():
+            own = {entry.key for entry in read_tables([target])}
+    except EmotkError:
+        own = set()
+    is_input = bool(own)
+    for entry in entries:
+        is_input = is_input and entry.key not in own
+        yield entry
+    if is_input:
+        raise EmotkError(
+            f"{target} has other utterances than the inputs, and would be lost.\n"
+            "Name an output after it, or delete it first."
+        )
 
 
 @command(
@@ -19,4 +55,7 @@ def main(keys: set[str] | None, sources: tuple[str, ...], target: str) -> None:
     Features must have been made alike. Scores are joined by class name.
     """
     table = read_tables(sources, keys)
-    write_and_count(target, table.lineage, table)
+    entries = table.entries
+    if keys is None and _continues(sources, target) and Path(target).is_file():
+        entries = _sparing(target, entries)
+    write_and_count(target, table.lineage, entries)

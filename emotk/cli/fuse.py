@@ -14,14 +14,12 @@ from emotk.cli._command import (
     make_settings,
     settings_options,
 )
-from emotk.cli._forgotten import refuse_input_as_output
 from emotk.cli._writing import write_and_count
 from emotk.errors import EmotkError, counted, some
 from emotk.models import fusion
 from emotk.tables.entry import Entry
 from emotk.tables.features import in_order_of
 from emotk.tables.fuser_file import apply_fuser
-from emotk.tables.hdf5 import TABLE
 from emotk.tables.io import read_scores
 from emotk.tables.lineage import Lineage
 from emotk.tables.lists import read_labels
@@ -65,7 +63,6 @@ def _side_by_side(streams: Sequence[Stream], keys: Sequence[str], classes: Seque
 def _train(
     utt2label: str, sources: Sequence[str], path: str, settings: fusion.FusionSettings
 ) -> None:
-    refuse_input_as_output(path, lambda kind, _: kind == TABLE)
     labels = read_labels(utt2label)
     streams = [_read_stream(each, labels) for each in sources]
     keys, classes = sorted(labels), streams[0].lineage.classes

@@ -4,7 +4,6 @@ import click
 import numpy as np
 
 from emotk.cli._command import command
-from emotk.cli._forgotten import refuse_input_as_output
 from emotk.errors import EmotkError, counted
 from emotk.evaluation.results import read_results
 from emotk.models.gmm import accumulate
@@ -52,7 +51,6 @@ def main(result: str | None, feats: tuple[str, ...], sources: tuple[str, ...], m
     The parts are linear models with their UBMs, or adapted GMMs, and one fuser. The file holds no
     audio, key, speaker or fingerprint. An encoder is named, with its revision.
     """
-    refuse_input_as_output(model, lambda kind, _: kind in PART_KINDS)
     parts = Parts.of([read_model(each, PART_KINDS) for each in sources])
     (report,) = read_results([f"result={result}"]).values() if result else [{}]
     write_model(model, pack(parts, dict(_least_fit(parts, each) for each in feats), report))

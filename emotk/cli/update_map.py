@@ -3,7 +3,6 @@ from typing import Any
 import click
 
 from emotk.cli._command import command, make_settings, settings_options
-from emotk.cli._forgotten import refuse_input_as_output
 from emotk.cli._training import write_adapted
 from emotk.errors import EmotkError
 from emotk.models.adaptation import MapSettings
@@ -19,7 +18,6 @@ from emotk.tables.model_file import Kind, read_model
 def main(ubm: str, stats: tuple[str, ...], model: str, **options: Any) -> None:
     """Sum the shards' statistics and adapt one GMM a class, as map-adapt does."""
     settings = make_settings(MapSettings, options)
-    refuse_input_as_output(model, lambda kind, _: kind == Kind.STATISTICS)
     ubm_file = read_model(ubm, [Kind.UBM])
     gathered = sum_statistics(stats, ubm_file)
     if "" in gathered.by_class:

@@ -3,7 +3,6 @@ from dataclasses import replace
 import click
 
 from emotk.cli._command import command
-from emotk.cli._forgotten import refuse_input_as_output
 from emotk.cli._training import log_statistics, write_ubm
 from emotk.errors import EmotkError
 from emotk.models import em
@@ -21,7 +20,6 @@ def main(ubm: str, stats: tuple[str, ...], updated: str) -> None:
 
     The result is that of train-ubm with one more iteration.
     """
-    refuse_input_as_output(updated, lambda kind, _: kind == Kind.STATISTICS)
     ubm_file = read_model(ubm, [Kind.UBM])
     gmm, gathered = ubm_of(ubm_file), sum_statistics(stats, ubm_file)
     total = sum(gathered.by_class.values(), Statistics.zero(gmm))

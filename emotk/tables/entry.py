@@ -1,6 +1,6 @@
 """One row of any table, and the table that readers hand out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -19,15 +19,21 @@ SILENCE = 1
 
 
 class InTraining(IntEnum):
-    """How much of a scored utterance the models had seen, from least to most."""
+    """How much of a scored utterance the models had seen. The numbers are stored."""
 
     NO = 0
     UNKNOWN = 1
     SPEAKER = 2
     UTTERANCE = 3
+    HELD_OUT = 4
+    """A training utterance, scored by a model that was fitted without its fold."""
 
     def __str__(self) -> str:
-        return self.name.lower()
+        return self.name.lower().replace("_", "-")
+
+    def severity(self) -> float:
+        """Orders the marks from the least seen to the most."""
+        return InTraining.UTTERANCE - 0.5 if self == InTraining.HELD_OUT else self
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +46,10 @@ class Entry:
     frames: Integers | None = None
     """The index in time of each row, where some frames were dropped."""
     in_training: InTraining = InTraining.UNKNOWN
+    symbols: Sequence[str] = ()
+    """The words of a transcript, or the phone of each frame. Not stored."""
+    notes: tuple[str, ...] = ()
+    """Why a step doubts its result, for predict to show. Not stored."""
 
     def frame_indices(self) -> Integers:
         return np.arange(len(self.values)) if self.frames is None else self.frames

@@ -10,6 +10,7 @@ import numpy as np
 
 from emotk import files
 from emotk.errors import EmotkError, some
+from emotk.file_kinds import TABLE_LIST
 from emotk.tables import kaldi, pipe
 from emotk.tables.entry import Entry, Table
 from emotk.tables.joining import common_lineage, with_classes
@@ -116,12 +117,13 @@ def _write_archive(specifier: Specifier, lineage: Lineage, entries: Iterable[Ent
     with ExitStack() as stack:
         # The list is opened first so that it is published last.
         listing = specifier.list_path and stack.enter_context(
-            files.publish_text(specifier.list_path)
+            files.publish_text(specifier.list_path, TABLE_LIST)
         )
         if specifier.form == "h5":
             from emotk.tables.archive import write_archive
+            from emotk.tables.model_file import publish_hdf5
 
-            aside = stack.enter_context(files.publish(specifier.path))
+            aside = stack.enter_context(publish_hdf5(specifier.path, "table", lineage))
             members = write_archive(aside, lineage, entries)
         else:
             stream = stack.enter_context(open_output(specifier.path))

@@ -1,23 +1,29 @@
 """What a table or model was made by, and whether two of them fit together."""
 
 import json
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from typing import Any
 
 from emotk.errors import EmotkError
 from emotk.settings import Value, typed
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_UNSET = {"precision": "float32"}
+"""What format 1 meant by leaving a setting out, where it is now always recorded."""
 
 
 @dataclass(frozen=True)
 class Step:
-    """A command and the settings that shaped its output. Paths and data are no part of it."""
+    """A command and the settings that shaped its output. Paths are no part of it."""
 
     command: str
     settings: Mapping[str, Value] = field(default_factory=dict)
+    inputs: tuple["Lineage", ...] = ()
+    """The tables that it took, where the steps before it do not already describe them."""
+    parameters: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+    """The arrays that a transform needs to run again on new audio, such as its UBM, in base64."""
 
     def __str__(self) -> str:
         options = (f"--{name}={typed(value)}" for name, value in self.settings.items())
@@ -46,33 +52,63 @@ class Lineage:
     columns: tuple[str, ...] = ()
     """The names of the columns, in a table of features, where they are known."""
 
-    def then(self, command: str, settings: Mapping[str, Value]) -> "Lineage":
-        return replace(self, steps=(*self.steps, Step(command, settings)))
+    def then(
+        self,
+        command: str,
+        settings: Mapping[str, Value],
+        inputs: Iterable["Lineage"] = (),
+        parameters: Mapping[str, str] | None = None,
+    ) -> "Lineage":
+        step = Step(command, settings, tuple(inputs), parameters or {})
+        return replace(self, steps=(*self.steps, step))
+
+    def history(self) -> tuple[Step, ...]:
+        """All steps in order. A first step that joined several tables follows all of theirs."""
+        inputs = self.steps[0].inputs if self.steps else ()
+        return (*(step for each in inputs for step in each.history()), *self.steps)
+
+    def outline(self) -> "Lineage":
+        """The same history without parameters and names of columns, which are bulky."""
+        steps = (
+            Step(step.command, step.settings, tuple(each.outline() for each in step.inputs))
+            for step in self.steps
+        )
+        return replace(self, steps=tuple(steps), columns=())
 
     def to_json(self) -> str:
-        return json.dumps({"format": FORMAT_VERSION, **asdict(self)})
+        return json.dumps({"format": FORMAT_VERSION, **vars(self)}, default=vars)
 
     @staticmethod
     def from_json(text: str | bytes, name: str) -> "Lineage":
         try:
             stored = json.loads(text)
             check_format(stored["format"], name)
-            timing = stored["timing"]
-            return Lineage(
-                tuple(_step(each) for each in stored["steps"]),
-                None if timing is None else Timing(**{k: float(v) for k, v in timing.items()}),
-                tuple(str(each) for each in stored["classes"]),
-                bool(stored.get("is_ratings")),
-                tuple(str(each) for each in stored.get("columns", ())),
-            )
+            return _lineage(stored)
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError, OverflowError):
             raise EmotkError(f"{name} is damaged: its lineage cannot be read.") from None
 
 
+def _lineage(stored: dict[str, Any]) -> Lineage:
+    timing = stored["timing"]
+    return Lineage(
+        tuple(_step(each) for each in stored["steps"]),
+        None if timing is None else Timing(**{k: float(v) for k, v in timing.items()}),
+        tuple(str(each) for each in stored["classes"]),
+        bool(stored.get("is_ratings")),
+        tuple(str(each) for each in stored.get("columns", ())),
+    )
+
+
 def _step(stored: dict[str, Any]) -> Step:
-    if not all(isinstance(value, Value) for value in stored["settings"].values()):
+    settings = stored["settings"]
+    if not all(isinstance(value, Value) for value in settings.values()):
         raise TypeError
-    return Step(str(stored["command"]), stored["settings"])
+    return Step(
+        str(stored["command"]),
+        settings,
+        tuple(_lineage(each) for each in stored.get("inputs", ())),
+        {name: str(text) for name, text in stored.get("parameters", {}).items()},
+    )
 
 
 def check_format(version: int, name: str) -> None:
@@ -93,23 +129,31 @@ class Difference:
 
 
 def difference(found: Lineage, wanted: Lineage) -> Difference | None:
-    """Compare two histories. An empty one fits anything, and seeds do not count."""
-    if not found.steps or not wanted.steps:
+    """Compare two histories. An empty one fits anything, and seeds do not count.
+
+    Scores may be from a retrained model, so for them the identity of a UBM does not count either.
+    """
+    histories = [found.history(), wanted.history()]
+    if not all(histories):
         return None
-    for ours, theirs in zip_longest(found.steps, wanted.steps):
+    if any(each[0].command == "fuse" for each in histories):  # format 1 left out what was fused
+        histories = [each[-min(map(len, histories)) :] for each in histories]
+    ignored = {"seed", "ubm"} if wanted.classes else {"seed"}
+    for ours, theirs in zip_longest(*histories):
         if ours is None or theirs is None or ours.command != theirs.command:
-            chain = ", then ".join(step.command for step in wanted.steps)
+            chain = ", then ".join(step.command for step in histories[1])
             return Difference(
                 ours.command if ours else f"no {theirs.command}",
                 theirs.command if theirs else f"no {ours.command}",
                 f"Use the same steps: {chain}.",
             )
         for name in {**theirs.settings, **ours.settings}:
-            have, want = (typed(step.settings.get(name, "unset")) for step in (ours, theirs))
-            if have != want and name != "seed":
+            unset = _UNSET.get(name, "unset")
+            have, want = (typed(step.settings.get(name, unset)) for step in (ours, theirs))
+            if have != want and name not in ignored:
                 value = "and the model's own UBM" if name == "ubm" else want
-                remedy = f"Run {ours.command} again with --{name} {value}."
-                return Difference(f"--{name} {have}", want, remedy)
+                change = f"without --{name}" if want == "unset" else f"with --{name} {value}"
+                return Difference(f"--{name} {have}", want, f"Run {ours.command} again {change}.")
     return None
 
 

@@ -1,7 +1,9 @@
 """Model files: named arrays and lists of text, with lineage and what the model was trained on."""
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import h5py
@@ -10,6 +12,7 @@ from numpy.typing import NDArray
 
 from emotk import files
 from emotk.errors import EmotkError
+from emotk.file_kinds import kind_of
 from emotk.settings import Declared
 from emotk.tables import hdf5
 from emotk.tables.lineage import Lineage
@@ -29,6 +32,12 @@ class Kind:
     SYSTEM = "system"
 
 
+_DESCRIPTIONS = {
+    Kind.UBM: "a UBM",
+    Kind.STATISTICS: "GMM statistics",
+    Kind.FUSER: "a fuser",
+    Kind.SYSTEM: "a packed system",
+}
 _LEAST_CLASSES = {Kind.UBM: 0, Kind.STATISTICS: 1}
 
 
@@ -78,10 +87,38 @@ class ModelFile:
         return self
 
 
+def describe(kind: str, lineage: Lineage) -> str:
+    """What an HDF5 file is, for messages and for the rule against replacing another kind."""
+    if kind != hdf5.TABLE:
+        return _DESCRIPTIONS.get(kind, "a classifier")
+    if lineage.steps and lineage.steps[-1].command == "compute-warp-stats":
+        return "warping statistics"
+    return "an archive of scores" if lineage.classes else "an archive of features"
+
+
+def _describe_file(path: Path) -> str:
+    if not hdf5.is_hdf5(str(path)):
+        return kind_of(path)
+    try:
+        # A look at the file does not make it an input.
+        with files.recording(), hdf5.open_file(str(path), "a file") as file:
+            is_ours = RESERVED_GROUP in file
+            return describe(*header_of(str(path))) if is_ours else "an HDF5 file of another program"
+    except EmotkError:
+        return ""  # messages tell users to make a damaged file again
+
+
+def publish_hdf5(path: str, kind: str, lineage: Lineage) -> AbstractContextManager[Path]:
+    return files.publish(path, describe(kind, lineage), _describe_file)
+
+
 def write_model(path: str, model: ModelFile) -> None:
     if path == "-" or path.endswith((".tsv", ".scp", ".ark")):
         raise EmotkError(f"{path} names a table. The last argument is the model, such as model.h5.")
-    with files.publish(path) as aside, hdf5.create_file(aside, model.kind, model.lineage) as file:
+    with (
+        publish_hdf5(path, model.kind, model.lineage) as aside,
+        hdf5.create_file(aside, model.kind, model.lineage) as file,
+    ):
         reserved = file[RESERVED_GROUP].id
         hdf5.write_strings(reserved, "inputs", [each.to_json() for each in model.inputs])
         hdf5.write_strings(reserved, "speakers", sorted(model.seen.speakers))
