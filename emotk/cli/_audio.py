@@ -3,12 +3,14 @@
 import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import chain
 from typing import TypeVar
 
 import click
 
+from emotk import files
+from emotk.audio.augmentation import Perturbation, PerturbedClip
 from emotk.audio.clips import AudioReader, Clip
 from emotk.audio.recordings import Recordings
 from emotk.cli._command import Function, flag, progress
@@ -43,6 +45,19 @@ def _rough_seconds(utterance: Utterance) -> float:
         return _BATCH_SECONDS
 
 
+def _as_listed(utterance: Utterance, clip: Clip) -> Clip:
+    if not utterance.perturbation:
+        return clip
+    return PerturbedClip(clip, Perturbation.parse(utterance.perturbation))
+
+
+def _note_noise_and_room(utterance: Utterance) -> None:
+    if "-file=" in utterance.perturbation:
+        with suppress(EmotkError):  # reading the clip reports it, with its key
+            for path in Perturbation.parse(utterance.perturbation).files:
+                files.note_input(path)
+
+
 def map_clips(
     work: Callable[[Utterance, Clip], Result],
     utterances: Sequence[Utterance],
@@ -54,7 +69,8 @@ def map_clips(
 ) -> Iterator[Result]:
     """Apply `work` to each utterance's audio, and give the results in order.
 
-    It runs in other processes if `forks` allows it, so it must keep nothing but its result.
+    An augmented copy's audio is perturbed on the way.
+    `work` runs in other processes if `forks` allows it, so it must keep nothing but its result.
     """
     recordings = Recordings(utterances)
     # Even a short list is cut finely enough to keep all cores busy to its end.
@@ -62,12 +78,13 @@ def map_clips(
 
     def size(number: int) -> float:
         recordings.begin(utterances[number])
+        _note_noise_and_room(utterances[number])
         return max(least_size, _rough_seconds(utterances[number]))
 
     def attempt(reader: AudioReader, utterance: Utterance) -> Result | EmotkError:
         try:
             with reader.open(utterance) as clip:
-                return work(utterance, clip)
+                return work(utterance, _as_listed(utterance, clip))
         except EmotkError as error:
             return error
 

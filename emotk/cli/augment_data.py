@@ -1,0 +1,58 @@
+import logging
+
+import click
+
+from emotk.cli._command import command
+from emotk.corpora import augmenting
+from emotk.tables.datadir import read_data_dir, write_data_dir
+
+log = logging.getLogger(__name__)
+
+_COPIES = 2
+
+
+@command(
+    "augment-data --copies 2 data/train data/train-augmented\n"
+    "augment-data --condition telephone data/test data/test-telephone"
+)
+@click.option(
+    "--copies",
+    type=click.IntRange(0, 100),
+    metavar="N",
+    help=f"Copies of each utterance, beside the original.  [default: {_COPIES}]",
+)
+@click.option(
+    "--condition",
+    type=click.Choice(augmenting.CONDITIONS),
+    help="Make a test set instead: the same keys, each degraded in this one way.",
+)
+@click.option("--noises", metavar="DIR", help="Add these recordings too. None may hold a speaker.")
+@click.option("--rooms", metavar="DIR", help="Use these impulse responses too.")
+@click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="Of all draws.")
+@click.argument("folder", metavar="DATA")
+@click.argument("out")
+def main(
+    copies: int | None,
+    condition: str | None,
+    noises: str | None,
+    rooms: str | None,
+    seed: int,
+    folder: str,
+    out: str,
+) -> None:
+    """Add copies with other speeds, rooms, equalisers, noise, babble, telephones and codecs.
+
+    No audio is stored. OUT/utt2aug says what every command does to a copy as it reads it, and
+    OUT/utt2uniq ties each copy to its original, so that no split parts them.
+    """
+    if condition and copies is not None:
+        raise click.UsageError("give --copies or --condition, not both.")
+    data = read_data_dir(folder)
+    augmenting.require_originals(data, folder)
+    augmenter = augmenting.Augmenter.with_folders(seed, noises, rooms)
+    if condition:
+        data = augmenting.in_condition(data, augmenter, condition)
+    else:
+        data = augmenting.with_copies(data, augmenter, _COPIES if copies is None else copies)
+    write_data_dir(out, data)
+    log.info("%s", data.describe())
