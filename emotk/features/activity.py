@@ -7,6 +7,7 @@ import numpy as np
 
 from emotk.arrays import Booleans, Floats
 from emotk.features.samples import FULL_SCALE
+from emotk.features.spectra import FilterBank
 
 DIGITAL_SILENCE_DB = -20.0
 """On the 16-bit scale: well under the rounding noise of any recording."""
@@ -14,7 +15,8 @@ _RANGE_DB = 40.0
 _RISE = 0.3
 """Speech rises at least this share of the way from the background to the peak."""
 _SMOOTHING, _MARGIN = 0.05, 0.05
-_BESIDE_THE_CLIFF, _CLIFF_DB = ((2500, 3400), (4500, 6000)), 25.0
+_BANDS_AROUND_4_KHZ = (2500, 3400), (4500, 6000)
+_TELEPHONE_DROP_DB = 25.0
 
 
 def _moving_sum(values: Floats, reach: int) -> Floats:
@@ -38,16 +40,14 @@ def energy_vad(decibels: Floats, shift: float) -> Booleans:
 
 
 @lru_cache(maxsize=8)
-def _beside_the_cliff(rate: int) -> Callable[[Floats], Floats]:
-    from emotk.features.spectra import FilterBank
-
+def _band_edge_energies(rate: int) -> Callable[[Floats], Floats]:
     size = rate // 32
     hertz = np.fft.rfftfreq(2 ** (size - 1).bit_length(), 1 / rate)
-    bands = np.stack([(low <= hertz) & (hertz < high) for low, high in _BESIDE_THE_CLIFF], axis=1)
+    bands = np.stack([(low <= hertz) & (hertz < high) for low, high in _BANDS_AROUND_4_KHZ], axis=1)
     return FilterBank(bands / bands.sum(axis=0), np.hanning(size) * FULL_SCALE, size, 0).energies
 
 
 def is_telephone_band(samples: Floats, rate: int) -> bool:
-    """Whether the spectrum falls off a cliff at 4 kHz, as upsampled telephone speech's does."""
-    below, above = _beside_the_cliff(rate)(samples).sum(axis=0)
-    return bool(above < below * 10 ** (-_CLIFF_DB / 10))
+    """Whether the spectrum drops steeply at 4 kHz, as upsampled telephone speech's does."""
+    below, above = _band_edge_energies(rate)(samples).sum(axis=0)
+    return bool(above < below * 10 ** (-_TELEPHONE_DROP_DB / 10))

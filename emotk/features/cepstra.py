@@ -18,6 +18,7 @@ from emotk.features.activity import DIGITAL_SILENCE_DB, energy_vad
 from emotk.features.framing import samples_in, spans
 from emotk.features.front_end import AudioSettings, Features, FrontEnd
 from emotk.features.samples import FULL_SCALE
+from emotk.features.spectra import FilterBank, dct_basis
 from emotk.settings import setting
 
 _MAX_FFT_SIZE = 2**16
@@ -108,8 +109,7 @@ def mel_filters(settings: MfccSettings, frame_samples: int) -> Floats:
 def cosine_transform(num_filters: int, num_ceps: int) -> Floats:
     """The orthonormal DCT-II, shaped (filters, cepstra), with c0 as the last column."""
     order = np.roll(np.arange(num_ceps + 1), -1)
-    angles = np.pi / num_filters * np.outer(np.arange(num_filters) + 0.5, order)
-    matrix: Floats = np.cos(angles) * np.sqrt(np.where(order, 2, 1) / num_filters)
+    matrix: Floats = dct_basis(num_filters, order) * np.sqrt(np.where(order, 2, 1) / num_filters)
     return matrix
 
 
@@ -117,7 +117,6 @@ class Mfcc(FrontEnd):
     """Rows are c1..cN and c0, then their deltas, then their delta-deltas."""
 
     def __init__(self, settings: MfccSettings) -> None:
-        from emotk.features.spectra import FilterBank
         from emotk.kernels import cepstra as cepstra_kernels
 
         self._kernels, self.settings = cepstra_kernels, settings
@@ -126,6 +125,9 @@ class Mfcc(FrontEnd):
         self._length = samples_in(settings.frame_length, self.rate)
         self._hop = samples_in(settings.frame_shift, self.rate)
         self.length, self.shift = self._length / self.rate, self._hop / self.rate
+        static = [f"c{order}" for order in (*range(1, settings.num_ceps + 1), 0)]
+        orders = range(settings.delta_order + 1)
+        self.columns = tuple("delta-" * order + name for order in orders for name in static)
 
         filters = mel_filters(settings, self._length)
         self._bank = FilterBank(

@@ -24,13 +24,6 @@ def frames_of(signal: Floats, length: int, hop: int) -> Floats:
     return np.ndarray(shape, signal.dtype, signal, 0, (hop * signal.itemsize, signal.itemsize))
 
 
-def power_spectra(frames: Floats) -> Floats:
-    """Of rows of any length. Only a scaled transform keeps numpy in its faster float32."""
-    parts = np.fft.rfft(frames, norm="ortho").view(frames.dtype)
-    np.square(parts, out=parts)
-    return parts[:, 0::2] + parts[:, 1::2]
-
-
 def even_blocks(blocks: Iterable[Floats], size: int) -> Iterator[Floats]:
     """Recut a stream into blocks of `size` and a rest, so that rounding is the same for any cut."""
     held: list[Floats] = []

@@ -12,7 +12,12 @@ from emotk.settings import Settings, Value, setting
 class AudioSettings(Settings):
     """Base of every front end's settings."""
 
-    sample_rate: int = setting(16000, "Resample all audio to this rate, Hz.", low=4000, high=96000)
+    sample_rate: int = setting(
+        16000,
+        "Resample all audio to this rate, Hz. The types f0, pitch and voice always use 8000.",
+        low=4000,
+        high=96000,
+    )
 
 
 @dataclass(frozen=True)

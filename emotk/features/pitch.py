@@ -45,6 +45,8 @@ class PitchSettings(F0Settings):
 class F0(FrontEnd):
     """One column: the pitch in Hz at the middle of each frame, or 0 where it is unvoiced."""
 
+    columns: tuple[str, ...] = ("f0",)
+
     def __init__(self, settings: F0Settings) -> None:
         from emotk.features.pitch_tracker import Tracker
 
@@ -64,6 +66,8 @@ class F0(FrontEnd):
 
 class Pitch(F0):
     """Voiced frames only: natural log of the pitch less its utterance mean, and its delta."""
+
+    columns = ("log-f0", "delta-log-f0")
 
     def extract(self, blocks: Iterable[Floats]) -> Features:
         hertz = super().extract(blocks).values[:, 0]

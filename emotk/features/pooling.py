@@ -1,17 +1,23 @@
 """One vector for an utterance, from statistics of its frames over time."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
 from emotk.arrays import Floats, Integers
+from emotk.features.spectra import dct_basis
 from emotk.settings import Settings, setting
 
-_SHARES = np.array([0.02, 0.2, 0.5, 0.8, 0.98])
+_QUANTILES = np.array([0.02, 0.2, 0.5, 0.8, 0.98])
 _CONTOUR_TERMS = 3
 _SHRINKAGE = 0.05
+_RHYTHM = (
+    *("kept-share", "runs-per-frame", "log-span"),
+    *("log-mean-run", "log-longest-run", "log-mean-gap", "log-longest-gap"),
+)
 
 
 @dataclass(frozen=True)
@@ -21,7 +27,7 @@ class PoolSettings(Settings):
 
 def _percentiles(frames: Floats) -> Floats:
     ordered = np.sort(frames.T, axis=1)
-    places = _SHARES * (len(frames) - 1)
+    places = _QUANTILES * (len(frames) - 1)
     below, above = ordered[:, places.astype(int)], ordered[:, np.ceil(places).astype(int)]
     between: Floats = below + (above - below) * (places % 1)
     return between.T
@@ -56,8 +62,8 @@ def statistics(frames: Floats, indices: Integers | None, settings: PoolSettings)
     mean = frames.mean(axis=0, dtype=np.float64).astype(np.float32)
     centred = frames - mean
     deviation = np.sqrt(np.einsum("td,td->d", centred, centred) / len(frames))
-    phases = np.outer(np.arange(1, _CONTOUR_TERMS + 1), np.arange(len(frames)) + 0.5) / len(frames)
-    contour = np.cos(np.pi * phases, dtype=np.float32) @ centred / len(frames)
+    basis = dct_basis(len(frames), np.arange(1, _CONTOUR_TERMS + 1)).astype(np.float32)
+    contour = basis.T @ centred / len(frames)
     parts = [mean, deviation, _percentiles(frames).ravel(), contour.ravel()]
     if settings.correlations:
         centred /= deviation + 1e-20
@@ -65,3 +71,17 @@ def statistics(frames: Floats, indices: Integers | None, settings: PoolSettings)
     if indices is not None:
         parts.append(np.array(_rhythm(indices)))
     return np.concatenate(parts, dtype=np.float32)
+
+
+def statistic_names(
+    columns: Sequence[str], has_indices: bool, settings: PoolSettings
+) -> tuple[str, ...]:
+    """The names of what `statistics` gives, such as pitch.mean. No columns give no names."""
+    kinds = ["mean", "deviation", *(f"p{100 * each:.0f}" for each in _QUANTILES)]
+    kinds += [f"dct{order}" for order in range(1, _CONTOUR_TERMS + 1)]
+    names = [f"{column}.{kind}" for kind in kinds for column in columns]
+    if settings.correlations:
+        names += [f"{a}.{b}.correlation" for row, a in enumerate(columns) for b in columns[:row]]
+    if has_indices and columns:
+        names += [f"rhythm.{name}" for name in _RHYTHM]
+    return tuple(names)

@@ -9,11 +9,12 @@ import numpy as np
 
 from emotk.arrays import Floats, Integers
 from emotk.errors import EmotkError
-from emotk.features.framing import even_blocks, frames_of, power_spectra, samples_in
+from emotk.features.framing import even_blocks, frames_of, samples_in
 from emotk.features.front_end import Features, FrontEnd
 from emotk.features.pitch import TrackSettings
 from emotk.features.pitch_grid import RATE, at_shift
 from emotk.features.samples import FULL_SCALE, resampled
+from emotk.features.spectra import power_spectra
 from emotk.settings import setting, typed
 
 _LOW_BAND_TOP = 1000.0
@@ -45,6 +46,8 @@ class ProsodySettings(TrackSettings):
 
 class Prosody(FrontEnd):
     """Voiced frames only: YIN pitch (Hz), log energy, zero crossings a second, log energy slope."""
+
+    columns = ("f0", "log-energy", "zero-crossing-rate", "log-energy-slope")
 
     def __init__(self, settings: ProsodySettings) -> None:
         from emotk.features.pitch_tracker import Tracker

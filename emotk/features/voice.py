@@ -6,14 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from emotk.arrays import Floats, Integers
-from emotk.features.framing import even_blocks, frames_of, power_spectra
+from emotk.features.framing import even_blocks, frames_of
 from emotk.features.front_end import Features, FrontEnd
 from emotk.features.pitch import F0, F0Settings, TrackSettings, deltas_within_runs
 from emotk.features.pitch_grid import RATE
+from emotk.features.spectra import power_spectra
 
 COLUMNS = (
     *("pitch", "energy", "harmonicity", "jitter", "shimmer", "h1-h2"),
-    *("0-250", "250-500", "500-1000", "1000-2000", "2000-3400", "pitch slope", "energy slope"),
+    *("0-250", "250-500", "500-1000", "1000-2000", "2000-3400", "pitch-slope", "energy-slope"),
 )
 _BAND_EDGES = (0, 250, 500, 1000, 2000, 3400)
 _WINDOW, _FFT_SIZE = 400, 512
@@ -34,6 +35,8 @@ class Voice(FrontEnd):
     """Pitch is in semitones over 100 Hz. Energy is in dB from the loudest voiced frame, and each
     band's in dB from the frame's. Harmonicity and h1-h2 are in dB; jitter and shimmer are logs."""
 
+    columns = COLUMNS
+
     def __init__(self, settings: VoiceSettings) -> None:
         self._f0 = F0(F0Settings(**vars(settings), tracker="yin"))
         self.rate, self.top_frequency = RATE, _BAND_EDGES[-1]
@@ -51,7 +54,7 @@ class Voice(FrontEnd):
         signal = np.concatenate([margin, piece - np.median(piece[::16]), margin])
         cycles = np.empty((len(voiced), 3), np.float32)
         measure_cycles(signal, middles, RATE / hertz, cycles)
-        alike = np.clip(cycles[:, 0], 0.05, 0.999)
+        correlation = np.clip(cycles[:, 0], 0.05, 0.999)
         frames = np.zeros((len(voiced), _FFT_SIZE), np.float32)
         frames[:, :_WINDOW] = frames_of(signal, _WINDOW, 1)[middles - _WINDOW // 2] * self._window
         power = power_spectra(frames)
@@ -62,7 +65,7 @@ class Voice(FrontEnd):
         columns = [
             12 * np.log2(hertz / 100),
             energy,
-            _decibels(alike / (1 - alike)),
+            _decibels(correlation / (1 - correlation)),
             np.log(cycles[:, 1:] + [0.001, 0.05]),
             harmonics[:, 0] - harmonics[:, 1],
             _decibels(bands) - energy[:, None],

@@ -8,7 +8,7 @@ from helpers import InMemory, voice
 
 from emotk.api import extract_features
 from emotk.audio.pieces import PieceSettings, pieces_of
-from emotk.features.pooling import PoolSettings, statistics
+from emotk.features.pooling import PoolSettings, statistic_names, statistics
 from emotk.features.voice import COLUMNS
 from emotk.models import em
 from emotk.models.adaptation import SupervectorSettings, supervector
@@ -66,6 +66,17 @@ def test_statistics_follow_their_definitions():
     ]
     np.testing.assert_allclose(pooled, np.concatenate(expected), atol=1e-5)
     assert np.isfinite(statistics(frames[:1], np.array([4]), PoolSettings())).all()
+
+
+def test_statistics_are_named_in_their_order():
+    frames = np.random.default_rng(0).normal(size=(400, 3)).astype("f4")
+    frames[:, 2] = frames[:, 0] + 5
+    pooled = statistics(frames, np.arange(400) * 2, PoolSettings())
+    named = dict(zip(statistic_names("abc", True, PoolSettings()), pooled, strict=True))
+    assert named["c.mean"] == pytest.approx(5, abs=0.2)
+    assert named["b.p80"] == pytest.approx(np.percentile(frames[:, 1], 80))
+    assert named["c.a.correlation"] > 1 > named["c.b.correlation"]
+    assert named["rhythm.kept-share"] == pytest.approx(0.5, abs=0.01)
 
 
 def test_a_supervector_is_the_scaled_map_shift():
