@@ -21,7 +21,6 @@ from emotk.settings import Settings, setting, typed
 from emotk.tables.datadir import Utterance
 
 _LEAST_RATE = 16000
-"""Front ends that want a lower rate get the same sound, resampled."""
 _TELEPHONE_RATE = 8000
 _BLOCK_SECONDS = 30
 _LONGEST_RESPONSE = 2.0
@@ -48,16 +47,16 @@ class Perturbation(Settings):
     codec: str = setting("none", "The audio is coded and decoded.", choices=["none", *CODECS])
 
     def __str__(self) -> str:
-        defaults = Perturbation().as_options() | {"seed": None}
+        defaults = _DEFAULTS | {"seed": None}
         changed = {name: v for name, v in self.as_options().items() if v != defaults[name]}
         return shlex.join(f"--{name}={typed(value)}" for name, value in changed.items())
 
     @staticmethod
     def parse(line: str) -> "Perturbation":
-        defaults = Perturbation().as_options()
         try:
-            given = [word.removeprefix("--").split("=", 1) for word in shlex.split(line)]
-            return Perturbation.from_options({name: type(defaults[name])(v) for name, v in given})
+            words = shlex.split(line) if "-file=" in line else line.split()  # shlex is slow
+            given = [word.removeprefix("--").split("=", 1) for word in words]
+            return Perturbation.from_options({name: type(_DEFAULTS[name])(v) for name, v in given})
         except (KeyError, ValueError):
             raise EmotkError(
                 f"its line of utt2aug, {excerpt(line)}, is not a list of options such as "
@@ -67,6 +66,9 @@ class Perturbation(Settings):
     @property
     def files(self) -> list[str]:
         return [name for name in (self.room_file, self.noise_file) if name]
+
+
+_DEFAULTS = Perturbation().as_options()
 
 
 def read_excerpt(path: str, start: float, seconds: float, rate: int) -> Floats:
@@ -183,11 +185,9 @@ def _response(how: Perturbation, random: Generator, rate: int) -> Floats:
     return response / np.linalg.norm(response)
 
 
-def perturb(
-    blocks: Iterable[Floats], how: Perturbation, rate: int, wanted: int
-) -> Iterator[Floats]:
-    """Apply all but the speed to samples at `rate`, and give them at the rate `wanted`."""
-    random = np.random.default_rng(how.seed)
+def perturb(blocks: Iterable[Floats], how: Perturbation, rate: int) -> Iterator[Floats]:
+    """Apply all but the speed to samples at `rate`."""
+    random, given_rate = np.random.default_rng(how.seed), rate
     blocks = even_blocks(blocks, _BLOCK_SECONDS * rate)
     if how.rt60 or how.room_file or how.equaliser:
         blocks = _filtered(blocks, _response(how, random, rate))
@@ -199,7 +199,12 @@ def perturb(
         blocks = _filtered(filter(len, blocks), band)
     if how.codec != "none":
         blocks = (_coded(block, how.codec, random, rate) for block in blocks)
-    return resampled(blocks, rate, wanted)
+    return resampled(blocks, rate, given_rate)
+
+
+def working_rate(wanted: int) -> int:
+    """Front ends that want a low rate get the same sound as the others, resampled."""
+    return max(wanted, _LEAST_RATE)
 
 
 class PerturbedClip(Clip):
@@ -211,10 +216,10 @@ class PerturbedClip(Clip):
         self.source_rate = original.source_rate
 
     def blocks(self, rate: int) -> Iterator[Floats]:
-        working = max(rate, _LEAST_RATE)
+        working = working_rate(rate)
         # Fewer samples a second, played at the full rate, are faster speech.
         faster = self._original.blocks(round(working / self._how.speed))
-        return perturb(faster, self._how, working, rate)
+        return resampled(perturb(faster, self._how, working), working, rate)
 
     def channel_blocks(self, rate: int) -> Iterator[Floats]:
         return (block[:, None] for block in self.blocks(rate))

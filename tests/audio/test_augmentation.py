@@ -18,7 +18,7 @@ RATE = 16000
 
 def perturbed(samples, cuts=1, **settings):
     blocks = np.array_split(samples.astype(np.float32), cuts)
-    return np.concatenate(list(perturb(blocks, Perturbation(**settings), RATE, RATE)))
+    return np.concatenate(list(perturb(blocks, Perturbation(**settings), RATE)))
 
 
 def heard(utterances):
