@@ -1,0 +1,1 @@
+"""Pretrained speech encoders: their weights, and the networks that run them."""
