@@ -1,19 +1,11 @@
 """Decoding a whole corpus, to check it."""
 
-from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from emotk.audio.clips import Clip
 from emotk.cli._audio import map_clips
+from emotk.corpora.survey import ClipInfo, describe_clip
 from emotk.tables.datadir import Utterance
-
-
-@dataclass(frozen=True, slots=True)
-class ClipInfo:
-    fingerprint: int
-    seconds: float
-    rate: int
 
 
 def survey(
@@ -22,7 +14,8 @@ def survey(
     """Decode every utterance to its end, and say what each is."""
 
     def describe(utterance: Utterance, clip: Clip) -> tuple[str, ClipInfo]:
-        deque(clip.blocks(clip.source_rate), maxlen=0)
-        return utterance.key, ClipInfo(clip.fingerprint, clip.seconds, clip.source_rate)
+        return utterance.key, describe_clip(clip)
 
-    return dict(map_clips(describe, utterances, skip_bad=skip_bad, threads=threads))
+    # A recording's segments are read in a row, whatever their keys, so that it is opened once.
+    ordered = sorted(utterances, key=lambda each: (each.audio, each.start))
+    return dict(map_clips(describe, ordered, skip_bad=skip_bad, threads=threads))

@@ -1,5 +1,5 @@
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 import click
@@ -7,55 +7,39 @@ import click
 from emotk import files
 from emotk.cli._command import command, flag, threads_option
 from emotk.cli._survey import survey
-from emotk.corpora import splitting
-from emotk.errors import EmotkError, counted, some
+from emotk.corpora import cautions, splitting
+from emotk.corpora.leaks import SharedAudio
+from emotk.errors import counted, some
 from emotk.tables.datadir import DataDir, read_data_dir, write_data_dir
-from emotk.tables.entry import SILENCE
 
 log = logging.getLogger(__name__)
 
 
-def _trials(
-    data: DataDir, folds: str | None, share: float | None, by: str, seed: int
-) -> Iterator[tuple[DataDir, list[str]]]:
-    """Each trial's data, and its test keys."""
-    if share is not None:
-        yield data, splitting.held_out(data, share, by, seed)
-        return
-    if folds not in ("auto", "each") and not (str(folds).isdecimal() and int(str(folds)) > 1):
-        raise EmotkError(f"--folds is {folds}, but must be 2 or more, `each` or `auto`.")
-    count = None if folds == "auto" else 0 if folds == "each" else int(str(folds))
-    yield from ((data, keys) for keys in splitting.folds(data, count, by, seed))
+def _write_lines(path: Path, lines: Iterable[object]) -> None:
+    with files.publish_text(path) as file:
+        file.writelines(f"{line}\n" for line in lines)
 
 
 def _write_trials(
-    data: DataDir, trials: list[tuple[DataDir, list[str]]], out: Path, threads: int
-) -> None:
-    heard = survey(data.utterances, threads=threads)
-    repeated, unlearned = set(), set()
-    for number, (part, test) in enumerate(trials, 1):
-        tested = {heard[key].fingerprint for key in test} - {SILENCE}
-        training = {each.key for each in part.utterances}.difference(test)
-        leaks = {key for key in training if heard[key].fingerprint in tested}
-        leaks |= splitting.overlapping(part, set(test))
-        repeated |= leaks
-        labels = part.columns.get("label", {})
-        learned = {labels[key] for key in training - leaks if labels}
-        if len(learned) < min(2, len(set(labels.values()))):
-            raise EmotkError(
-                f"part {number} would train on {counted(len(learned), 'class', 'classes')}: the "
-                "others are all in its test set. Each class needs two or more speakers."
-            )
-        unlearned |= set(labels.values()) - learned
-        write_data_dir(out / str(number) / "train", part.subset(training - leaks))
-        write_data_dir(out / str(number) / "test", part.subset(test))
-    if unlearned:
-        log.warning("some training sets lack a class of their test set: %s", some(unlearned))
-    if repeated:
+    data: DataDir, originals: DataDir, planned: list[splitting.Trial], out: Path, threads: int
+) -> list[str]:
+    """Write the trials without their leaks, and give the cautions about the corpus."""
+    clips = survey(originals.utterances, threads=threads)
+    trials, removed = SharedAudio(originals, clips).remove_from_training(planned)
+    if removed:
         log.warning(
             "kept %s out of training where the test has the same audio: %s",
-            *(counted(len(repeated), "utterance"), some(repeated)),
+            *(counted(len(removed), "utterance"), some(removed)),
         )
+    if untrained := splitting.untrained_classes(originals, trials):
+        log.warning("some training sets lack a class of their test set: %s", some(untrained))
+    original = splitting.original_keys(data)
+    for number, trial in enumerate(trials, 1):
+        train = (key for key in original if original[key] in trial.train)
+        write_data_dir(out / str(number) / "train", data.subset(train))
+        write_data_dir(out / str(number) / "test", data.subset(trial.test))
+    _write_lines(out / "names", (trial.name for trial in trials))
+    return cautions.about_corpus(originals, clips)
 
 
 @command(
@@ -68,9 +52,10 @@ def _write_trials(
 )
 @click.option(
     "--folds",
-    metavar="[N|each|auto]",
-    help="Write OUT/K/train and OUT/K/test: N folds, one a group, or one a group but at most "
-    f"{splitting.MOST_SINGLE_FOLDS}. An utt2fold is followed by auto, and by an N that fits it.",
+    metavar="[N|each|auto|corpus]",
+    help="Write OUT/K/train and OUT/K/test: N folds; one for each group; the same but at most "
+    f"{splitting.MOST_SINGLE_FOLDS}; or one for each corpus. An utt2fold is followed by auto, and "
+    "by an N that fits it.",
 )
 @click.option(
     "--test-share",
@@ -88,6 +73,7 @@ def _write_trials(
     "speakers.",
 )
 @flag("--per-speaker", "Split each speaker's utterances apart, for speaker-dependent trials.")
+@flag("--speaker-norm", "Add a caution if normalising by speaker would erase the emotion.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="Breaks ties.")
 @threads_option
 @click.argument("folder", metavar="DIR")
@@ -98,6 +84,7 @@ def main(
     share: float | None,
     by: str,
     per_speaker: bool,
+    speaker_norm: bool,
     seed: int,
     threads: int,
     folder: str,
@@ -105,8 +92,12 @@ def main(
 ) -> None:
     """Cut a data directory into shards, folds, or training and test sets.
 
-    Folds and sets are balanced by class, and audio that is in a test set is kept out of its
-    training set. OUT/count says how many parts there are.
+    Folds and sets are balanced by class. Audio that is in a test set is kept out of its training
+    set, also where it was recoded, resampled, scaled, trimmed or padded. Augmented copies follow
+    their originals into training, and are never tested.
+
+    OUT/count says how many parts there are, and OUT/names what each tests. OUT/cautions lists
+    whatever else could make a result on these parts look better than it is.
     """
     if [shards, folds, share].count(None) != 2:
         raise click.UsageError("give one of --shards, --folds and --test-share.")
@@ -116,17 +107,17 @@ def main(
             write_data_dir(out / str(number), data.subset(keys))
         count = shards
     else:
-        parts = [data]
+        originals, plan = splitting.without_copies(data), share or str(folds)
         if per_speaker:
-            labelled = DataDir(
-                data.utterances,
-                {k: v for k, v in data.columns.items() if k not in ("fold", "split")},
-            )
-            parts = [labelled.subset(keys) for keys in splitting.speakers(data)]
-            by = "utterance"
-        trials = [trial for part in parts for trial in _trials(part, folds, share, by, seed)]
-        _write_trials(data, trials, out, threads)
+            trials, found = splitting.trials_per_speaker(originals, plan, seed), []
+        else:
+            trials = splitting.trials(originals, plan, by, seed)
+            found = cautions.about_speakers(originals, trials)
+        found += _write_trials(data, originals, trials, out, threads)
+        found += cautions.about_speaker_norm(originals) if speaker_norm else []
+        for caution in found:
+            log.warning("%s", caution)
+        _write_lines(out / "cautions", found)
         count = len(trials)
-    with files.publish_text(out / "count") as file:
-        print(count, file=file)
+    _write_lines(out / "count", [count])
     log.info("%s of %s", counted(count, "part"), counted(len(data.utterances), "utterance"))

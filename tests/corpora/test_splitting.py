@@ -2,12 +2,13 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import pytest
 from helpers import write, write_pairs, write_voices
 from hypothesis import given
 from hypothesis import strategies as st
 
 from emotk.corpora import splitting
-from emotk.tables.datadir import DataDir, Utterance
+from emotk.tables.datadir import DataDir, Utterance, read_data_dir
 from emotk.tables.lists import read_keys
 
 
@@ -87,22 +88,114 @@ def test_each_speaker_is_split_by_utterance(emotk):
     assert Counter(Path("out/2/test/utt2label").read_text().split()[1::2]) == {"high": 3, "low": 3}
 
 
-def test_overlapping_segments_are_found_but_neighbours_are_not():
-    spans = {
-        "test": (10, 12),
-        "twin": (10, 12.01),
-        "slid": (11, 13),
-        "next": (11.9, 14),
-        "whole": (0, None),
-    }
-    utterances = [Utterance(key, "a.wav", *span) for key, span in spans.items()]
-    data = DataDir([*utterances, Utterance("other", "b.wav", 10, 12)])
-    assert splitting.overlapping(data, {"test"}) == {"twin", "slid", "whole"}
-
-
 def test_one_speaker_is_split_by_utterance_and_a_class_a_speaker_is_refused(emotk):
     write_voices()
     write_pairs("data/utt2spk", {f"u{n}": "me" for n in range(6)})
     assert "6 parts" in emotk("split-data", "--folds", "auto", "data", "out").err
     write_pairs("data/utt2spk", {f"u{n}": n % 2 for n in range(6)})
     assert "two or more speakers" in emotk.fails("split-data", "--folds", "auto", "data", "out")
+
+
+def sides(out="out"):
+    """The keys of each part's training and test sets."""
+    parts = range(1, int(Path(out, "count").read_text()) + 1)
+    return [[read_keys(f"{out}/{n}/{side}/utt2spk") for side in ("train", "test")] for n in parts]
+
+
+def write_column(name, values):
+    write_pairs(f"data/utt2{name}", {f"u{n}": value for n, value in enumerate(values)})
+
+
+PLANS = [
+    "--folds auto",
+    "--folds 2 --by utterance",
+    "--test-share 0.3",
+    "--per-speaker --folds 2",
+    "--folds corpus",
+]
+
+
+@pytest.mark.parametrize("plan", PLANS)
+@pytest.mark.parametrize("kind", ["augmented", "kaldi"])
+def test_copies_follow_their_originals_and_are_neither_tested_nor_decoded(emotk, plan, kind):
+    write_voices(count=12)
+    write_column("corpus", "aabbbb" * 2)
+    emotk("split-data", *plan.split(), "data", "plain")
+    if kind == "augmented":
+        emotk("augment-data", "--copies", 1, "data", "more")
+        copy = "{}-aug1".format
+    else:
+        copy = "sp0.9-{}".format
+        for name in ("wav.scp", "utt2spk", "utt2label", "utt2corpus"):
+            pairs = dict(line.split() for line in Path("data", name).read_text().splitlines())
+            change = {"wav.scp": lambda _: "false |", "utt2spk": copy}.get(name, str)
+            write_pairs(f"more/{name}", pairs | {copy(k): change(v) for k, v in pairs.items()})
+    emotk("split-data", *plan.split(), "more", "out")
+    assert sides() == [[train | set(map(copy, train)), test] for train, test in sides("plain")]
+    emotk("split-data", "--shards", 5, "more", "shards")
+    for number in range(1, 6):
+        keys = read_keys(f"shards/{number}/utt2spk")
+        assert 2 * sum(copy(key) in keys for key in keys) == len(keys)
+
+
+def test_the_least_changed_copy_stands_for_an_original_that_is_absent():
+    keys = ["sp0.9-a", "sp1.0-a", "sp1.1-a"]
+    data = DataDir([Utterance(key, "x") for key in keys], {"uniq": dict.fromkeys(keys, "a")})
+    assert splitting.original_keys(data) == dict.fromkeys(keys, "sp1.0-a")
+
+
+def test_each_corpus_is_left_out_in_turn(emotk):
+    write_voices()
+    assert "two or more corpora" in emotk.fails("split-data", "--folds", "corpus", "data", "out")
+    write_column("corpus", "bbaaaa")
+    emotk("split-data", "--folds", "corpus", "data", "out")
+    assert sides()[0] == [{"u0", "u1"}, {"u2", "u3", "u4", "u5"}] == sides()[1][::-1]
+    assert Path("out/names").read_text() == "a\nb\n"
+
+
+def test_numbered_test_sets_are_tested_together(emotk):
+    write_voices()
+    write_column("split", ["Train", "Train", "Development", "dev_set", "Test1", "test_2"])
+    emotk("split-data", "--test-share", 0.2, "data", "out")
+    assert sides() == [[{"u0", "u1", "u2", "u3"}, {"u4", "u5"}]]
+    write_column("split", ["train", "train", "spare", "spare", "test", "test"])
+    assert "spare" in emotk.fails("split-data", "--test-share", 0.2, "data", "out")
+
+
+def test_a_test_class_that_training_lacks_is_refused_except_in_cross_validation(emotk):
+    write_voices()
+    write_column("label", ["low", "high", "low", "high", "low", "odd"])
+    write_column("split", ["train"] * 4 + ["test"] * 2)
+    write_column("corpus", "aabbcc")
+    for plan in ("--test-share=0.2", "--folds=corpus"):
+        assert "training set lacks: odd" in emotk.fails("split-data", plan, "data", "out")
+    assert not Path("out").exists()
+    assert "their test set: odd" in emotk("split-data", "--folds=auto", "data", "out").err
+
+
+def test_a_corpus_of_ratings_is_split_and_keeps_them(emotk):
+    write_voices()
+    Path("data/utt2label").unlink()
+    write_column("arousal", [1.5, 2, 3, 4, 5])
+    emotk("split-data", "--folds", "auto", "data", "out")
+    assert read_data_dir("out/3/test").columns == {"arousal": {"u4": "5"}}
+
+
+def test_one_agent_in_every_call_leaves_calls_and_callers_whole(emotk):
+    write_voices(count=12)
+    write_column("session", [n // 2 for n in range(12)])
+    write_column("spk", ["agent" if n % 2 else f"caller{n // 4}" for n in range(12)])
+    emotk("split-data", "--folds", "auto", "data", "out")
+    assert [test for _, test in sides()] == [{f"u{n + k}" for k in range(4)} for n in (0, 8, 4)]
+    assert (
+        "speaker-dependent: training and test share 1 speaker (agent). Each session is kept whole."
+        in Path("out/cautions").read_text()
+    )
+
+
+def test_unknown_speakers_beside_known_ones_make_no_fold_and_get_a_caution(emotk):
+    write_voices(count=10)
+    write_column("spk", [*"aabbcc", *["Unknown"] * 4])
+    emotk("split-data", "--folds", "auto", "data", "out")
+    assert sorted(len(test) for _, test in sides()) in ([3, 3, 4], [2, 4, 4])
+    assert "not known for 4 of the utterances" in Path("out/cautions").read_text()
