@@ -6,8 +6,8 @@ from contextlib import contextmanager
 import xxhash
 
 from emotk.arrays import Floats
-from emotk.audio import decoding
 from emotk.audio.recordings import Recordings
+from emotk.audio.sound import Sound
 from emotk.errors import EmotkError
 from emotk.features.samples import mix_down, resampled
 from emotk.tables.datadir import Utterance
@@ -19,14 +19,16 @@ MAX_HOURS = 12
 
 
 def _is_constant(samples: Floats) -> bool:
-    return bool((samples == samples[0]).all())
+    # Three samples settle it for most blocks.
+    first = samples[0]
+    return bool(first == samples[len(samples) // 2] == samples[-1] and (samples == first).all())
 
 
 class Clip:
-    """One utterance in an open recording. Its blocks can be read once, mixed or by channel."""
+    """One utterance in an open recording. Each reading of its blocks starts from the top."""
 
-    def __init__(self, sound: decoding.Sound, utterance: Utterance, channel: int | None) -> None:
-        self.source_rate: int = sound.samplerate
+    def __init__(self, sound: Sound, utterance: Utterance, channel: int | None) -> None:
+        self.source_rate: int = sound.rate
         self.channels: int = sound.channels
         """Of the recording. Those of all its audio tracks are counted, in order."""
         self._sound = sound
@@ -38,7 +40,7 @@ class Clip:
                 f"{self._name} has no channel {self.channel}: it has {sound.channels}, "
                 "counted from 0."
             )
-        length = sound.frames / self.source_rate
+        length = sound.length / self.source_rate
         end = length if utterance.end is None else utterance.end
         if end > length + MAX_OVERSHOOT or (utterance.start > 0 and utterance.start >= length):
             raise EmotkError(
@@ -46,7 +48,7 @@ class Clip:
                 f"{self._name}, which lasts {length:.2f} s."
             )
         self._first = int(utterance.start * self.source_rate + 0.5)
-        self._count = min(sound.frames, int(end * self.source_rate + 0.5)) - self._first
+        self._count = min(sound.length, int(end * self.source_rate + 0.5)) - self._first
         self.seconds: float = self._count / self.source_rate
         if self.seconds > MAX_HOURS * 3600:
             raise EmotkError(
@@ -56,17 +58,12 @@ class Clip:
         self._hash = xxhash.xxh3_64()
         self._is_silent = True
 
-    def _source_blocks(self) -> Iterator[Floats]:
-        decoding.seek(self._sound, self._first, self._name)
-        return decoding.read_blocks(self._sound, self._count, self._name)
-
     def _mono_blocks(self) -> Iterator[Floats]:
-        for block in self._source_blocks():
+        self._hash.reset()
+        for block in self._sound.read(self._first, self._count):
             samples = mix_down(block, self.channel)
             self._hash.update(samples.data)
-            self._is_silent = (
-                self._is_silent and _is_constant(samples[::97]) and _is_constant(samples)
-            )
+            self._is_silent = self._is_silent and _is_constant(samples)
             yield samples
 
     def blocks(self, rate: int) -> Iterator[Floats]:
@@ -75,7 +72,8 @@ class Clip:
 
     def channel_blocks(self, rate: int) -> Iterator[Floats]:
         """Like `blocks`, but all channels, as (samples, channels). No fingerprint is taken."""
-        return resampled(self._source_blocks(), self.source_rate, rate, self.channels)
+        blocks = self._sound.read(self._first, self._count)
+        return resampled(blocks, self.source_rate, rate, self.channels)
 
     @property
     def fingerprint(self) -> int:
@@ -89,7 +87,7 @@ class AudioReader:
     def __init__(self, recordings: Recordings, channel: int | None = None) -> None:
         self._recordings, self._channel = recordings, channel
         self._audio = ""
-        self._sound: decoding.Sound | None = None
+        self._sound: Sound | None = None
 
     def close(self) -> None:
         if self._sound is not None:

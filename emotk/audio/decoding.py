@@ -1,179 +1,151 @@
-"""Opening one recording, in any format, and telling a whole one from a truncated one."""
+"""Opening one recording, in any format. Each format has one decoder, chosen here by content."""
 
-import os
 import re
 import shlex
+import tempfile
 from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from functools import lru_cache
+from itertools import chain, pairwise
 from pathlib import Path
-from typing import Any
+from typing import BinaryIO
 
-import numpy as np
-import soundfile
-from numpy.typing import NDArray
-
+from emotk import files
 from emotk.arrays import Floats
+from emotk.audio import wav
+from emotk.audio.sound import LENGTH_TOLERANCE, RATE_LIMITS, Sound
 from emotk.errors import EmotkError
+from emotk.features.samples import conformed
 
-BLOCK_SAMPLES = 2**19
-RATE_LIMITS = (1000, 768_000)
+__all__ = ["RATE_LIMITS", "copy_bytes", "decode", "open_directly"]
 
-# Programs that write to a pipe cannot know the length, and put a size like this in its place.
-_STREAMED_SIZE = 0x7F000000
-_CLAIMED_SIZE = re.compile(
-    r"^ *(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(should be (\d+)", re.M
-)
-# Playlists and the like would make FFmpeg open other files or addresses.
-_FFMPEG_FORMATS = "mov,matroska,nistsphere,wav,mp3,aac,amr,asf,avi,mpegts,ogg,flac,shn"
-
-
-class Sound(soundfile.SoundFile):  # type: ignore[misc]
-    """soundfile seeks after each read of a seekable file, which makes FLAC and MP3 decode again."""
-
-    def seekable(self) -> bool:
-        return False
-
-    def seeks_exactly(self) -> bool:
-        return bool(super().seekable()) and self.format not in ("MP3", "OGG")
+_COPY_BYTES = 2**20
+_MP3_START = re.compile(rb"ID3|\xff[\xe0-\xff]")
+_STREAM_STARTS = {
+    b"fLaC": re.compile(rb"fLaC[\0\x80]\0\0\x22"),
+    b"OggS": re.compile(rb"OggS\0\x02"),
+}
+_FIRST_PAGE_BYTES = 110
+"""Ogg streams that start closer together than this are tracks of one file, not a chain of files."""
 
 
-def truncated(name: str) -> EmotkError:
-    return EmotkError(f"{name} is truncated: it holds less audio than its header says.")
+class _OggHasGaps(Exception):
+    """libsndfile ignores timestamps, so FFmpeg must decode this file."""
 
 
-def _head(path: str, size: int) -> bytes:
-    with Path(path).open("rb") as file:
-        return file.read(size)
+def copy_bytes(source: BinaryIO, size: int, target: Path) -> None:
+    with target.open("wb") as file:
+        while size > 0 and (block := source.read(min(size, _COPY_BYTES))):
+            size -= file.write(block)
 
 
-def _sphere_samples(path: str) -> int:
-    claim = re.search(rb"\nsample_count -i (\d+)", _head(path, 4096))
-    return int(claim[1]) if claim else 0
+def _head(path: str) -> bytes:
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - Path shows on short clips
+        return file.read(1024)
 
 
-def _is_cut_short(sound: Sound, path: str) -> bool:
-    """libsndfile reads what there is of a cut file, and says so only in its log."""
-    if sound.format == "NIST":
-        return bool(sound.frames < _sphere_samples(path))
-    log = sound.extra_info
-    if "should be" not in log:
-        return "lacks an end-of-stream bit" in log
-    return any(
-        int(found) + 1 < int(claimed) < _STREAMED_SIZE
-        for claimed, found in _CLAIMED_SIZE.findall(log)
-    )
+@lru_cache(64)
+def _joins(path: str, state: str) -> list[int]:
+    """Where further files begin, if `cat` made this one of several. `state` keys the cache."""
+    with open(path, "rb") as file:  # noqa: PTH123
+        if not (pattern := _STREAM_STARTS.get(file.read(4))):
+            return wav.joins(file)
+        starts, block = [0], b""
+        while more := file.read(_COPY_BYTES):
+            block = block[-7:] + more
+            starts += [file.tell() - len(block) + hit.start() for hit in pattern.finditer(block)]
+    return [start for before, start in pairwise(starts) if start - before > _FIRST_PAGE_BYTES]
 
 
-def _length_is_a_guess(sound: Sound, path: str) -> bool:
-    """libsndfile stops at the length that it expects, which some headers do not state."""
-    if sound.format == "MP3":
-        return not re.search(rb"Xing|Info", _head(path, 4096))
-    if sound.frames == 0:
-        return Path(path).stat().st_size > 128
-    return bool(sound.frames >= 2**62)
+def _is_joined(path: str) -> bool:
+    return bool(_joins(path, files.state_of(path)))
 
 
-def open_directly(path: str, name: str, must_seek: bool = False) -> Sound | None:
-    """Open a file with libsndfile; None if it needs `decode`."""
-    try:
-        sound = Sound(os.fsencode(path))
-    except (soundfile.LibsndfileError, TypeError):
+def _open_wav(path: str, name: str) -> wav.WavFile | None:
+    with ExitStack() as stack:
+        file = stack.enter_context(open(path, "rb"))  # noqa: PTH123
+        header = wav.read_header(file)
+        if header is None or not header.is_pcm:
+            return None
+        opened = wav.WavFile(file, header, name)
+        stack.pop_all()
+        return opened
+
+
+def open_directly(path: str, name: str) -> Sound | None:
+    """Open a file that can be read from any sample as it is. None if it needs `decode`."""
+    if opened := _open_wav(path, name):
+        if opened.is_regular or not _is_joined(path):
+            return opened
+        opened.close()
         return None
-    if _length_is_a_guess(sound, path) or (must_seek and not sound.seeks_exactly()):
-        sound.close()
+    head = _head(path)
+    if head.startswith(b"OggS") or _MP3_START.match(head) or _is_joined(path):
         return None
-    if _is_cut_short(sound, path):
-        sound.close()
-        raise truncated(name)
-    if not RATE_LIMITS[0] <= sound.samplerate <= RATE_LIMITS[1]:
-        sound.close()
-        raise EmotkError(
-            f"{name} claims a rate of {sound.samplerate:,} Hz. "
-            f"The limits are {RATE_LIMITS[0]:,} and {RATE_LIMITS[1]:,}."
-        )
-    return sound
+    from emotk.audio import libsndfile
+
+    sound = libsndfile.open_file(path, name)
+    if sound is None or sound.seeks_exactly:
+        return sound
+    sound.close()
+    return None
 
 
-def seek(sound: Sound, sample: int, name: str) -> None:
-    try:
-        if sound.seeks_exactly() and sound.tell() != sample:
-            sound.seek(sample)
-    except soundfile.LibsndfileError:
-        raise EmotkError(f"{name} is truncated or damaged.") from None
-
-
-def read_blocks(sound: Sound, count: int, name: str) -> Iterator[Floats]:
-    """Read `count` samples from where the file stands, as float32 (samples, channels)."""
-    # libsndfile's own conversion of 16-bit samples takes three times as long as numpy's.
-    is_16_bit = sound.subtype == "PCM_16"
-    while count > 0:
-        wanted = min(count, BLOCK_SAMPLES // sound.channels)
-        block: NDArray[Any] = np.empty((wanted, sound.channels), "i2" if is_16_bit else "f4")
-        try:
-            found = sound.buffer_read_into(block, "int16" if is_16_bit else "float32")
-        except soundfile.LibsndfileError:
-            raise EmotkError(f"{name} is truncated or damaged.") from None
-        if found < wanted:
-            raise truncated(name)
-        if is_16_bit:
-            block = block * np.float32(2.0**-15)
-        elif not np.abs(block).max() <= 2.0**16:
-            raise EmotkError(f"{name} holds samples that are not numbers, or far out of range.")
-        else:
-            block += 0  # makes -0 into 0, so that a float file has the fingerprint of its PCM twin
-        count -= wanted
-        yield block
-
-
-def _create_copy(path: str, rate: int, channels: int) -> soundfile.SoundFile:
-    """A file for decoded audio: lossless, seekable, and free of WAV's 4 GB limit."""
-    return soundfile.SoundFile(path, "w", rate, channels, "FLOAT", format="W64")
-
-
-def _transcode(path: str, target: str, name: str) -> None:
-    """Decode with FFmpeg what libsndfile cannot."""
-    head = _head(path, 1024)
-    if not head:
+def _decode_one(path: str, name: str, by_timestamps: bool) -> Iterator[tuple[int, Floats]]:
+    """Each block of one file, with its rate."""
+    if not (head := _head(path)):
         raise EmotkError(f"{name} is empty.")
-    is_sphere = head.startswith(b"NIST_1A")
-    if is_sphere and re.search(rb"law,embedded-shorten", head):
+    if head.startswith(b"NIST_1A") and b"law,embedded-shorten" in head:
         raise EmotkError(
             f"{name} is µ-law SPHERE packed with shorten, which only sph2pipe reads.\n"
             f"In wav.scp, write: KEY sph2pipe -f wav -p {shlex.quote(path)} |"
         )
-    import av
+    from emotk.audio import libsndfile
 
-    try:
-        with (
-            Path(path).open("rb") as file,
-            av.open(file, "r", options={"format_whitelist": _FFMPEG_FORMATS}) as container,
-        ):
-            stream = container.streams.audio[0]
-            to_float = av.AudioResampler("fltp")
-            with _create_copy(target, stream.rate, stream.channels) as copy:
-                for packed in container.decode(stream):
-                    for frame in to_float.resample(packed):
-                        if (frame.rate, len(frame.planes)) != (copy.samplerate, copy.channels):
-                            raise ValueError
-                        copy.write(frame.to_ndarray().T)
-                seconds = copy.frames / copy.samplerate
-            if is_sphere:
-                claimed = _sphere_samples(path) / stream.rate
-            elif container.format.name.startswith(("mov", "matroska")):
-                whole = (container.duration or 0) / av.time_base * (len(container.streams) == 1)
-                claimed = float((stream.duration or 0) * (stream.time_base or 0)) or whole
-            else:
-                claimed = 0.0
-    except (av.FFmpegError, IndexError, ValueError, OSError, soundfile.LibsndfileError):
-        raise EmotkError(f"{name} is not audio that can be read, or is damaged.") from None
-    if seconds < claimed - 0.25:
-        raise truncated(name)
+    is_ogg = head.startswith(b"OggS")
+    has_tracks = is_ogg and b"OggS\0\x02" in head[4:_FIRST_PAGE_BYTES]
+    is_for_ffmpeg = _MP3_START.match(head) or has_tracks or (is_ogg and by_timestamps)
+    sound = None if is_for_ffmpeg else _open_wav(path, name) or libsndfile.open_file(path, name)
+    if sound is None:
+        from emotk.audio import ffmpeg
 
-
-def decode(path: str, target: str, name: str) -> None:
-    """Write a copy that can be sought in."""
-    if (sound := open_directly(path, name)) is None:
-        _transcode(path, target, name)
+        yield from ffmpeg.decode(path, name)
         return
-    with sound, _create_copy(target, sound.samplerate, sound.channels) as copy:
-        for block in read_blocks(sound, sound.frames, name):
-            copy.write(block)
+    missing = sound.length
+    with closing(sound):
+        for block in sound.read(0, sound.length):
+            missing -= len(block)
+            yield sound.rate, block
+    if is_ogg and missing > LENGTH_TOLERANCE * sound.rate:
+        raise _OggHasGaps
+
+
+def _parts(path: str, folder: Path) -> Iterator[str]:
+    """The file itself, or in turn each of the files that were joined to make it."""
+    if not (joins := _joins(path, files.state_of(path))):
+        yield path
+        return
+    with Path(path).open("rb") as file, tempfile.NamedTemporaryFile(dir=folder) as part:
+        for start, end in pairwise([0, *joins, Path(path).stat().st_size]):
+            copy_bytes(file, end - start, Path(part.name))
+            yield part.name
+
+
+def _write_copy(path: str, target: Path, name: str, by_timestamps: bool) -> None:
+    parts = _parts(path, target.parent)
+    blocks = chain.from_iterable(_decode_one(part, name, by_timestamps) for part in parts)
+    if (first := next(blocks, None)) is None:
+        raise EmotkError(f"{name} holds no samples that can be read.")
+    rate, channels = first[0], first[1].shape[1]
+    with target.open("wb") as file:
+        file.write(wav.header_bytes(wav.fmt_chunk(wav.FLOAT, 32, rate, channels)))
+        for block in conformed(chain([first], blocks), rate, channels):
+            file.write(block.astype("<f4", "C", copy=False).data)
+
+
+def decode(path: str, target: Path, name: str) -> None:
+    """Write all of a file's audio as float WAV, at the rate and channels that it begins with."""
+    try:
+        _write_copy(path, target, name, by_timestamps=False)
+    except _OggHasGaps:
+        _write_copy(path, target, name, by_timestamps=True)

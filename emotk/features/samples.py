@@ -1,6 +1,8 @@
 """Samples as front ends take them: mono, float32, at one rate."""
 
 from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -59,3 +61,26 @@ def resampled(
         held = block
     if held is not None:
         yield resampler.resample_chunk(held, last=True)
+
+
+def conformed(blocks: Iterable[tuple[int, Floats]], rate: int, channels: int) -> Iterator[Floats]:
+    """Bring blocks of (samples, channels), each with its own rate, to one rate and width."""
+
+    def widened(block: Floats) -> Floats:
+        is_fit = block.shape[1] == channels
+        return block if is_fit else np.repeat(mix_down(block)[:, None], channels, axis=1)
+
+    for own_rate, run in groupby(blocks, itemgetter(0)):
+        yield from resampled((widened(block) for _, block in run), own_rate, rate, channels)
+
+
+def in_blocks_of(blocks: Iterable[Floats], size: int) -> Iterator[Floats]:
+    """The same samples in blocks of `size`. Only the last may be shorter."""
+    held: Floats | None = None
+    for block in blocks:
+        held = block if held is None else np.concatenate([held, block])
+        while len(held) >= size:
+            yield held[:size]
+            held = held[size:]
+    if held is not None and len(held):
+        yield held

@@ -10,13 +10,14 @@ import numpy as np
 from emotk.errors import EmotkError
 from emotk.tables.entry import Entry, InTraining, Table, check_shape
 from emotk.tables.lineage import Lineage
-from emotk.tables.lists import MAX_LINE_LENGTH, PIPE_SIGNATURE
+from emotk.tables.lists import PIPE_SIGNATURE
 from emotk.tables.streams import read_exactly
 
 _ENTRY, _END = b"E", b"."
 # Bytes of key and of speaker, fingerprint, in_training, has frame indices, dimensions, shape.
 _HEADER = struct.Struct("<HHQB?Bii")
 _NAME = "the pipe"
+_MAX_LINEAGE_BYTES = 2**26
 
 
 def write_table(stream: BinaryIO, lineage: Lineage, entries: Iterable[Entry]) -> None:
@@ -65,5 +66,5 @@ def read_table(stream: BinaryIO) -> Table:
             "standard input is not from an emotk command. "
             "Name its form: ark:- for a Kaldi stream, scp:- for a list, tsv:- for scores."
         )
-    lineage = Lineage.from_json(stream.readline(MAX_LINE_LENGTH), _NAME)
+    lineage = Lineage.from_json(stream.readline(_MAX_LINEAGE_BYTES), _NAME)
     return Table(_NAME, lineage, _read_entries(stream))

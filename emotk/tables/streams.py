@@ -13,6 +13,15 @@ from emotk import files
 from emotk.errors import EmotkError
 
 _BASH = ("bash", "-o", "pipefail", "-c")
+# In `sox ... | sox ... trim 0 1 |` the last program ends once it has enough. That is no failure.
+# Those before it then die of SIGPIPE (141), or say "broken pipe" on standard error ($1). FFmpeg
+# may do neither, so where it feeds a pipe in the line ($2), only the last status counts.
+_FORGIVE_BROKEN_PIPE = """
+status=$? last=${PIPESTATUS[*]: -1}
+((status == 0 || status == 141)) && exit 0
+((last == 0)) && { [[ $2 == *ffmpeg*'|'* ]] || grep -qsi 'broken pipe' "$1"; } && exit 0
+exit $status
+"""
 
 
 def is_command(entry: str) -> bool:
@@ -37,11 +46,15 @@ def _output_of(entry: str) -> Iterator[io.BufferedReader]:
     import tempfile
 
     line = entry.removesuffix("|")
+    script = line + _FORGIVE_BROKEN_PIPE if "|" in line else line
     note_command(entry)
     with (
-        tempfile.TemporaryFile() as errors,
+        tempfile.NamedTemporaryFile() as errors,
         subprocess.Popen(
-            [*_BASH, line], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors
+            [*_BASH, script, "bash", errors.name, line],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=errors,
         ) as process,
     ):
         output = cast(io.BufferedReader, process.stdout)

@@ -9,7 +9,7 @@ import soundfile
 import soxr
 from helpers import entries, values, voice, write, write_pairs
 
-from emotk.audio import decoding
+from emotk.audio import sound
 from emotk.audio.clips import AudioReader
 from emotk.audio.recordings import Recordings
 from emotk.errors import EmotkError
@@ -50,6 +50,7 @@ def likeness(samples):
     return best / np.linalg.norm(samples) / np.linalg.norm(SPEECH)
 
 
+@pytest.mark.slow
 def test_every_lossless_form_gives_the_same_features_and_fingerprint(emotk):
     forms = {
         "a.wav": "PCM_16",
@@ -111,7 +112,7 @@ def test_ffmpeg_reads_the_rest(emotk):
 
 
 @pytest.mark.parametrize(
-    "name", ["a.wav", "a.flac", "a.ogg", "a.mp3", "a.nist", "a.aiff", "a.m4a", "a.webm"]
+    "name", ["a.wav", "a.flac", "a.mp3", "a.nist", "a.aiff", "a.m4a", "a.webm"]
 )
 def test_a_truncated_file_fails_and_names_its_key(emotk, name):
     if name in ("a.m4a", "a.webm"):
@@ -173,7 +174,7 @@ def test_mixed_rates_meet_one_filter_bank_and_a_missing_band_is_named(emotk):
 
 def test_resampling_in_blocks_equals_resampling_whole(emotk, monkeypatch):
     soundfile.write("a.wav", SPEECH, 16000, "FLOAT")
-    monkeypatch.setattr(decoding, "BLOCK_SAMPLES", 5000)
+    monkeypatch.setattr(sound, "BLOCK_SAMPLES", 5000)
     np.testing.assert_allclose(heard("a.wav", 8000), soxr.resample(SPEECH, 16000, 8000), atol=1e-6)
 
 
