@@ -124,7 +124,7 @@ class _Track:
 def _as_floats(held: Any) -> Iterator[tuple[int, Floats]]:
     if held.samples:
         for frame in av.AudioResampler("flt").resample(held.read()):
-            yield frame.rate, frame.to_ndarray().reshape(frame.samples, -1)
+            yield frame.rate, np.asarray(frame.to_ndarray(), np.float32).reshape(frame.samples, -1)
 
 
 def _side_by_side(tracks: list[Iterator[Floats]], channels: list[int]) -> Iterator[Floats]:

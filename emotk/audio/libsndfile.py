@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from emotk.arrays import Floats
 from emotk.audio import sound
-from emotk.features.samples import FULL_SCALE
 
 _UNKNOWN_LENGTH = 2**62
 _LEAST_PLACEHOLDER = 0x7F000000
@@ -48,7 +47,7 @@ class LibsndfileSound:
             found = min(max(self._file.tell() - self._position, 0), count)
         self._position += found
         if is_16_bit:
-            return block[:found] * np.float32(1 / FULL_SCALE)
+            return sound.scaled_16_bit(block[:found])
         return sound.checked_floats(block[:found], self._name)
 
     def read(self, first: int, count: int) -> Iterator[Floats]:

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from emotk.arrays import Floats
 from emotk.errors import EmotkError
+from emotk.features.samples import FULL_SCALE
 
 BLOCK_SAMPLES = 2**19
 RATE_LIMITS = (1000, 768_000)
@@ -53,6 +55,12 @@ def check_format(name: str, rate: int, channels: int) -> None:
         )
     if not 1 <= channels <= MAX_CHANNELS:
         raise EmotkError(f"{name} claims {channels:,} channels. The limit is {MAX_CHANNELS:,}.")
+
+
+def scaled_16_bit(block: NDArray[np.int16]) -> Floats:
+    floats = block.astype(np.float32)
+    floats *= 1 / FULL_SCALE
+    return floats
 
 
 def checked_floats(block: Floats, name: str) -> Floats:

@@ -15,7 +15,6 @@ import numpy as np
 
 from emotk.arrays import Floats
 from emotk.audio import sound
-from emotk.features.samples import FULL_SCALE
 
 PCM, FLOAT = 1, 3
 _A_LAW, _MU_LAW, _EXTENSIBLE = 6, 7, 0xFFFE
@@ -49,9 +48,7 @@ class Header(NamedTuple):
         """Turn the whole blocks of `data` into float32 (samples, channels)."""
         data = data[: len(data) - len(data) % self.block_bytes]
         if (self.encoding, self.bits) == (PCM, 16):
-            return np.frombuffer(data, "<i2").reshape(-1, self.channels) * np.float32(
-                1 / FULL_SCALE
-            )
+            return sound.scaled_16_bit(np.frombuffer(data, "<i2").reshape(-1, self.channels))
         if (self.encoding, self.bits) == (FLOAT, 32):
             return sound.checked_floats(np.frombuffer(data, "<f4").reshape(-1, self.channels), name)
         import soundfile

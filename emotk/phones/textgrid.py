@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from emotk import files
@@ -95,8 +95,8 @@ def read_textgrid(path: StrPath, tier: str = "") -> list[Segment]:
     return in_order((each for each in chosen[0] if each.phone), str(path))
 
 
-def format_textgrid(segments: Sequence[Segment], seconds: float, tier: str = "phones") -> str:
-    """The long form, with one tier, whose gaps are empty intervals."""
+def _intervals(segments: Sequence[Segment], total: float) -> list[Segment]:
+    """Praat's tiers have no gaps, so those become empty intervals."""
     intervals: list[Segment] = []
     reached = 0.0
     for segment in segments:
@@ -106,21 +106,37 @@ def format_textgrid(segments: Sequence[Segment], seconds: float, tier: str = "ph
         if end > start:
             intervals.append(Segment(start, end, segment.phone))
         reached = end
-    # Praat refuses a TextGrid that has no length.
-    total = max(reached, round(seconds, 6), 1e-3)
     if total > reached:
         intervals.append(Segment(reached, total, ""))
+    return intervals
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"'
+
+
+def format_tiers(tiers: Mapping[str, Sequence[Segment]], seconds: float) -> str:
+    """The long form, with an interval tier for each name."""
+    ends = (each[-1].end for each in tiers.values() if each)
+    total = round(max(seconds, 1e-3, *ends), 6)  # Praat refuses a TextGrid that has no length.
     lines = [
         'File type = "ooTextFile"\nObject class = "TextGrid"\n',
-        f"xmin = 0\nxmax = {total}\ntiers? <exists>\nsize = 1\nitem []:\n    item [1]:",
-        f'        class = "IntervalTier"\n        name = "{tier}"',
-        f"        xmin = 0\n        xmax = {total}\n        intervals: size = {len(intervals)}",
+        f"xmin = 0\nxmax = {total}\ntiers? <exists>\nsize = {len(tiers)}\nitem []:",
     ]
-    for number, (start, end, phone) in enumerate(intervals, 1):
-        quoted = phone.replace('"', '""')
-        lines.append(f"        intervals [{number}]:")
+    for tier_number, (name, segments) in enumerate(tiers.items(), 1):
+        intervals = _intervals(segments, total)
         lines += [
-            f"            {each}"
-            for each in (f"xmin = {start}", f"xmax = {end}", f'text = "{quoted}"')
+            f"    item [{tier_number}]:",
+            f'        class = "IntervalTier"\n        name = {_quoted(name)}',
+            f"        xmin = 0\n        xmax = {total}",
+            f"        intervals: size = {len(intervals)}",
         ]
+        for number, (start, end, phone) in enumerate(intervals, 1):
+            lines.append(f"        intervals [{number}]:")
+            fields = (f"xmin = {start}", f"xmax = {end}", f"text = {_quoted(phone)}")
+            lines += [f"            {each}" for each in fields]
     return "\n".join(lines) + "\n"
+
+
+def format_textgrid(segments: Sequence[Segment], seconds: float, tier: str = "phones") -> str:
+    return format_tiers({tier: segments}, seconds)

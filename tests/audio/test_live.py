@@ -68,7 +68,7 @@ def test_ctrl_c_ends_the_wait_for_a_stalled_stream(live, sent):
     os.write(writing, encoded(PCM, "WAV")[:sent])
     before = signal.signal(signal.SIGUSR1, signal.default_int_handler)
     threading.Timer(0.2, signal.pthread_kill, [threading.get_ident(), signal.SIGUSR1]).start()
-    with open(reading, "rb") as stream, pytest.raises(KeyboardInterrupt):
+    with os.fdopen(reading, "rb") as stream, pytest.raises(KeyboardInterrupt):
         list(live(stream).blocks(RATE))
     signal.signal(signal.SIGUSR1, before)
     os.close(writing)
