@@ -15,7 +15,7 @@ from inputs import CLASSES, write_clips
 from kaldi import MFCC, SCORING, find_kaldi, write_for_kaldi
 from same_job import check_same_job
 
-from emotk.tables import gmm_file
+from emotk.steps.ubm import ubm_of, unpack
 from emotk.tables.model_file import read_model
 
 HERE = Path(__file__).resolve().parent
@@ -133,8 +133,8 @@ def prepare(data: Path, cores: int) -> None:
     )
     run(f"'{HERE.parent}/recipes/emodb/run.sh' --corpus '{data}/emodb' --exp classic", cores)
     model = read_model("model.h5")
-    write_for_kaldi(gmm_file.ubm_of(model), "ubm")
-    for number, gmm in enumerate(gmm_file.unpack(model, "class", CLASSES)):
+    write_for_kaldi(ubm_of(model), "ubm")
+    for number, gmm in enumerate(unpack(model, "class", CLASSES)):
         write_for_kaldi(gmm, str(number))
 
 

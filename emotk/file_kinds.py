@@ -5,6 +5,7 @@ from pathlib import Path
 
 PREDICTIONS = "labels from predict"
 SCORES = "a table of scores"
+SUMMARY = "a summary from predict"
 TABLE_LIST = "a list of features"
 TEXT = "text"
 
@@ -22,6 +23,7 @@ _KINDS = [
     (rb'File type = "ooTextFile', "a TextGrid"),
     (rb"(?i:utt\t)", SCORES),
     (rb'file\tstart\tend\t[^\n]*\tnote[\t\r\n]|\{"file": [^\n]*"note":', PREDICTIONS),
+    (rb'recording[\t,]channel[\t,]speaker[\t,]speech_|\{"recording": .*"speech_seconds"', SUMMARY),
     (rb'\{\s*"protocol":|\{\n.*\n "(uar|protocol)":', "a result"),
     (rb"\s*[\[{]", "JSON"),
     (rb"\S+ [^\n|]*(\.(h5|hdf5):\S+|:\d+)\r?\n", TABLE_LIST),

@@ -15,6 +15,9 @@ import click
 from emotk import __version__, files
 from emotk.errors import EmotkError
 
+_ENCODER = ("huggingface_hub", "ml_dtypes", "onnx", "onnxruntime", "safetensors")
+_EXTRAS = {"encoder": _ENCODER, "torch": (*_ENCODER, "torch", "transformers")}
+
 
 def command_names(package: str = "") -> list[str]:
     modules = (Path(__file__).parent / package).glob("[a-z]*.py")
@@ -104,8 +107,8 @@ def main() -> NoReturn:
     name, arguments = Path(sys.argv[0]).name, sys.argv[1:]
     if name not in command_names():
         name, *arguments = arguments or ["--help"]
-    if [name, *arguments] == ["--has-extra", "encoder"]:  # recipes ask before they install it
-        sys.exit(not all(map(importlib.util.find_spec, ("torch", "transformers"))))
+    if name == "--has-extra":  # recipes ask before they install one
+        sys.exit(not all(map(importlib.util.find_spec, _EXTRAS[" ".join(arguments)])))
     if name in ("--help", "-h", "--version"):
         print(f"emotk {__version__}" if name == "--version" else _overview())
         sys.exit(0)

@@ -84,6 +84,18 @@ def flag(name: str, help: str) -> Callable[[Function], Function]:
     return click.option(name, type=bool, default=False, metavar="[true|false]", help=help)
 
 
+def _by_kind(texts: Mapping[str, str], count: int) -> str:
+    """Write `10` if all `count` kinds of settings agree, or else `10 for mfcc; 25 for mfcc-low`."""
+    kinds: dict[str, list[str]] = {}
+    for kind, text in texts.items():
+        kinds.setdefault(text, []).append(kind)
+    return "; ".join(
+        text if len(own) == count else f"{text} for {', '.join(own)}"
+        for text, own in kinds.items()
+        if text
+    )
+
+
 def settings_options(
     kinds: type[Settings] | Mapping[str, type[Settings]],
 ) -> Callable[[Function], Function]:
@@ -101,14 +113,9 @@ def settings_options(
         for name, by_label in reversed(declared.items()):
             first = next(iter(by_label.values()))
             declaration = first.metadata["setting"]
-            labels_by_default: dict[str, list[str]] = {}
-            for label, each in by_label.items():
-                labels_by_default.setdefault(typed(each.default), []).append(label)
-            defaults = "; ".join(
-                default if len(labels) == len(named) else f"{default} for {', '.join(labels)}"
-                for default, labels in labels_by_default.items()
-            )
-            limits = "" if declaration.choices else declaration.allowed()
+            defaults = _by_kind({k: typed(v.default) for k, v in by_label.items()}, len(named))
+            ranges = {k: v.metadata["setting"].allowed() for k, v in by_label.items()}
+            limits = "" if declaration.choices else _by_kind(ranges, len(by_label))
             choices = ("true", "false") if isinstance(first.default, bool) else declaration.choices
             function = click.option(
                 f"--{option_name(name)}",
@@ -145,6 +152,16 @@ class_priors_option = click.option(
     "--class-priors",
     metavar="A=P,B=Q",
     help="Give the probabilities for these shares of the classes.  [default: as trained]",
+)
+
+utt2spk_option = click.option(
+    "--utt2spk",
+    metavar="FILE",
+    help="The speakers.  [default: those that the input carries, or an utt2spk beside the labels]",
+)
+
+in_order_option = flag(
+    "--in-order", "Inputs that neither lineage nor their names tell apart are in training order."
 )
 
 keys_option = click.option(

@@ -1,95 +1,13 @@
-"""What warp-feats and compute-warp-stats share: each speaker's distributions."""
-
 from collections.abc import Iterator
-from dataclasses import replace
-from itertools import chain
 
-import click
-
-from emotk.errors import EmotkError
-from emotk.features.warping import (
-    Distribution,
-    add_up,
-    distributions_of,
-    from_matrix,
-    is_matrix_of_distributions,
-)
-from emotk.tables.datadir import read_speakers
+from emotk.cli._command import utt2spk_option
+from emotk.steps import supervision
+from emotk.steps.inputs import as_frames
+from emotk.steps.warp_statistics import WarpStats, speaker_of
 from emotk.tables.entry import Entry, Table
-from emotk.tables.features import as_frames
-from emotk.tables.lineage import Lineage
-from emotk.tables.spool import Extent, Spool
 
-STATS_COMMAND = "compute-warp-stats"
-_CHUNK_VALUES = 2**22
-
-utt2spk_option = click.option(
-    "--utt2spk", metavar="FILE", help="The speakers.  [default: those that the features carry]"
-)
+__all__ = ["WarpStats", "utt2spk_option", "with_speakers"]
 
 
 def with_speakers(table: Table, utt2spk: str | None) -> Iterator[tuple[Entry, str]]:
-    speakers = read_speakers(utt2spk) if utt2spk else None
-    for entry in as_frames(table):
-        speaker = entry.speaker if speakers is None else speakers.get(entry.key)
-        if not speaker:
-            raise EmotkError(
-                f"{utt2spk or table.name} has no speaker for {entry.key}. "
-                "Give --utt2spk with real speakers, or warp --by utterance."
-            )
-        yield (entry if entry.speaker else replace(entry, speaker=speaker)), speaker
-
-
-def is_stats(lineage: Lineage) -> bool:
-    return [step.command for step in lineage.steps[-1:]] == [STATS_COMMAND]
-
-
-class WarpStats:
-    """Speakers' frames and stored statistics, kept on disk and added up when they are asked for."""
-
-    def __init__(self) -> None:
-        self.frames, self._stored = Spool(), Spool()
-        self._tables = 0
-        self._width = 0
-
-    def __enter__(self) -> "WarpStats":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        with self.frames, self._stored:
-            pass
-
-    def require_width(self, width: int, key: str) -> None:
-        self._width = self._width or width
-        if width != self._width:
-            raise EmotkError(f"{key} has {width} values a frame, but the rest have {self._width}.")
-
-    def add_frames(self, entry: Entry, speaker: str) -> Extent:
-        if entry.key in self.frames.groups.get(speaker, {}):
-            raise EmotkError(f"{entry.key} is in two of the inputs, and would count twice.")
-        if entry.values.size:
-            self.require_width(entry.values.shape[1], entry.key)
-        return self.frames.add(entry.key, entry.values, speaker)
-
-    def add_stats(self, table: Table) -> Lineage:
-        """Add a table of statistics, and give the lineage of the features that it describes."""
-        if not is_stats(table.lineage):
-            raise EmotkError(f"{table.name} is not from {STATS_COMMAND}, or has lost its lineage.")
-        self._tables += 1
-        for entry in table:
-            if entry.values.size:
-                if not is_matrix_of_distributions(entry.values):
-                    raise EmotkError(f"{table.name} is damaged at speaker {entry.key}.")
-                self.require_width(entry.values.shape[1] // 2, f"speaker {entry.key}")
-            self._stored.add(str(self._tables), entry.values, entry.key)
-        return Lineage(table.lineage.steps[:-1])
-
-    def speakers(self) -> list[str]:
-        return sorted(map(str, {*self.frames.groups, *self._stored.groups}))
-
-    def of(self, speaker: str) -> list[Distribution]:
-        """One distribution a dimension; none if the speaker has no frames."""
-        chunks = self.frames.frames(speaker).chunks(_CHUNK_VALUES // (self._width + 1) + 1)
-        stored = self._stored.groups.get(speaker, {}).values()
-        matrices = (from_matrix(self._stored.read(each)) for each in stored if each.count)
-        return add_up(chain(map(distributions_of, chunks), matrices))
+    return ((e, speaker_of(e, table)) for e in as_frames(supervision.with_speakers(table, utt2spk)))

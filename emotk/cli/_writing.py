@@ -1,30 +1,15 @@
-"""Making a command's table, and writing it with a progress bar and a closing count."""
+"""Writing a command's table with a progress bar and a closing count."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
+from collections.abc import Iterable, Iterator
 
 from emotk.cli._command import progress
 from emotk.errors import counted
-from emotk.parallel import batches, ordered_map
 from emotk.tables.entry import Entry
 from emotk.tables.io import write_table
 from emotk.tables.lineage import Lineage
 
 log = logging.getLogger(__name__)
-
-_BATCH_FRAMES = 16384
-_FRAMES_AN_ENTRY = 100
-"""An entry costs about as much as this many frames, whatever its length."""
-
-
-def map_entries(
-    work: Callable[[Entry], Entry], entries: Iterable[Entry], threads: int
-) -> Iterator[Entry]:
-    """Spread short work on each entry over the cores. It may keep nothing but its result."""
-    tasks = batches(entries, lambda entry: len(entry.values) + _FRAMES_AN_ENTRY, _BATCH_FRAMES)
-    done = ordered_map(lambda batch: list(map(work, batch)), tasks, threads, forks=True)
-    return chain.from_iterable(done)
 
 
 def write_and_count(specifier: str, lineage: Lineage, entries: Iterable[Entry]) -> None:

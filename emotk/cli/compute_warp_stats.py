@@ -2,11 +2,13 @@ from dataclasses import replace
 
 import click
 
-from emotk.cli._command import command, keys_option, threads_option
-from emotk.cli._warping import STATS_COMMAND, WarpStats, is_stats, utt2spk_option, with_speakers
+from emotk.cli._command import command, keys_option, threads_option, utt2spk_option
 from emotk.cli._writing import write_and_count
 from emotk.features.warping import to_matrix
 from emotk.parallel import ordered_map
+from emotk.steps.inputs import as_frames
+from emotk.steps.supervision import with_speakers
+from emotk.steps.warp_statistics import STATS_COMMAND, WarpStats, is_stats, speaker_of
 from emotk.tables.entry import Entry
 from emotk.tables.io import read_table
 from emotk.tables.joining import common_lineage
@@ -35,9 +37,9 @@ def main(
                 lineages[table.name] = stats.add_stats(table)
             else:
                 lineages[table.name] = table.lineage
-                for entry, speaker in with_speakers(table, utt2spk):
-                    stats.add_frames(entry, speaker)
-        lineage = replace(common_lineage(lineages).then(STATS_COMMAND, {}), timing=None)
+                for entry in as_frames(with_speakers(table, utt2spk)):
+                    stats.add_frames(entry, speaker_of(entry, table))
+        lineage = replace(common_lineage(lineages).then(STATS_COMMAND, {}), timing=None, columns=())
 
         def entry_of(speaker: str) -> Entry:
             return Entry(speaker, to_matrix(stats.of(speaker)), speaker)

@@ -6,14 +6,13 @@ from emotk import files
 from emotk.cli._command import command
 from emotk.errors import EmotkError
 from emotk.models.ngram import TOKENIZERS
+from emotk.steps import ngrams
 from emotk.tables.arpa import arpa_lines, parse_arpa
-from emotk.tables.entry import NO_FINGERPRINT
 from emotk.tables.lineage import Step
 from emotk.tables.lists import read_lines
-from emotk.tables.model_file import Kind, read_model, write_model
+from emotk.tables.model_file import read_model, write_model
 from emotk.tables.names import escape_key, unescape_key
 from emotk.tables.seen import Seen
-from emotk.tables.text import pack_ngrams, unpack_ngrams
 
 
 @command("convert-ngram ngrams.h5 arpa/\nconvert-ngram arpa/ ngrams.h5")
@@ -29,7 +28,9 @@ from emotk.tables.text import pack_ngrams, unpack_ngrams
 def main(tokenize: str, source: str, target: str) -> None:
     """Convert n-gram models to or from a folder of CLASS.arpa files."""
     if not Path(source).is_dir():
-        models = unpack_ngrams(read_model(source, [Kind.NGRAMS]))
+        if (file := read_model(source)).kind != ngrams.KIND:
+            raise EmotkError(f"{source} holds no n-grams. Run train-ngram.")
+        models = ngrams.Ngrams(file).models
         with files.publish_folder(target) as folder:
             for name, model in models.items():
                 text = "\n".join(arpa_lines(model)) + "\n"
@@ -40,5 +41,5 @@ def main(tokenize: str, source: str, target: str) -> None:
     if len(paths) < 2:
         raise EmotkError(f"{source} needs a file CLASS.arpa for each of two or more classes.")
     models = {unescape_key(each.stem): parse_arpa(read_lines(each), str(each)) for each in paths}
-    unknown = Seen(fingerprints={NO_FINGERPRINT}, speakers={""})
-    write_model(target, pack_ngrams(models, Step("convert-ngram", {"tokenize": tokenize}), unknown))
+    step = Step("convert-ngram", {"tokenize": tokenize})
+    write_model(target, ngrams.pack(models, step, Seen.unknown()))

@@ -1,16 +1,23 @@
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import click
 
-from emotk.cli._command import command, keys_option, make_settings, settings_options, threads_option
-from emotk.cli._writing import map_entries, write_and_count
-from emotk.features.pooling import PoolSettings, statistics
-from emotk.models.adaptation import SupervectorSettings, supervector
-from emotk.models.gmm import accumulate
-from emotk.tables.entry import Entry
-from emotk.tables.features import as_frames, frames_for
-from emotk.tables.gmm_file import identity_of, ubm_of
+from emotk.cli._command import (
+    command,
+    keys_option,
+    make_settings,
+    settings_options,
+    threads_option,
+)
+from emotk.cli._writing import write_and_count
+from emotk.features.pooling import PoolSettings
+from emotk.models.adaptation import SupervectorSettings
+from emotk.steps import (
+    pool,
+)
+from emotk.systems.on_tables import run_step
 from emotk.tables.io import read_table
 from emotk.tables.model_file import Kind, read_model
 
@@ -38,22 +45,10 @@ def main(
     table = read_table(feats, keys)
     if ubm_path:
         adapting = make_settings(SupervectorSettings, options, "with --ubm")
-        ubm_file = read_model(ubm_path, [Kind.UBM])
-        ubm = ubm_of(ubm_file)
-        entries = frames_for(ubm_file, ubm.means.shape[1], table)
-        lineage = ubm_file.lineage.then(
-            "pool-feats", {**adapting.as_options(), "ubm": identity_of(ubm)}
-        )
+        step = pool.supervector_step(table, read_model(ubm_path, Kind.UBM), adapting)
     else:
-        pooling = make_settings(PoolSettings, options, "without --ubm")
-        entries, lineage = as_frames(table), table.lineage.then("pool-feats", pooling.as_options())
-
-    def pool(entry: Entry) -> Entry:
-        if not ubm_path:
-            return replace(
-                entry, values=statistics(entry.values, entry.frames, pooling), frames=None
-            )
-        values = supervector(ubm, accumulate(ubm, entry.values), adapting)
-        return replace(entry, values=values, frames=None, in_training=ubm_file.seen.mark(entry))
-
-    write_and_count(vectors, replace(lineage, timing=None), map_entries(pool, entries, threads))
+        pooling, first = make_settings(PoolSettings, options, "without --ubm"), next(iter(table))
+        table = replace(table, entries=chain([first], table))
+        step = pool.statistics_step(table, first.frames is not None, pooling)
+    pooled = run_step(step, [table], threads)
+    write_and_count(vectors, pooled.lineage, pooled)

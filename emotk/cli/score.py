@@ -1,60 +1,92 @@
+import re
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import click
 
-from emotk.cli._command import command, keys_option, make_settings, settings_options, threads_option
-from emotk.cli._scoring import score_frames, score_text, score_vectors
+from emotk import steps
+from emotk.cli._command import (
+    command,
+    in_order_option,
+    keys_option,
+    make_settings,
+    settings_options,
+    threads_option,
+    utt2spk_option,
+)
 from emotk.cli._writing import write_and_count
-from emotk.errors import EmotkError, counted
+from emotk.errors import EmotkError
 from emotk.models.scoring import ScoreSettings
+from emotk.steps.frame_classifier import FrameClassifier, with_phones
+from emotk.steps.supervision import with_speakers
+from emotk.systems import on_tables
+from emotk.systems.packing import read_system
+from emotk.tables.endings import AUDIO_ENDINGS
 from emotk.tables.io import read_table
-from emotk.tables.model_file import Kind, read_model
+from emotk.tables.lists import read_lines
+from emotk.tables.transcripts import read_transcripts
+
+
+def _is_audio(source: str) -> bool:
+    path = Path(re.sub("^scp(,p)?:", "", source))
+    if path.suffix != ".scp" or not path.is_file():
+        return path.is_dir() or path.suffix.lower() in AUDIO_ENDINGS
+    first = next((line.strip().lower() for _, line in read_lines(path) if line.strip()), "")
+    return "wav" in path.name or first.endswith(AUDIO_ENDINGS)
 
 
 @command(
-    "score model.h5 feats.h5 scores.tsv\nextract-feats data/test - | score model.h5 - scores.tsv"
+    "score model.h5 feats.h5 scores.tsv\n"
+    "score model.h5 data/test scores.tsv\n"
+    "extract-feats data/test - | score model.h5 - scores.tsv"
 )
 @settings_options(ScoreSettings)
 @click.option("--phones", "ctm", metavar="CTM", help="Score only frames that have a phone.")
+@utt2spk_option
+@in_order_option
 @keys_option
 @threads_option
-@click.argument("model_path", metavar="MODEL")
+@click.argument("model")
 @click.argument("sources", metavar="INPUT...", nargs=-1, required=True)
 @click.argument("scores")
 def main(
     ctm: str | None,
+    utt2spk: str | None,
+    in_order: bool,
     keys: set[str] | None,
     threads: int,
-    model_path: str,
+    model: str,
     sources: tuple[str, ...],
     scores: str,
     **options: Any,
 ) -> None:
-    """Score each utterance or frame for each class, with any kind of model.
+    """Score each utterance or frame for each class, with any kind of model, packed or not.
 
-    INPUT is features for GMMs, a Kaldi `text` for text models, and each of a linear model's tables
-    of vectors. GMMs and n-grams give the mean natural log-likelihood of the frames or words;
-    adapted GMMs, its ratio to the UBM's. Each row says whether the model was trained on its audio
-    or speaker.
+    INPUT is audio (a data directory, wav.scp, folder or files), or the model's tables: features for
+    GMMs, a Kaldi `text` for text models, and for a linear model each table of vectors or the frames
+    that they are pooled from. GMMs and n-grams give the mean natural log-likelihood of the frames
+    or words; adapted GMMs, its ratio to the UBM's. Each row says whether the model was trained on
+    its audio or speaker.
     """
-    settings = make_settings(ScoreSettings, options)
-    of_frames = [Kind.ADAPTED, Kind.PER_CLASS]
-    model = read_model(model_path, [*of_frames, Kind.LINEAR, Kind.NGRAMS, Kind.WORDS])
-    if len(sources) != len(model.inputs):
-        wanted = counted(len(model.inputs), "input")
-        raise EmotkError(f"{model_path} takes {wanted}, but got {len(sources)}.")
-    if model.kind in of_frames:
-        table = read_table(sources[0], keys)
-        entries = score_frames(model, table, ctm, settings, threads)
-        timing = table.lineage.timing if settings.per_frame else None
-        lineage = replace(model.lineage.then("score", settings.as_options()), timing=timing)
-    elif ctm or settings != ScoreSettings():
-        raise EmotkError(f"{model_path} is not made of GMMs, so it has no frames or phones.")
+    *nodes, last = read_system(model).nodes
+    defaults = ScoreSettings().as_options().items()
+    chosen = dict(make_settings(ScoreSettings, options).as_options().items() - defaults)
+    nodes.append(replace(last, file=replace(last.file, options={**last.file.options, **chosen})))
+    kind = steps.operator_class(last.file.kind)
+    if ctm and not issubclass(kind, FrameClassifier):
+        raise EmotkError(f"{model} is not a lone model of GMMs, so it has no frames or phones.")
+    if all(map(_is_audio, sources)) and not kind.takes_text:
+        from emotk.cli._from_audio import run_on_audio
+
+        found = run_on_audio(nodes[:-1] if ctm else nodes, sources, keys, utt2spk, threads)
+        if not ctm:
+            write_and_count(scores, found.lineage, found)
+            return
+        tables = [found]
     else:
-        lineage = model.lineage.then("score", {})
-        if model.kind == Kind.LINEAR:
-            entries = score_vectors(model, [read_table(each, keys) for each in sources])
-        else:
-            entries = score_text(model, sources[0], keys)
-    write_and_count(scores, lineage, entries)
+        read = read_transcripts if kind.takes_text else read_table
+        tables = [with_speakers(read(each, keys), utt2spk) for each in sources]
+    bound = on_tables.bind(nodes, [with_phones(each, ctm) for each in tables], in_order)
+    found = on_tables.run(nodes, bound, threads)
+    write_and_count(scores, found.lineage, found)

@@ -1,13 +1,9 @@
-from dataclasses import replace
-
 import click
-import numpy as np
 
 from emotk.cli._command import command
 from emotk.cli._writing import write_and_count
-from emotk.errors import EmotkError
-from emotk.tables.entry import Entry
-from emotk.tables.features import as_frames
+from emotk.steps import select
+from emotk.systems.on_tables import run_step
 from emotk.tables.io import read_table
 
 
@@ -20,21 +16,6 @@ def main(guide: str, feats: str, out: str) -> None:
 
     A frame is kept if the frame of GUIDE whose middle is nearest to its own was not dropped.
     """
-    guide_table = read_table(guide)
-    grid = guide_table.frame_timing()
-    present = {each.key: each.frame_indices().astype(np.int32) for each in as_frames(guide_table)}
-    table = read_table(feats)
-    timing = table.frame_timing()
-
-    def select(entry: Entry) -> Entry:
-        if entry.key not in present:
-            raise EmotkError(f"{guide_table.name} has no entry for {entry.key}.")
-        offsets = entry.starts(timing) + (timing.length - grid.length) / 2 - grid.start
-        nearest = np.floor(offsets / grid.shift + 0.5 + 1e-6).astype(np.int32)
-        own = present[entry.key]
-        kept = own.searchsorted(nearest, "right") > own.searchsorted(nearest)
-        return replace(entry, values=entry.values[kept], frames=entry.frame_indices()[kept])
-
-    made_by = ", then ".join(map(str, guide_table.lineage.steps))
-    lineage = table.lineage.then("select-frames", {"guide": made_by})
-    write_and_count(out, lineage, map(select, as_frames(table)))
+    tables = [read_table(feats), read_table(guide)]
+    selected = run_step(select.selection_step(*tables), tables, allows_extra=True)
+    write_and_count(out, selected.lineage, selected)

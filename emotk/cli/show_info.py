@@ -6,6 +6,7 @@ import click
 
 from emotk.cli._command import command
 from emotk.errors import counted, some
+from emotk.systems.packing import model_path, read_system
 from emotk.tables import hdf5
 from emotk.tables.entry import NO_FINGERPRINT, SILENCE, Table
 from emotk.tables.io import read_table
@@ -17,11 +18,13 @@ Facts = Iterator[tuple[str, str]]
 
 def _lineage_facts(lineage: Lineage) -> Facts:
     if lineage.classes:
-        yield "classes", ", ".join(lineage.classes)
+        yield "ratings" if lineage.is_ratings else "classes", ", ".join(lineage.classes)
+    if lineage.columns:
+        yield "columns", ", ".join(lineage.columns)
     if timing := lineage.timing:
         length = f"{1000 * timing.length:g} ms " if timing.length else ""
         yield "frames", f"{length}every {1000 * timing.shift:g} ms"
-    yield from (("made by", str(step)) for step in lineage.steps)
+    yield from (("made by", str(step)) for step in lineage.history())
     if not lineage.steps:
         yield "made by", "not known"
 
@@ -36,7 +39,7 @@ def _model_facts(model: ModelFile) -> Facts:
     yield from _lineage_facts(model.lineage)
     if len(model.inputs) > 1:
         yield from (
-            ("stream", " | ".join(map(str, each.steps)) or "not known") for each in model.inputs
+            ("stream", " | ".join(map(str, each.history())) or "not known") for each in model.inputs
         )
     yield from ((name, " x ".join(map(str, array.shape))) for name, array in model.arrays.items())
     traced = model.seen.fingerprints - {NO_FINGERPRINT, SILENCE}
@@ -45,18 +48,19 @@ def _model_facts(model: ModelFile) -> Facts:
 
 
 def _system_facts(path: str) -> Facts:
-    from emotk.systems.packing import read_system
-
     packed = read_system(path)
     yield "kind", "model (system)"
-    yield "classes", ", ".join(packed.parts.fuser.lineage.classes)
-    if result := packed.result:
-        tested = counted(result["count"], "utterance")
-        yield "result", f"average recall {result['uar']:.3f} on {tested}, {result['protocol']}"
-    for classifier in packed.parts.classifiers:
-        yield from (("input", " | ".join(map(str, each.steps))) for each in classifier.inputs)
-        yield "classifier", str(classifier.lineage.steps[-1])
-    yield "fuser", str(packed.parts.fuser.lineage.steps[-1])
+    output = packed.nodes[-1].file.lineage
+    yield "ratings" if output.is_ratings else "classes", ", ".join(output.classes)
+    if "uar" in (result := packed.result):
+        try:
+            recall, tested = float(result["uar"]), counted(int(result["count"]), "utterance")
+            yield "result", f"average recall {recall:.3f} on {tested}, {result['protocol']}"
+        except (KeyError, TypeError, ValueError, OverflowError):
+            raise hdf5.damaged(path) from None
+    for number, node in enumerate(packed.nodes, 1):
+        sources = ", ".join(str(at + 1) for at in node.sources) or "the audio"
+        yield f"step {number}", f"{node.file.lineage.steps[-1]}, on {sources}"
 
 
 def _table_facts(table: Table) -> Facts:
@@ -81,6 +85,7 @@ def _table_facts(table: Table) -> Facts:
 @click.argument("file")
 def main(file: str) -> None:
     """Say what a table or model is, and where it came from."""
+    file = model_path(file)
     kind = header_of(file)[0] if Path(file).is_file() and hdf5.is_hdf5(file) else hdf5.TABLE
     if kind == hdf5.TABLE:
         facts = list(_table_facts(read_table(file)))

@@ -1,70 +1,60 @@
-import logging
-from dataclasses import replace
 from typing import Any
 
 import click
 
-from emotk.cli._command import command, make_settings, settings_options
-from emotk.cli._held_out import held_out_option, report_held_out, truth_and_folds
-from emotk.errors import EmotkError
-from emotk.models import ridge
-from emotk.models.linear import LinearSettings, Moments, Scaler
-from emotk.tables.io import read_table
-from emotk.tables.lineage import Lineage, Step
-from emotk.tables.lists import read_labels, require_classes
-from emotk.tables.model_file import Kind, ModelFile, write_model
-from emotk.tables.seen import Seen
-from emotk.tables.vectors import LinearModel, Vectors, is_supervector
-
-log = logging.getLogger(__name__)
+from emotk.cli._command import (
+    command,
+    make_settings,
+    settings_options,
+    threads_option,
+    utt2spk_option,
+)
+from emotk.cli._training import held_out_option, target_option, write_trained
+from emotk.models.adaptation import SupervectorSettings
+from emotk.models.linear import LinearSettings
+from emotk.steps import linear, pool
+from emotk.steps.supervision import read_supervision
+from emotk.systems.on_tables import run_step
+from emotk.tables.model_file import Kind, read_model
 
 
 @command("train-linear --held-out-scores held.tsv supervectors.h5 statistics.h5 utt2label model.h5")
 @settings_options(LinearSettings)
+@click.option(
+    "--ubm",
+    "ubm_paths",
+    multiple=True,
+    metavar="UBM",
+    help="Pool this UBM's frames, which are among VECTORS, into supervectors. May be repeated.",
+)
+@target_option
 @held_out_option
+@utt2spk_option
+@threads_option
 @click.argument("sources", metavar="VECTORS...", nargs=-1, required=True)
 @click.argument("utt2label")
 @click.argument("model")
 def main(
+    ubm_paths: tuple[str, ...],
+    target: str | None,
     held_out_scores: str | None,
+    utt2spk: str | None,
+    threads: int,
     sources: tuple[str, ...],
     utt2label: str,
     model: str,
     **options: Any,
 ) -> None:
-    """Train a class-balanced ridge classifier on one or more vectors an utterance.
+    """Train a ridge classifier or regressor on one or more vectors an utterance.
 
-    Each table of vectors weighs the same. It learns from the utterances in UTT2LABEL; the tables
-    may hold others too.
+    Tables weigh alike, and so do classes and corpora. It learns from the utterances in UTT2LABEL;
+    the tables may hold others too.
     """
     settings = make_settings(LinearSettings, options)
-    labels = read_labels(utt2label)
-    classes = require_classes(labels.values(), utt2label)
-    tables, keys, seen = [read_table(each, labels) for each in sources], sorted(labels), Seen()
-    with Vectors([replace(each, entries=seen.adding(each)) for each in tables]) as vectors:
-        for table, width in zip(tables, vectors.widths, strict=True):
-            if not width:
-                raise EmotkError(f"all vectors in {table.name} are empty. Check the audio.")
-        moments = Moments.of(map(vectors.read, vectors.in_chunks(keys)))
-        scaler = Scaler.fit(moments, vectors.widths, [is_supervector(t.lineage) for t in tables])
-        norms = vectors.speaker_norms(scaler) if settings.speaker_norm else {}
-        entries = [vectors.entries[key] for key in keys]
-        truth, folds = truth_and_folds(entries, labels)
-        fit = ridge.fit(
-            lambda numbers: vectors.scaled([keys[at] for at in numbers], scaler, norms),
-            sum(vectors.widths),
-            truth,
-            folds,
-            [settings.penalty] if settings.penalty else ridge.PENALTIES,
-        )
-    # Which UBM it was is left out here, so that a fuser takes the scores of a retrained system.
-    steps = tuple(
-        Step(step.command, {name: value for name, value in step.settings.items() if name != "ubm"})
-        for table in tables
-        for step in table.lineage.steps
-    )
-    lineage = Lineage(steps, classes=classes).then("train-linear", settings.as_options())
-    arrays = LinearModel(vectors.widths, scaler, fit.weights, settings.speaker_norm).arrays()
-    log.info("%s dimensions, penalty %g", f"{sum(vectors.widths):,}", fit.penalty)
-    report_held_out(held_out_scores, lineage, entries, fit.held_out, truth)
-    write_model(model, ModelFile(Kind.LINEAR, lineage, [t.lineage for t in tables], seen, arrays))
+    truth = read_supervision(utt2label, utt2spk, target)
+    tables = [truth.read(each) for each in sources]
+    for ubm_file in (read_model(each, Kind.UBM) for each in ubm_paths):
+        at = pool.frames_of_ubm(tables, ubm_file)
+        step = pool.supervector_step(tables[at], ubm_file, SupervectorSettings())
+        tables[at] = run_step(step, [tables[at]], threads)
+    write_trained(linear.train(tables, truth, settings), model, held_out_scores)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,18 @@ import numpy as np
 from emotk.arrays import Booleans, Floats, Integers
 from emotk.errors import EmotkError
 from emotk.models import logistic
-from emotk.models.held_out import best_held_out
+from emotk.models.held_out import balanced_weights
 from emotk.models.linear import apply
+from emotk.models.model_selection import best_held_out
 from emotk.models.ngram import END, START
 from emotk.parallel import ordered_map
 from emotk.settings import Settings, setting
 
 _PENALTIES = (10.0, 3.0, 1.0, 0.3, 0.1)
 _LETTERS = (3, 4)
+_TYPICAL_VARIANCE = 0.05
+"""Of a class indicator, p (1 - p), once the model fits."""
+_TOLERANCE = 1e-5
 
 
 @dataclass(frozen=True)
@@ -39,26 +44,48 @@ def terms_of(words: Sequence[str], order: int) -> Iterator[str]:
 @dataclass(frozen=True)
 class BagOfWords:
     terms: Sequence[str]
-    rarity: Floats
+    idf: Floats
     """The inverse document frequency of each term."""
-    weights: Floats
-    """(terms + 1, classes); the last row is the constant."""
+    order: int
 
-    def vectors(self, sentences: Sequence[Sequence[str]], order: int) -> Any:
+    @cached_property
+    def _columns(self) -> dict[str, int]:
+        return {term: at for at, term in enumerate(self.terms)}
+
+    @cached_property
+    def _is_letters(self) -> Booleans:
+        return np.array([term.startswith("\t") for term in self.terms], bool)
+
+    def vectors(self, sentences: Sequence[Sequence[str]]) -> Any:
         """Sparse rows. The words' part and the letters' part each have length 1."""
-        from emotk.models.sparse import Sparse
+        from scipy.sparse import csr_array
 
-        place = {term: at for at, term in enumerate(self.terms)}
-        found = [
-            sorted({place[t] for t in terms_of(words, order) if t in place}) for words in sentences
-        ]
+        known = self._columns
+        found = [{known[t] for t in terms_of(s, self.order) if t in known} for s in sentences]
         rows = np.repeat(np.arange(len(found)), [len(each) for each in found])
-        columns = np.array([at for each in found for at in each], np.int64)
-        parts = 2 * rows + np.array([term.startswith("\t") for term in self.terms], bool)[columns]
-        values = (
-            self.rarity[columns] / np.sqrt(np.bincount(parts, self.rarity[columns] ** 2))[parts]
-        )
-        return Sparse(rows, columns, values, (len(found), len(self.terms)))
+        columns = np.array([at for each in found for at in sorted(each)], np.int64)
+        parts, idf = 2 * rows + self._is_letters[columns], self.idf[columns]
+        values = idf / np.sqrt(np.bincount(parts, idf**2))[parts]
+        return csr_array((values, (rows, columns)), (len(found), len(self.terms)))
+
+
+def _fit(vectors: Any, truth: Integers, penalty: float, start: Floats) -> Floats:
+    """Weights shaped (terms + 1, classes). The last row is the constant, which has no penalty."""
+    shares = balanced_weights(truth) * len(truth)
+    # The solver sees each weight in units of its curvature, so the number of its steps does not
+    # grow with the corpus.
+    penalties = np.append(np.full(vectors.shape[1], penalty), 0)[:, None]
+    curvatures = np.append(shares @ vectors**2, len(truth))[:, None] * _TYPICAL_VARIANCE
+    units: Floats = (curvatures + penalties) ** -0.5
+    return units * logistic.fit(
+        lambda theta: apply(theta * units, vectors),
+        lambda errors: np.vstack([vectors.T @ errors, errors.sum(axis=0)]) * units,
+        np.eye(start.shape[1])[truth],
+        shares,
+        penalties * units**2,
+        start / units,
+        tolerance=_TOLERANCE,
+    )
 
 
 def train(
@@ -67,26 +94,27 @@ def train(
     folds: Integers,
     settings: TextSettings,
     threads: int = 1,
-) -> tuple[BagOfWords, Floats]:
-    """The model, and each sentence's scores from a model that was fitted without its fold."""
+) -> tuple[BagOfWords, Floats, Floats]:
+    """The terms, their weights, and each sentence's scores from a model without its fold."""
     counts = Counter(term for words in sentences for term in set(terms_of(words, settings.order)))
     terms = sorted(term for term, count in counts.items() if count >= settings.min_count)
     if not terms:
         raise EmotkError(f"no word is in {settings.min_count} utterances. Lower --min-count.")
-    rarity = 1 + np.log((1 + len(sentences)) / (1 + np.array([counts[term] for term in terms])))
-    zero: Floats = np.zeros((len(terms) + 1, int(truth.max()) + 1))
-    vectors = BagOfWords(terms, rarity, zero).vectors(sentences, settings.order)
+    idf = 1 + np.log((1 + len(sentences)) / (1 + np.array([counts[term] for term in terms])))
+    bag = BagOfWords(terms, idf, settings.order)
+    vectors, zero = bag.vectors(sentences), np.zeros((len(terms) + 1, int(truth.max()) + 1))
     scores = np.empty((len(_PENALTIES), len(truth), zero.shape[1]))
     parts = [folds == number for number in np.unique(folds)]
 
     def scores_of(held: Booleans) -> list[Floats]:
-        fits, training, test = [zero], vectors[~held], vectors[held]
+        fits: list[Floats] = [zero]
+        training, test = vectors[~held], vectors[held]
         for penalty in _PENALTIES:
-            fits.append(logistic.fit(training, truth[~held], penalty, fits[-1]))
+            fits.append(_fit(training, truth[~held], penalty, fits[-1]))
         return [apply(weights, test) for weights in fits[1:]]
 
     for held, found in zip(parts, ordered_map(scores_of, parts, threads), strict=True):
         scores[:, held] = found
-    best = best_held_out(scores, truth)
-    weights = logistic.fit(vectors, truth, _PENALTIES[best], zero)
-    return BagOfWords(terms, rarity, weights), scores[best]
+    differences = scores - scores.mean(axis=2, keepdims=True)
+    best = best_held_out(differences, np.eye(zero.shape[1])[truth], balanced_weights(truth))
+    return bag, _fit(vectors, truth, _PENALTIES[best], zero), scores[best]

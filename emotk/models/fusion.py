@@ -9,12 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from emotk.arrays import Floats, Integers
+from emotk.models import logistic
 from emotk.models.held_out import balanced_weights
-from emotk.models.linear import softmax
+from emotk.models.linear import apply, softmax
 from emotk.settings import Settings, setting
 
 _PRIOR_PRECISION = 0.1
-_MOST_NEWTON_STEPS = 50
 _LEAST_CLASS_SIZE = 3
 _FAINT = 0.01
 
@@ -61,30 +61,6 @@ def _regression(
     return np.vstack([slopes, priors - centre @ slopes])
 
 
-def _newton(inputs: Floats, targets: Floats, weights: Floats) -> Floats:
-    """The weights along the second axis of `inputs` that minimise the penalised log loss."""
-    penalty = _PRIOR_PRECISION / len(inputs)
-
-    def loss(trial: Floats) -> float:
-        logs = np.log(softmax(trial @ inputs) + 1e-300)
-        return float(penalty / 2 * trial @ trial - weights @ (targets * logs).sum(axis=1))
-
-    found = np.zeros(inputs.shape[1])
-    for _ in range(_MOST_NEWTON_STEPS):
-        chances = softmax(found @ inputs)
-        gradient = np.einsum("upc,uc->p", inputs, weights[:, None] * (chances - targets))
-        roots = np.sqrt(weights[:, None] * chances)[:, None]
-        spreads = (inputs - inputs @ chances[:, :, None]) * roots
-        curvature = np.tensordot(spreads, spreads, ([0, 2], [0, 2])) + penalty * np.eye(len(found))
-        step = np.linalg.solve(curvature, gradient + penalty * found)
-        while loss(found - step) > loss(found):
-            step /= 2
-        found -= step
-        if np.abs(step).max() < 1e-7:
-            break
-    return found
-
-
 def _logistic(scores: Floats, truth: Integers, weights: Floats, settings: FusionSettings) -> Floats:
     """Multinomial logistic regression with a weight a stream and a constant a class.
 
@@ -96,36 +72,74 @@ def _logistic(scores: Floats, truth: Integers, weights: Floats, settings: Fusion
     spread = np.sqrt(np.einsum("u,usc->s", weights, differences**2) / count) + 1e-30
     differences /= spread[:, None]
     # Platt's soft targets keep the weights finite where the training scores are never wrong.
-    doubt = 1 / (size + 2)
-    targets = np.eye(count)[truth] * (1 - doubt) + doubt / count
+    smoothing = 1 / (size + 2)
+    targets = np.eye(count)[truth] * (1 - smoothing) + smoothing / count
     constants = np.eye(count)[: count * settings.intercept]
     repeated = np.broadcast_to(constants, (size, *constants.shape))
     # The one or two utterances of a tiny class cannot speak for a whole class.
     weights = weights * np.minimum(1, np.bincount(truth)[truth] / _LEAST_CLASS_SIZE)
-    gains, offsets, used = np.full(streams, _FAINT), np.zeros(count), list(range(streams))
-    while used:
-        found = _newton(np.concatenate([differences[:, used], repeated], axis=1), targets, weights)
-        if found[: len(used)].min() >= 0:
-            gains[:] = 0
-            gains[used], offsets = found[: len(used)], found[len(used) :] @ constants
-            break
-        del used[found[: len(used)].argmin()]
+    inputs = np.concatenate([differences, repeated], axis=1)
+    found = logistic.fit(
+        lambda theta: theta @ inputs,
+        lambda errors: np.einsum("upc,uc->p", inputs, errors),
+        targets,
+        weights,
+        _PRIOR_PRECISION / size,
+        np.zeros(inputs.shape[1]),
+        lower_bounds=np.where(np.arange(inputs.shape[1]) < streams, 0, -np.inf),
+    )
+    gains, offsets = found[:streams], found[streams:] @ constants
+    if not gains.any():
+        gains, offsets = np.full(streams, _FAINT), np.zeros(count)
     return np.vstack([np.kron((gains / spread)[:, None], np.eye(count)), offsets])
 
 
-def class_weights(truth: Integers, settings: FusionSettings) -> Floats:
-    """For equal priors, each utterance weighs the inverse of its class's size."""
-    return (
-        balanced_weights(truth)
-        if settings.priors == "equal"
-        else np.full(len(truth), 1 / len(truth))
-    )
+def class_weights(
+    truth: Integers, settings: FusionSettings, balanced: Floats | None = None
+) -> Floats:
+    """The utterances' weights. They sum to 1, and each class's sum is its prior."""
+    if settings.priors == "training":
+        return np.full(len(truth), 1 / len(truth))
+    return balanced_weights(truth) if balanced is None else balanced
 
 
-def fit(scores: Floats, truth: Integers, settings: FusionSettings) -> Floats:
-    """The matrix, shaped (streams × classes + 1, classes), that [scores, 1] is multiplied by."""
+def fit(
+    scores: Floats, truth: Integers, settings: FusionSettings, balanced: Floats | None = None
+) -> Floats:
+    """The matrix, shaped (streams × classes + 1, classes), that [scores, 1] is multiplied by.
+
+    `balanced` may give the weights for equal priors, if a class's utterances do not weigh alike.
+    """
+    weights = class_weights(truth, settings, balanced)
     method = _logistic if settings.method == "logistic" else _regression
-    return method(scores, truth, class_weights(truth, settings), settings)
+    return method(scores, truth, weights, settings)
+
+
+def fit_ratings(predictions: Floats, ratings: Floats, weights: Floats) -> Floats:
+    """The matrix for ratings, which are NaN where they are missing.
+
+    Each target mixes the streams by non-negative least squares, stretched to the ratings' spread.
+    """
+    from scipy.optimize import nnls
+
+    _, streams, count = predictions.shape
+    matrix = np.zeros((streams * count + 1, count))
+    for target in range(count):
+        rated = ~np.isnan(ratings[:, target])
+        own = weights[rated] / weights[rated].sum()
+        columns = np.column_stack([predictions[rated, :, target], ratings[rated, target]])
+        means = own @ columns
+        centred = (columns - means) * np.sqrt(own)[:, None]
+        gains = nnls(centred[:, :-1], centred[:, -1])[0]
+        gains = gains if gains.any() else np.ones(streams)
+        gains *= np.linalg.norm(centred[:, -1]) / (np.linalg.norm(centred[:, :-1] @ gains) + 1e-30)
+        matrix[target:-1:count, target] = gains
+        matrix[-1, target] = means[-1] - means[:-1] @ gains
+    return matrix
+
+
+def combine_ratings(matrix: Floats, predictions: Floats) -> Floats:
+    return apply(matrix, predictions.reshape(len(predictions), -1))
 
 
 def combine(matrix: Floats, scores: Floats, method: str, odds: Floats | float = 1.0) -> Floats:

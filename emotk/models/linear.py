@@ -1,6 +1,6 @@
 """A linear classifier on several vectors an utterance, each brought to one scale first."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -86,14 +86,12 @@ class Scaler:
         variance = (squares + _VARIANCE_PRIOR) / (count + _VARIANCE_PRIOR)
         return np.stack([mean, np.sqrt(variance)]).astype(np.float32)
 
-    def __call__(
-        self, vectors: Floats, speakers: Sequence[str], norms: Mapping[str, Floats]
-    ) -> Floats:
-        """Without `norms` there is no speaker normalisation."""
+    def __call__(self, vectors: Floats, norms: Sequence[Floats] = ()) -> Floats:
+        """`norms` has each row's `speaker_norm`. Without them there is no such normalisation."""
         scaled = self.standardise(vectors)
-        for row, speaker in zip(scaled, speakers if norms else (), strict=False):
-            row -= norms[speaker][0]
-            row /= norms[speaker][1]
+        for row, (mean, deviation) in zip(scaled, norms, strict=False):
+            row -= mean
+            row /= deviation
         scaled[np.isnan(scaled)] = 0
         scaled *= self.gain
         return scaled
@@ -110,11 +108,6 @@ def join(parts: Sequence[Floats], widths: Sequence[int]) -> Floats:
 def apply(weights: Floats, scaled: Floats) -> Floats:
     scores: Floats = scaled @ weights[:-1] + weights[-1]
     return scores
-
-
-def evidence(weights: Floats, scaled: Floats) -> Floats:
-    """The scores; but an utterance whose vectors were all missing scores 0 for every class."""
-    return np.where(scaled.any(axis=1, keepdims=True), apply(weights, scaled), 0)
 
 
 def softmax(logits: Floats) -> Floats:

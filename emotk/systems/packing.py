@@ -1,133 +1,114 @@
-"""A system's parts in one model file, with nothing of the corpus that they were trained on."""
+"""A system's graph in one model file, with nothing of the corpus that it was trained on."""
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from emotk import steps
 from emotk.errors import EmotkError
-from emotk.tables import gmm_file, hdf5
-from emotk.tables.features import in_order_of
+from emotk.steps.inputs import NAMES
+from emotk.steps.ubm import identity_of, ubm_of
+from emotk.systems.assembly import FRONT_END, Node, assemble, require_audio_inputs
+from emotk.tables import hdf5
 from emotk.tables.lineage import Lineage
 from emotk.tables.model_file import Kind, ModelFile, read_model
 from emotk.tables.seen import Seen
 
-PART_KINDS = (Kind.UBM, Kind.ADAPTED, Kind.LINEAR, Kind.FUSER)
-_CHAINS = ("extract-feats", "extract-feats pool-feats", "extract-feats train-ubm pool-feats")
-_RESULT_FIELDS = ("protocol", "count", "uar", "accuracy", "interval", "per_class")
-
-
-@dataclass(frozen=True)
-class _Output:
-    """A classifier as its fuser knows it: by the lineage of its scores."""
-
-    name: str
-    lineage: Lineage
-    classifier: ModelFile
-
-
-@dataclass(frozen=True)
-class Parts:
-    ubms: Mapping[str, ModelFile]
-    """By their identity, as supervectors name them."""
-    classifiers: Sequence[ModelFile]
-    """In the order in which the fuser takes them."""
-    fuser: ModelFile
-
-    @staticmethod
-    def of(models: Sequence[ModelFile]) -> "Parts":
-        """Fit the parts together, and refuse a set that cannot run on audio alone."""
-        fusers = [each for each in models if each.kind == Kind.FUSER]
-        if len(fusers) != 1:
-            raise EmotkError("a system needs one fuser, which also calibrates a lone classifier.")
-        (fuser,) = fusers
-        scoring = {str(each.steps[:-1]): each.steps[-1] for each in fuser.inputs if each.steps}
-        outputs = []
-        for each in (model for model in models if model.kind in (Kind.ADAPTED, Kind.LINEAR)):
-            step = scoring.get(str(each.lineage.steps))
-            if each.lineage.classes != fuser.lineage.classes:
-                raise EmotkError(f"{each.name} and {fuser.name} have different classes.")
-            outputs.append(
-                _Output(each.name, each.lineage.then("score", step.settings if step else {}), each)
-            )
-        classifiers = [each.classifier for each in in_order_of(fuser, outputs)]
-        given = {gmm_file.identity_of(gmm_file.ubm_of(m)): m for m in models if m.kind == Kind.UBM}
-        ubms = {}
-        for classifier in classifiers:
-            for lineage in classifier.inputs:
-                commands = " ".join(step.command for step in lineage.steps)
-                if commands not in _CHAINS:
-                    raise EmotkError(
-                        f"{classifier.name} takes input made by {commands or 'another tool'}, "
-                        "which predict cannot run. It runs extract-feats, then perhaps pool-feats."
-                    )
-                if identity := lineage.steps[-1].settings.get("ubm"):
-                    if identity not in given:
-                        raise EmotkError(
-                            f"{classifier.name} needs the UBMs of its supervectors too."
-                        )
-                    ubms[str(identity)] = given[str(identity)]
-        return Parts(ubms, classifiers, fuser)
-
-
-def pack(parts: Parts, least_fits: Mapping[str, float], result: Mapping[str, Any]) -> ModelFile:
-    """`least_fits` has, for some UBMs, the log-likelihood a frame under which audio is unusual."""
-    models = [*parts.ubms.values(), *parts.classifiers, parts.fuser]
-    steps = [
-        {
-            "kind": each.kind,
-            "lineage": each.lineage.to_json(),
-            "inputs": [i.to_json() for i in each.inputs],
-        }
-        for each in models
-    ]
-    arrays = {
-        f"{at}.{name}": a for at, each in enumerate(models) for name, a in each.arrays.items()
-    }
-    arrays["least_fits"] = np.array(
-        [least_fits.get(each, -1e30) for each in parts.ubms], np.float64
-    )
-    summary = {name: result[name] for name in _RESULT_FIELDS if name in result}
-    texts = {"steps": [json.dumps(each) for each in steps], "result": [json.dumps(summary)]}
-    lineage = Lineage(classes=parts.fuser.lineage.classes).then("pack-model", {})
-    return ModelFile(Kind.SYSTEM, lineage, [], Seen(), arrays, texts)
+STARTER = "starter"
+_RESULT_FIELDS = ("protocol", "count", "uar", "accuracy", "interval", "per_class", "targets")
 
 
 @dataclass(frozen=True)
 class Packed:
-    parts: Parts
-    least_fits: Mapping[str, float]
-    result: Mapping[str, Any]
+    nodes: Sequence[Node]
+    result: Mapping[str, Any] = field(default_factory=dict)
+    """The cross-validated result, as evaluate wrote it, if there is one."""
+
+
+def pack(system: Packed) -> ModelFile:
+    require_audio_inputs(system.nodes)
+    records, arrays = [], dict[str, Any]()
+    for at, node in enumerate(system.nodes):
+        file = node.file
+        record = {
+            "kind": file.kind,
+            "lineage": replace(file.lineage.outline(), columns=file.lineage.columns).to_json(),
+            "inputs": [each.outline().to_json() for each in file.inputs],
+            "sources": node.sources,
+            "options": file.options,
+            "texts": {name: text for name, text in file.texts.items() if name != NAMES},
+        }
+        records.append(json.dumps(record))
+        arrays |= {f"{at}.{name}": array for name, array in file.arrays.items()}
+    summary = {name: system.result[name] for name in _RESULT_FIELDS if name in system.result}
+    output = system.nodes[-1].file.lineage
+    lineage = Lineage(classes=output.classes, is_ratings=output.is_ratings).then("pack-model", {})
+    texts = {"steps": records, "result": [json.dumps(summary)]}
+    return ModelFile(Kind.SYSTEM, lineage, [], Seen(), arrays, texts)
+
+
+def with_least_fits(nodes: Sequence[Node], least_fits: Mapping[str, float]) -> list[Node]:
+    """Give supervector steps, by their UBM's identity, the fit under which audio is unusual."""
+
+    def marked(file: ModelFile) -> ModelFile:
+        fit = least_fits.get(str(file.lineage.steps[-1].settings.get("ubm")))
+        return replace(file, arrays={**file.arrays, "least_fit": np.array([fit])}) if fit else file
+
+    return [replace(node, file=marked(node.file)) if node.sources else node for node in nodes]
+
+
+def _part(file: ModelFile, at: int, record: Mapping[str, Any]) -> ModelFile:
+    prefix = f"{at}."
+    return ModelFile(
+        record["kind"],
+        Lineage.from_json(record["lineage"], file.name),
+        [Lineage.from_json(each, file.name) for each in record["inputs"]],
+        Seen.unknown(),
+        {k.removeprefix(prefix): array for k, array in file.arrays.items() if k.startswith(prefix)},
+        {name: list(map(str, text)) for name, text in record.get("texts", {}).items()},
+        file.name,
+        dict(record.get("options", {})),
+    )
+
+
+def _unpack(file: ModelFile) -> list[Node]:
+    records = [json.loads(each) for each in file.texts["steps"]]
+    parts = [_part(file, at, record) for at, record in enumerate(records)]
+    if "least_fits" in file.arrays:  # format 1 held the models, and left their wiring to lineage
+        ubms = [identity_of(ubm_of(each)) for each in parts if each.kind == Kind.UBM]
+        fits = dict(zip(ubms, file.array("least_fits", len(ubms)).tolist(), strict=True))
+        return with_least_fits(assemble([each.checked() for each in parts], in_order=True), fits)
+    nodes = [Node(p, tuple(record["sources"])) for p, record in zip(parts, records, strict=True)]
+    for at, node in enumerate(nodes):
+        is_wired = len(node.sources) == len(node.file.inputs) and set(node.sources) <= set(
+            range(at)
+        )
+        kinds = steps.REGISTRY if node.sources else [FRONT_END]
+        if not (is_wired and node.file.kind in kinds and node.file.lineage.steps):
+            raise hdf5.damaged(file.name)
+    nodes[-1].file.checked()
+    return nodes
+
+
+def model_path(name: str) -> str:
+    """`starter` is the model that ships, unless a file here has that name."""
+    is_starter = name == STARTER and not Path(name).is_file()
+    return str(Path(__file__).with_name("starter.h5")) if is_starter else name
 
 
 def read_system(path: str) -> Packed:
-    file = read_model(path, [Kind.SYSTEM])
+    """Open any model that gives scores, packed or not."""
+    file = read_model(model_path(path))
+    if file.kind != Kind.SYSTEM:
+        if file.kind not in steps.REGISTRY or not file.lineage.classes:
+            remedy = "update-map" if file.kind == Kind.STATISTICS else "map-adapt"
+            raise EmotkError(f"{path} is {file.description()}, not a classifier. Run {remedy}.")
+        return Packed(assemble([file]))
     try:
-        models = [
-            ModelFile(
-                step["kind"],
-                Lineage.from_json(step["lineage"], path),
-                [Lineage.from_json(each, path) for each in step["inputs"]],
-                Seen(),
-                {
-                    name.partition(".")[2]: a
-                    for name, a in file.arrays.items()
-                    if name.startswith(f"{at}.")
-                },
-                name=path,
-            ).checked()
-            for at, step in enumerate(map(json.loads, file.texts["steps"]))
-        ]
-        parts, result = Parts.of(models), dict(json.loads(file.texts["result"][0]))
-        if result:
-            result |= {
-                "count": int(result["count"]),
-                "uar": float(result["uar"]),
-                "protocol": str(result["protocol"]),
-            }
-    except (KeyError, ValueError, TypeError, IndexError, OverflowError, RecursionError):
+        return Packed(_unpack(file), dict(json.loads(file.texts["result"][0])))
+    except (KeyError, ValueError, TypeError, IndexError, AttributeError, RecursionError):
         raise hdf5.damaged(path) from None
-    least_fits = file.array("least_fits", len(parts.ubms)).tolist()
-    return Packed(parts, dict(zip(parts.ubms, least_fits, strict=True)), result)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 
 import numpy as np
 
@@ -12,27 +11,22 @@ from emotk.features.activity import is_telephone_band
 from emotk.features.pitch import PitchSettings
 from emotk.features.samples import mono, resampled
 from emotk.features.types import front_end_of
-from emotk.features.voice import VoiceSettings
-from emotk.systems.classifiers import classifiers_of
-from emotk.systems.packing import read_system
-from emotk.tables.fuser_file import apply_fuser
+from emotk.systems.graph import Enrolment
+from emotk.systems.system import Analysis, System
 
 NO_SPEECH = "no-speech"
 _LEAST_SECONDS, _LEAST_VOICED_SECONDS = 0.25, 0.05
 _WIDE_BAND = 6000
-# Both keep the same frames. The first is cheaper, unless the system needs the second anyway.
 _PITCH = {"type": "pitch", **PitchSettings(tracker="yin").as_options()}
-_VOICE = {"type": "voice", **VoiceSettings().as_options()}
 
-Norms = Sequence[Floats | None]
-"""A speaker's mean and deviation for each classifier that needs them."""
+Norms = Enrolment | tuple[()]
 
 
 @dataclass(frozen=True)
 class Evidence:
     """What each classifier made of an utterance; None if it holds no speech."""
 
-    inputs: list[Floats] | None
+    inputs: Analysis | None
     notes: list[str] = field(default_factory=list)
 
 
@@ -50,44 +44,22 @@ class Predictor:
     """A model file from pack-model. Threads may share it."""
 
     def __init__(self, path: str) -> None:
-        system = read_system(path)
-        self._fuser, self._classifiers = system.parts.fuser, classifiers_of(system)
-        self.classes = self._fuser.lineage.classes
-        self.needs_speakers = any(each.needs_speakers for each in self._classifiers)
-        wanted = [
-            [dict(each.steps[0].settings) for each in file.inputs]
-            for file in system.parts.classifiers
-        ]
-        distinct = [_VOICE if any(_VOICE in own for own in wanted) else _PITCH]
-        for each in chain.from_iterable(wanted):
-            if each not in distinct:
-                distinct.append(each)
-        self._front_ends = [front_end_of(each) for each in distinct]
-        self._inputs = [[distinct.index(each) for each in own] for own in wanted]
-        self.forks = all(each.forks for each in self._front_ends)
-        self._top_frequency = max(each.top_frequency for each in self._front_ends)
+        self._system = system = System.load(path)
+        self.classes, self.needs_speakers = system.classes, system.needs_speakers
+        self.forks, self._top_frequency = system.forks, system.top_frequency
+        self._voicing = front_end_of(_PITCH)
 
     def listen(self, samples: Floats, rate: int) -> Evidence:
         """Take one utterance of float32 mono samples."""
         if len(samples) < _LEAST_SECONDS * rate:
             return Evidence(None, ["too short"])
-        at_rate = {
-            wanted: list(resampled([samples], rate, wanted))
-            for wanted in {each.rate for each in self._front_ends}
-        }
-        voicing, *others = self._front_ends
-        features = [voicing.extract(at_rate[voicing.rate])]
-        if len(features[0].values) * voicing.shift < _LEAST_VOICED_SECONDS:
+        voiced = self._voicing.extract(resampled([samples], rate, self._voicing.rate))
+        if len(voiced.values) * self._voicing.shift < _LEAST_VOICED_SECONDS:
             return Evidence(None, ["no voiced sound"])
-        features += [each.extract(at_rate[each.rate]) for each in others]
         notes = [f"lacks the band over {rate // 2} Hz"] * (rate / 2 < self._top_frequency)
         if not notes and self._top_frequency > _WIDE_BAND and is_telephone_band(samples, rate):
             notes.append("lacks the band over 4000 Hz")
-        inputs = [
-            classifier.evidence([features[at] for at in places], notes)
-            for classifier, places in zip(self._classifiers, self._inputs, strict=True)
-        ]
-        return Evidence(inputs, list(dict.fromkeys(notes)))
+        return Evidence(self._system.analyse(samples, rate), notes)
 
     def warm_up(self) -> None:
         """Load the compiled code now, so that a live stream's first piece does not wait for it."""
@@ -102,9 +74,7 @@ class Predictor:
                 f"the model is speaker-normalised, and {whose} has under two utterances.\n"
                 "Give more of that speaker's speech, in varied moods, or use another model."
             )
-        return [
-            own.norm_of(each[at] for each in spoken) for at, own in enumerate(self._classifiers)
-        ]
+        return self._system.enrol(spoken)
 
     def decide(
         self, evidence: Evidence, norms: Norms = (), priors: str | None = None
@@ -112,13 +82,8 @@ class Predictor:
         note = "; ".join(evidence.notes)
         if evidence.inputs is None:
             return Prediction(NO_SPEECH, {}, note)
-        if self.needs_speakers and not norms:
-            raise EmotkError("the model is speaker-normalised, so it needs enrolment audio.")
-        streams = [
-            classifier.scores(evidence.inputs[at], norms[at] if norms else None)
-            for at, classifier in enumerate(self._classifiers)
-        ]
-        fused = apply_fuser(self._fuser, np.array([streams], np.float64), priors)[0]
+        fused, doubts = self._system.score(evidence.inputs, norms or None, priors)
+        note = "; ".join([*evidence.notes, *doubts])
         scores = dict(zip(self.classes, fused.tolist(), strict=True))
         return Prediction(self.classes[int(fused.argmax())], scores, note)
 

@@ -51,6 +51,10 @@ class Entry:
     notes: tuple[str, ...] = ()
     """Why a step doubts its result, for predict to show. Not stored."""
 
+    def require_same_audio(self, other: "Entry", where: str) -> None:
+        if len({self.fingerprint, other.fingerprint} - {NO_FINGERPRINT}) > 1:
+            raise EmotkError(f"{self.key} is from other audio in {where} than before it.")
+
     def frame_indices(self) -> Integers:
         return np.arange(len(self.values)) if self.frames is None else self.frames
 

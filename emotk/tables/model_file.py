@@ -1,6 +1,6 @@
 """Model files: named arrays and lists of text, with lineage and what the model was trained on."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,31 +13,30 @@ from numpy.typing import NDArray
 from emotk import files
 from emotk.errors import EmotkError
 from emotk.file_kinds import kind_of
-from emotk.settings import Declared
+from emotk.settings import Declared, Value
 from emotk.tables import hdf5
 from emotk.tables.lineage import Lineage
 from emotk.tables.names import RESERVED_GROUP
 from emotk.tables.seen import Seen
+from emotk.tables.speakers import comparable_speaker
 
 
 class Kind:
+    """The kinds of model that are not classifiers. Those are in the registry of steps."""
+
     UBM = "ubm"
-    ADAPTED = "adapted-gmms"
-    PER_CLASS = "gmms"
     STATISTICS = "gmm-statistics"
-    NGRAMS = "ngrams"
-    LINEAR = "linear"
-    WORDS = "bag-of-words"
     FUSER = "fuser"
     SYSTEM = "system"
 
 
 _DESCRIPTIONS = {
-    Kind.UBM: "a UBM",
-    Kind.STATISTICS: "GMM statistics",
-    Kind.FUSER: "a fuser",
-    Kind.SYSTEM: "a packed system",
+    Kind.UBM: ("a UBM", "train-ubm"),
+    Kind.STATISTICS: ("GMM statistics", "acc-gmm-stats"),
+    Kind.FUSER: ("a fuser", "fuse --train"),
+    Kind.SYSTEM: ("a packed system", "pack-model"),
 }
+"""What each is called, and the command that makes it."""
 _LEAST_CLASSES = {Kind.UBM: 0, Kind.STATISTICS: 1}
 
 
@@ -53,6 +52,11 @@ class ModelFile:
     texts: Mapping[str, Sequence[str]] = field(default_factory=dict)
     name: str = ""
     """The path that it was read from."""
+    options: Mapping[str, Value] = field(default_factory=dict)
+    """How to apply it, such as score's --top-gauss. Only a packed system stores them."""
+
+    def description(self) -> str:
+        return describe(self.kind, self.lineage)
 
     def array(self, name: str, *shape: int | None) -> NDArray[Any]:
         """A stored array that must be finite and have this shape; None matches any size."""
@@ -78,10 +82,11 @@ class ModelFile:
     def checked(self) -> "ModelFile":
         """Refuse a stored model that lacks what all of its kind have."""
         classes = self.lineage.classes
+        least = 1 if self.lineage.is_ratings else _LEAST_CLASSES.get(self.kind, 2)
         if not (
             self.lineage.steps
             and (self.inputs or self.kind == Kind.SYSTEM)
-            and len(set(classes)) == len(classes) >= _LEAST_CLASSES.get(self.kind, 2)
+            and len(set(classes)) == len(classes) >= least
         ):
             raise hdf5.damaged(self.name)
         return self
@@ -90,7 +95,7 @@ class ModelFile:
 def describe(kind: str, lineage: Lineage) -> str:
     """What an HDF5 file is, for messages and for the rule against replacing another kind."""
     if kind != hdf5.TABLE:
-        return _DESCRIPTIONS.get(kind, "a classifier")
+        return _DESCRIPTIONS[kind][0] if kind in _DESCRIPTIONS else "a classifier"
     if lineage.steps and lineage.steps[-1].command == "compute-warp-stats":
         return "warping statistics"
     return "an archive of scores" if lineage.classes else "an archive of features"
@@ -132,13 +137,14 @@ def write_model(path: str, model: ModelFile) -> None:
             hdf5.write_array(file.id, name, array)
 
 
-def _read(file: h5py.File, path: str, kinds: Collection[str] | None) -> ModelFile:
+def _read(file: h5py.File, path: str, wanted: str) -> ModelFile:
     reserved = hdf5.reserved_group(file, path)
     kind, lineage = hdf5.read_header(reserved, path)
-    if kind == hdf5.TABLE or (kinds is not None and kind not in kinds):
-        found = "a table" if kind == hdf5.TABLE else f"a model ({kind})"
-        wanted = "a model" + ("" if kinds is None else f" ({' or '.join(kinds)})")
-        raise EmotkError(f"{path} is {found}, but {wanted} was expected.")
+    if wanted and kind != wanted:
+        name, command = _DESCRIPTIONS[wanted]
+        raise EmotkError(f"{path} is {describe(kind, lineage)}, not {name}. Run {command}.")
+    if kind == hdf5.TABLE:
+        raise EmotkError(f"{path} is {describe(kind, lineage)}, but a model was expected.")
     texts = hdf5.read_strings(reserved, "texts", path)
     arrays = set(file) - {RESERVED_GROUP, *texts}
     return ModelFile(
@@ -148,7 +154,7 @@ def _read(file: h5py.File, path: str, kinds: Collection[str] | None) -> ModelFil
         Seen(
             set(hdf5.read_array(reserved, "fingerprints", path, "u").tolist()),
             set(hdf5.read_array(reserved, "contents", path, "u").tolist()),
-            set(hdf5.read_strings(reserved, "speakers", path)),
+            set(map(comparable_speaker, hdf5.read_strings(reserved, "speakers", path))),
         ),
         {name: hdf5.read_array(file.id, name, path) for name in sorted(arrays)},
         {name: hdf5.read_strings(file.id, name, path) for name in texts},
@@ -156,11 +162,11 @@ def _read(file: h5py.File, path: str, kinds: Collection[str] | None) -> ModelFil
     ).checked()
 
 
-def read_model(path: str, kinds: Collection[str] | None = None) -> ModelFile:
-    """Read a model, which must be of one of `kinds` if they are given."""
+def read_model(path: str, kind: str = "") -> ModelFile:
+    """Read a model, which must be of this `Kind` if one is given."""
     with hdf5.open_file(path, "a model") as file:
         try:
-            return _read(file, path, kinds)
+            return _read(file, path, kind)
         except hdf5.FAULTS:
             raise hdf5.damaged(path) from None
 

@@ -7,6 +7,7 @@ import numpy as np
 import xxhash
 
 from emotk.tables.entry import NO_FINGERPRINT, SILENCE, Entry, InTraining
+from emotk.tables.speakers import comparable_speaker
 
 
 def _content(entry: Entry) -> int:
@@ -23,9 +24,14 @@ class Seen:
     speakers: set[str] = field(default_factory=set)
     """Holds "" if some speaker is not known."""
 
+    @staticmethod
+    def unknown() -> "Seen":
+        """Of a model that does not say what it was trained on."""
+        return Seen({NO_FINGERPRINT}, set(), {""})
+
     def add(self, entry: Entry) -> None:
         self.fingerprints.add(entry.fingerprint)
-        self.speakers.add(entry.speaker)
+        self.speakers.add(comparable_speaker(entry.speaker))
         if entry.fingerprint != SILENCE:
             self.contents.add(_content(entry))
 
@@ -39,7 +45,14 @@ class Seen:
         self.contents |= other.contents
         self.speakers |= other.speakers
 
+    def __or__(self, other: "Seen") -> "Seen":
+        both = Seen()
+        both.update(self)
+        both.update(other)
+        return both
+
     def mark(self, entry: Entry) -> InTraining:
+        speaker = comparable_speaker(entry.speaker)
         is_traceable = (
             entry.fingerprint != NO_FINGERPRINT and NO_FINGERPRINT not in self.fingerprints
         )
@@ -50,8 +63,8 @@ class Seen:
             return InTraining.UTTERANCE
         if not is_traceable and _content(entry) in self.contents:
             return InTraining.UTTERANCE
-        if entry.speaker and entry.speaker in self.speakers:
+        if speaker and speaker in self.speakers:
             return InTraining.SPEAKER
-        if is_traceable and entry.speaker and "" not in self.speakers:
+        if is_traceable and speaker and "" not in self.speakers:
             return InTraining.NO
         return InTraining.UNKNOWN

@@ -1,9 +1,11 @@
-"""Frames parked on disk, so that a table can be read many times, in key order, in little memory."""
+"""Tables parked on disk, so that they can be read many times, in any order, in little memory."""
 
 import os
+import pickle
 import tempfile
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import IO, Generic, TypeVar
 
 import numpy as np
 
@@ -11,6 +13,19 @@ from emotk.arrays import Floats
 from emotk.errors import EmotkError
 
 CHUNK_FRAMES = 8192
+Item = TypeVar("Item")
+
+
+def _write_at(file: IO[bytes], data: memoryview, offset: int) -> None:
+    try:
+        written = os.pwrite(file.fileno(), data, offset)
+    except OSError:
+        written = -1
+    if written != data.nbytes:
+        raise EmotkError(
+            f"no room for a copy of the features in {tempfile.gettempdir()}. "
+            "Set TMPDIR to a larger disk."
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,15 +60,7 @@ class Spool:
 
     def overwrite(self, extent: Extent, frames: Floats) -> None:
         data = np.ascontiguousarray(frames, np.float32)
-        try:
-            written = os.pwrite(self._file.fileno(), data.data, 4 * self.width * extent.first)
-        except OSError:
-            written = -1
-        if written != data.nbytes:
-            raise EmotkError(
-                f"no room for a copy of the features in {tempfile.gettempdir()}. "
-                "Set TMPDIR to a larger disk."
-            )
+        _write_at(self._file, data.data, 4 * self.width * extent.first)
 
     def _read_into(self, rows: Floats, first: int) -> Floats:
         if rows.size:
@@ -95,3 +102,33 @@ class SpooledFrames:
 
     def chunks(self, size: int = CHUNK_FRAMES) -> Iterator[Floats]:
         return self._spool.chunks(self._extents, max(1, min(size, self.count)))
+
+
+class Shelf(Generic[Item]):
+    """Any objects by name, in an unnamed temporary file that only this process reads."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - closed on exit
+        self._size = 0
+        self.places: dict[Hashable, tuple[int, int]] = {}
+
+    def __enter__(self) -> "Shelf[Item]":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
+
+    def put(self, name: Hashable, item: Item) -> None:
+        data = pickle.dumps(item)
+        _write_at(self._file, memoryview(data), self._size)
+        self.places[name] = len(data), self._size
+        self._size += len(data)
+
+    def take(self, name: Hashable) -> Item:
+        item = self.get(name)
+        del self.places[name]
+        return item
+
+    def get(self, name: Hashable) -> Item:
+        item: Item = pickle.loads(os.pread(self._file.fileno(), *self.places[name]))
+        return item

@@ -13,6 +13,7 @@ from emotk.tables.io import read_table
 NAMES = cli.command_names()
 # A package may import those before it, and the top-level modules.
 LAYERS = [
+    "encoders",
     "features",
     "models",
     "tables",
@@ -47,7 +48,9 @@ def test_imports_point_one_way():
     for rank, package in enumerate(LAYERS):
         forbidden = {f"emotk.{each}" for each in LAYERS[rank + 1 :]}
         forbidden |= {"click"} if package != "cli" else set()
-        forbidden |= {"emotk.files", "h5py", "pathlib"} if rank < 2 else set()
+        forbidden |= (
+            {"emotk.files", "h5py", "pathlib"} if package in ("features", "models") else set()
+        )
         for path in (ROOT / "emotk" / package).glob("*.py"):
             for node in ast.walk(ast.parse(path.read_text())):
                 if isinstance(node, ast.Import | ast.ImportFrom):

@@ -17,6 +17,7 @@ import numpy as np
 import pytest
 
 from emotk import cli
+from emotk.steps import REGISTRY
 from emotk.tables.lineage import FORMAT_VERSION
 from emotk.tables.model_file import Kind, header_of
 
@@ -76,7 +77,9 @@ def test_stored_files_give_their_results(emotk, folder, use):
 def test_todays_format_has_a_set_with_every_kind_of_model():
     kinds = {header_of(str(path))[0] for path in SETS[-1].glob("*.h5")}
     assert SETS[-1].name == f"format-{FORMAT_VERSION}"
-    assert kinds == {"table", *(kind for name, kind in vars(Kind).items() if name.isupper())}
+    assert kinds == {"table", *(kind for name, kind in vars(Kind).items() if name.isupper())} | {
+        kind for kind in REGISTRY if kind not in cli.command_names()
+    }
 
 
 @pytest.mark.parametrize("path", sorted(SETS[-1].glob("*.h5")), ids=lambda path: path.name)

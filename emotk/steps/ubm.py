@@ -1,18 +1,24 @@
-"""Mixtures and their statistics as the arrays of a model file."""
+"""UBMs and their statistics: training them, and keeping mixtures in model files."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import xxhash
 
 from emotk.arrays import Floats
-from emotk.errors import EmotkError
+from emotk.errors import EmotkError, counted
+from emotk.models import em
 from emotk.models.gmm import Gmm, Statistics
+from emotk.steps.inputs import as_frames, frames_for
 from emotk.tables import hdf5
+from emotk.tables.entry import Table
 from emotk.tables.model_file import Kind, ModelFile, read_model, write_model
 from emotk.tables.seen import Seen
+from emotk.tables.spool import Spool
 
+log = logging.getLogger(__name__)
 _PARTS = ("weights", "means", "variances")
 
 
@@ -30,13 +36,6 @@ def unpack(model: ModelFile, prefix: str, count: int) -> list[Gmm]:
     return [Gmm(*parts) for parts in zip(weights, means, variances, strict=True)]
 
 
-def adapted_of(model: ModelFile) -> tuple[Gmm, list[Gmm]]:
-    """The UBM, and its adaptation to each class."""
-    ubm = ubm_of(model)
-    model.array("class_means", None, *ubm.means.shape)
-    return ubm, unpack(model, "class", len(model.lineage.classes))
-
-
 def ubm_of(model: ModelFile) -> Gmm:
     return unpack(model, "ubm", 1)[0]
 
@@ -51,6 +50,50 @@ class Accumulated:
     by_class: dict[str, Statistics]
     """Under "" alone if they were gathered without labels."""
     seen: Seen
+
+    def log(self) -> None:
+        frames = sum(each.frames for each in self.by_class.values())
+        per_frame = sum(each.log_likelihood for each in self.by_class.values()) / max(frames, 1)
+        log.info("%s, log-likelihood %.4f a frame", counted(frames, "frame"), per_frame)
+
+
+def train(table: Table, settings: em.EmSettings, threads: int) -> ModelFile:
+    seen = Seen()
+    with Spool() as spool:
+        for entry in seen.adding(as_frames(table)):
+            spool.add(entry.key, entry.values)
+        frames = spool.frames(None)
+        gmm = em.train(frames, settings, threads, verbose=True)
+    log.info(
+        "%s, %s", counted(len(spool.groups[None]), "utterance"), counted(frames.count, "frame")
+    )
+    lineage = table.lineage.outline().then("train-ubm", settings.as_options())
+    return ModelFile(Kind.UBM, lineage, [table.lineage], seen, pack([gmm], "ubm"))
+
+
+def accumulate(
+    ubm_file: ModelFile, table: Table, labels: Mapping[str, str] | None, threads: int
+) -> Accumulated:
+    ubm, seen = ubm_of(ubm_file), Seen()
+    with Spool() as spool:
+        for entry in seen.adding(frames_for(ubm_file, ubm.means.shape[1], table)):
+            spool.add(entry.key, entry.values, labels[entry.key] if labels else "")
+        by_class = {str(name): em.gather(ubm, spool.frames(name), threads) for name in spool.groups}
+    return Accumulated(by_class, seen)
+
+
+def update(ubm_file: ModelFile, stats: Accumulated) -> ModelFile:
+    """One more pass of EM. The result is the UBM of train-ubm with one more iteration."""
+    gmm, settings = ubm_of(ubm_file), ubm_file.settings(em.EmSettings)
+    total = sum(stats.by_class.values(), Statistics.zero(gmm))
+    if not total.frames:
+        raise EmotkError("the statistics cover no frames.")
+    options = replace(settings, num_iters=settings.num_iters + 1).as_options()
+    lineage = replace(ubm_file.lineage, steps=ubm_file.lineage.steps[:-1]).then(
+        "train-ubm", options
+    )
+    arrays = pack([em.update(gmm, total, settings.variance_floor)], "ubm")
+    return replace(ubm_file, lineage=lineage, seen=stats.seen | ubm_file.seen, arrays=arrays)
 
 
 def write_statistics(path: str, stats: Accumulated, ubm_file: ModelFile) -> None:
@@ -70,7 +113,7 @@ def sum_statistics(paths: Sequence[str], ubm_file: ModelFile) -> Accumulated:
     zero = Statistics.zero(ubm_of(ubm_file))
     total = Accumulated({}, Seen())
     for path in sorted(paths):
-        file = read_model(path, [Kind.STATISTICS])
+        file = read_model(path, Kind.STATISTICS)
         if not all(np.array_equal(file.arrays.get(k, ()), v) for k, v in ubm_file.arrays.items()):
             raise EmotkError(f"{path} was gathered with another UBM than {ubm_file.name}.")
         if not total.seen.contents.isdisjoint(file.seen.contents):

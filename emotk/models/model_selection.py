@@ -1,0 +1,16 @@
+"""Choosing among models by their outputs on held-out folds."""
+
+import numpy as np
+
+from emotk.arrays import Floats
+
+
+def best_held_out(candidates: Floats, targets: Floats, weights: Floats) -> int:
+    """Of outputs shaped (candidates, utterances, outputs), those that best follow the targets.
+
+    The measure is their weighted correlation. Average recall would be too noisy to choose by, and
+    a loss would depend on the outputs' scale, which calibration sets later.
+    """
+    centred = candidates - np.einsum("u,kuc->kc", weights / weights.sum(), candidates)[:, None]
+    covariances = np.einsum("u,kuc,uc->k", weights, centred, targets)
+    return int(np.argmax(covariances / np.sqrt((centred**2).sum(axis=2) @ weights + 1e-30)))

@@ -1,0 +1,124 @@
+"""Fusion: one linear map from several classifiers' scores to probabilities, or to ratings."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from emotk.arrays import Floats
+from emotk.errors import EmotkError, counted, excerpt, some
+from emotk.models import fusion
+from emotk.models.fusion import FusionSettings
+from emotk.models.scoring import ScoreSettings
+from emotk.steps.inputs import names_of
+from emotk.steps.operator import Inputs, Operator
+from emotk.steps.supervision import Supervision
+from emotk.tables.entry import Entry, Table
+from emotk.tables.lineage import Lineage
+from emotk.tables.model_file import Kind, ModelFile
+from emotk.tables.seen import Seen
+
+log = logging.getLogger(__name__)
+
+
+def _scores_of(table: Table, classes: Sequence[str]) -> Iterator[Entry]:
+    if table.lineage.classes != classes:
+        raise EmotkError(
+            f"{table.name} scores {some(table.lineage.classes, 20)}, but the fusion is of "
+            f"{some(classes, 20)}."
+        )
+    for entry in table:
+        if entry.values.ndim != 1 or not np.isfinite(entry.values).all():
+            raise EmotkError(
+                f"{table.name}: {entry.key} needs one finite score a class to be fused."
+            )
+        yield entry
+
+
+def _parse_priors(text: str, classes: Sequence[str]) -> Floats:
+    try:
+        pairs = (each.rsplit("=", 1) for each in text.split(","))
+        given = {name.strip(): float(share) for name, share in pairs}
+        if given.keys() != set(classes) or not all(0 < each < np.inf for each in given.values()):
+            raise ValueError
+    except ValueError:
+        raise EmotkError(
+            f"--class-priors is {excerpt(text)}, but needs CLASS=SHARE, over 0, for each of "
+            f"{some(classes, 20)}."
+        ) from None
+    return np.array([given[name] for name in classes])
+
+
+class Fuser(Operator):
+    def __init__(self, file: ModelFile) -> None:
+        options = dict(file.options)
+        self._priors_text = str(options.pop("class-priors", ""))
+        super().__init__(replace(file, options=options))
+        classes = file.lineage.classes
+        self._method = file.settings(FusionSettings).method
+        self.gives_probabilities = self._method == "logistic" and not file.lineage.is_ratings
+        if self._priors_text and not self.gives_probabilities:
+            raise EmotkError(
+                f"{file.name} is a regression, which gives no probabilities to set priors of."
+            )
+        self._matrix = file.array("matrix", len(file.inputs) * len(classes) + 1, len(classes))
+        if not file.lineage.is_ratings:
+            trained = file.array("priors", len(classes))
+            priors = _parse_priors(self._priors_text, classes) if self._priors_text else trained
+            self._priors, self._odds = priors / priors.sum(), priors / trained
+
+    def output_lineage(self, inputs: Sequence[Lineage]) -> Lineage:
+        if not self._priors_text:
+            return self.file.lineage
+        return self.file.lineage.then("fuse", {"class-priors": self._priors_text})
+
+    def screen(self, table: Table) -> Iterator[Entry]:
+        return _scores_of(table, self.file.lineage.classes)
+
+    def apply(self, batch: Sequence[Inputs], norm: Any) -> list[Entry]:
+        scores = np.array([[entry.values for entry in inputs] for inputs in batch], np.float64)
+        if self.file.lineage.is_ratings:
+            fused = fusion.combine_ratings(self._matrix, scores)
+        else:
+            fused = fusion.combine(self._matrix, scores, self._method, self._odds)
+            # With no evidence in any stream, the constants alone must not pass for a decision.
+            fused[~scores.any(axis=(1, 2))] = np.round(self._priors, 7)
+        pairs = zip(batch, fused.astype(np.float32), strict=True)
+        return [replace(inputs[0], values=row) for inputs, row in pairs]
+
+
+def _stands_for(lineage: Lineage) -> Lineage:
+    """A fuser that learns from held-out scores is later given those of `score`."""
+    last = lineage.steps[-1] if lineage.steps else None
+    if last and last.command == "score-held-out":
+        adapted = replace(lineage, steps=lineage.steps[:-1]).then("map-adapt", last.settings)
+        return adapted.then("score", ScoreSettings().as_options())
+    return lineage.then("score", {}) if last and last.command.startswith("train-") else lineage
+
+
+def train(tables: Sequence[Table], truth: Supervision, settings: FusionSettings) -> ModelFile:
+    if odd := set(truth.names) ^ set(tables[0].lineage.classes):
+        raise EmotkError(f"the labels and {tables[0].name} do not both have {some(odd)}.")
+    seen = Seen()
+    streams = [{e.key: e.values for e in seen.adding(_scores_of(t, truth.names))} for t in tables]
+    scores = np.array([[stream[key] for stream in streams] for key in truth.keys], np.float64)
+    arrays: dict[str, Any]
+    if truth.ratings:
+        arrays = {"matrix": fusion.fit_ratings(scores, truth.rating_matrix(), truth.weights())}
+    else:
+        classes = truth.class_indices()
+        matrix = fusion.fit(scores, classes, settings, truth.weights())
+        priors = np.bincount(classes, fusion.class_weights(classes, settings))
+        arrays = {"matrix": matrix, "priors": priors}
+        decisions = fusion.combine(matrix, scores, settings.method).argmax(axis=1)
+        if settings.method == "logistic" and np.array_equal(decisions, classes):
+            log.warning(
+                "the training scores are never wrong, so probabilities will be too sure. "
+                "Are they of held-out speakers?"
+            )
+    log.info("%s, %s", counted(len(streams), "stream"), counted(len(truth.keys), "utterance"))
+    inputs = [_stands_for(table.lineage) for table in tables]
+    lineage = truth.lineage().then("fuse", settings.as_options(), [t.lineage for t in tables])
+    return ModelFile(Kind.FUSER, lineage, inputs, seen, arrays, names_of(tables))

@@ -1,0 +1,149 @@
+"""Ridge regression on one or more vectors an utterance: a classifier, or a regressor of ratings."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from emotk.arrays import Floats, Integers
+from emotk.errors import EmotkError, some
+from emotk.models import linear
+from emotk.models.linear import LinearSettings, Moments, Scaler
+from emotk.parallel import batches
+from emotk.steps.inputs import names_of
+from emotk.steps.operator import Inputs, Operator
+from emotk.steps.pool import is_supervector
+from emotk.steps.supervision import Supervision, Trained
+from emotk.tables import hdf5
+from emotk.tables.entry import Entry, Table
+from emotk.tables.model_file import ModelFile
+from emotk.tables.seen import Seen
+from emotk.tables.spool import Spool
+
+log = logging.getLogger(__name__)
+KIND = "linear"
+_CHUNK_VALUES = 2**21
+
+
+def _vectors_of(table: Table) -> Iterator[Entry]:
+    if table.lineage.classes:
+        raise EmotkError(f"{table.name} holds scores, but features were expected. See fuse.")
+    for entry in table:
+        if entry.values.ndim == 2 and len(entry.values) > 1:
+            raise EmotkError(
+                f"{table.name} holds frames, not one vector an utterance. Run pool-feats."
+            )
+        yield entry
+
+
+class Linear(Operator):
+    def __init__(self, file: ModelFile) -> None:
+        super().__init__(file)
+        self.widths = [int(each) for each in file.array("widths", len(file.inputs))]
+        if min(self.widths) < 1:
+            raise hdf5.damaged(file.name)
+        width = sum(self.widths)
+        self.scaler = Scaler(*(file.array(name, width) for name in ("mean", "deviation", "gain")))
+        self.weights = file.array("weights", width + 1, len(file.lineage.classes))
+        self.needs_speakers = file.settings(LinearSettings).speaker_norm
+
+    def screen(self, table: Table) -> Iterator[Entry]:
+        return _vectors_of(table)
+
+    def joined(self, batch: Sequence[Inputs]) -> Floats:
+        """Each utterance's vectors end to end, with NaN for any that is empty."""
+        for inputs in batch:
+            for number, (entry, width) in enumerate(zip(inputs, self.widths, strict=True), 1):
+                if entry.values.size not in (0, width):
+                    raise EmotkError(
+                        f"{entry.key} has {entry.values.size} values a vector in input {number}, "
+                        f"but {self.file.name} wants {width}."
+                    )
+        return np.stack(
+            [linear.join([e.values.ravel() for e in row], self.widths) for row in batch]
+        )
+
+    def enrol(self, utterances: Iterable[Inputs]) -> Floats:
+        chunks = batches(utterances, lambda _: sum(self.widths), _CHUNK_VALUES)
+        return self.scaler.speaker_norm(map(self.joined, chunks))
+
+    def apply(self, batch: Sequence[Inputs], norm: Any) -> list[Entry]:
+        scaled = self.scaler(self.joined(batch), [norm] * len(batch) if self.needs_speakers else ())
+        scores = linear.apply(self.weights, scaled)
+        if not self.file.lineage.is_ratings:
+            scores[~scaled.any(axis=1)] = 0  # no evidence for any class
+        pairs = zip(batch, scores.astype(np.float32), strict=True)
+        return [replace(inputs[0], values=row, frames=None) for inputs, row in pairs]
+
+
+class _TrainingVectors(ExitStack):
+    """The vectors of several tables, kept on disk and read by their place among `keys`."""
+
+    def __init__(self, tables: Sequence[Table], keys: Sequence[str]) -> None:
+        super().__init__()
+        self.seen, self._keys = Seen(), keys
+        self._spools = [self.enter_context(Spool()) for _ in tables]
+        entries: dict[str, Entry] = {}
+        for table, spool in zip(tables, self._spools, strict=True):
+            for entry in self.seen.adding(_vectors_of(table)):
+                size = entry.values.size
+                spool.add(entry.key, entry.values.reshape(min(size, 1), size))
+                known = entries.setdefault(
+                    entry.key, replace(entry, values=np.empty(0), frames=None)
+                )
+                known.require_same_audio(entry, table.name)
+            if not spool.width:
+                raise EmotkError(f"all vectors in {table.name} are empty. Check the audio.")
+        self.entries = [entries[key] for key in keys]
+        self.widths = [spool.width for spool in self._spools]
+
+    def read(self, places: Sequence[int] | Integers) -> Floats:
+        rows = np.empty((len(places), sum(self.widths)), np.float32)
+        for row, at in zip(rows, places, strict=True):
+            parts = [each.read(each.groups[None][self._keys[at]]).ravel() for each in self._spools]
+            row[:] = linear.join(parts, self.widths)
+        return rows
+
+    def chunks(self, places: Iterable[int]) -> Iterator[Floats]:
+        return map(self.read, batches(places, lambda _: sum(self.widths), _CHUNK_VALUES))
+
+    def speaker_norms(self, scaler: Scaler) -> list[Floats]:
+        """For each utterance, the norm of its speaker."""
+        members = defaultdict(list)
+        for at, entry in enumerate(self.entries):
+            members[entry.speaker].append(at)
+        if unknown := [self._keys[at] for at in members.get("", ())]:
+            raise EmotkError(
+                f"--speaker-norm needs the speaker of {some(unknown)}. Give --utt2spk."
+            )
+        norms = {name: scaler.speaker_norm(self.chunks(own)) for name, own in members.items()}
+        return [norms[entry.speaker] for entry in self.entries]
+
+
+def train(tables: Sequence[Table], truth: Supervision, settings: LinearSettings) -> Trained:
+    from emotk.models import ridge
+
+    with _TrainingVectors(tables, truth.keys) as vectors:
+        moments = Moments.of(vectors.chunks(range(len(truth.keys))))
+        scaler = Scaler.fit(moments, vectors.widths, [is_supervector(t.lineage) for t in tables])
+        norms = vectors.speaker_norms(scaler) if settings.speaker_norm else []
+
+        def rows(places: Integers) -> Floats:
+            return scaler(vectors.read(places), [norms[at] for at in places] if norms else ())
+
+        penalties = [settings.penalty] if settings.penalty else ridge.PENALTIES
+        problem = sum(vectors.widths), truth.weights(), truth.folds(vectors.entries), penalties
+        if truth.ratings:
+            fit = ridge.fit_ratings(rows, truth.rating_matrix(), *problem)
+        else:
+            fit = ridge.fit_classes(rows, truth.class_indices(), *problem)
+    log.info("%s dimensions, penalty %g", f"{sum(vectors.widths):,}", fit.penalty)
+    inputs = [table.lineage for table in tables]
+    lineage = truth.lineage().then("train-linear", settings.as_options(), inputs).outline()
+    arrays = {**vars(scaler), "weights": fit.weights, "widths": np.array(vectors.widths)}
+    file = ModelFile(KIND, lineage, inputs, vectors.seen, arrays, names_of(tables))
+    return truth.trained(file, vectors.entries, fit.held_out)
