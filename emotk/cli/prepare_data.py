@@ -1,17 +1,39 @@
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from emotk.cli._command import command
-from emotk.corpora.columns import HEADINGS
-from emotk.corpora.common import ImportOptions, choose_labels, with_test
-from emotk.corpora.loading import LAYOUTS, import_corpus
+from emotk.cli._command import command, flag
+from emotk.corpora.columns import HEADINGS, meaning_of
+from emotk.corpora.common import ImportOptions
+from emotk.corpora.joining import parse_sources
+from emotk.corpora.loading import LAYOUTS, prepare
 from emotk.errors import EmotkError, excerpt
 from emotk.tables.datadir import write_data_dir
+from emotk.tables.names import column_name
+from emotk.tables.ratings import target_names
 
 log = logging.getLogger(__name__)
+
+
+def _name(text: str, option: str) -> str:
+    name = meaning_of(text) or column_name(text)
+    if name in ("aug", "uniq"):
+        raise EmotkError(f"{option} cannot name a column {name}: utt2{name} has another use.")
+    return name
+
+
+def _headings(columns: Sequence[str], targets: Sequence[str]) -> list[tuple[str, str]]:
+    headings = []
+    for text in columns:
+        name, _, heading = text.partition("=")
+        if not column_name(name) or not heading:
+            raise EmotkError(f"--column {excerpt(text)} must read NAME=HEADING, as in label=Mood.")
+        is_target = column_name(name) in targets
+        headings.append((column_name(name) if is_target else _name(name, "--column"), heading))
+    return headings
 
 
 @command(
@@ -21,14 +43,41 @@ log = logging.getLogger(__name__)
 @click.option(
     "--labels",
     metavar="LIST",
-    help="Keep only these labels, and perhaps rename them: `sadness,anger=hot anger`.",
+    help="Keep only these labels, and perhaps rename them: `sadness,anger=hot anger`. "
+    "`other=*` gives all the rest one label.",
+)
+@click.option(
+    "--target",
+    default="",
+    metavar="LIST",
+    help="The columns that hold ratings to predict, such as `arousal,valence`.",
 )
 @click.option(
     "--column",
     "columns",
     metavar="NAME=HEADING",
     multiple=True,
-    help=f"The heading of a table's column; NAME is one of {', '.join(HEADINGS)}.",
+    help=f"The heading of a table's column. NAME is one of {', '.join(HEADINGS)}, or your own.",
+)
+@click.option(
+    "--raters",
+    metavar="[NAME=]HEADINGS",
+    multiple=True,
+    help="Columns of one rater each, with labels or ratings of NAME: `Ann,Bo,Cy` or `arousal=a*`.",
+)
+@click.option(
+    "--audio-dir",
+    "audio_folders",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    metavar="DIR",
+    multiple=True,
+    help="Look for a table's files in and below DIR.  [default: the table's folder]",
+)
+@click.option(
+    "--levels",
+    default="",
+    metavar="LIST",
+    help="What each level of folders names, from the top: `speaker,label`. `-` skips a level.",
 )
 @click.option(
     "--channel",
@@ -38,43 +87,55 @@ log = logging.getLogger(__name__)
 )
 @click.option(
     "--test",
-    type=click.Path(path_type=Path),
+    "tests",
     metavar="SOURCE",
+    multiple=True,
     help="Add another corpus, of kind auto, as the test side of utt2split.",
 )
+@flag(
+    "--kaldi", "Write what Kaldi accepts: keys in the speakers' order, and 16-bit mono WAV files."
+)
 @click.argument("kind", type=click.Choice(list(LAYOUTS)))
-@click.argument("source", type=click.Path(path_type=Path))
-@click.argument("folder", metavar="DIR")
+@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
+@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
 def main(
     labels: str | None,
+    target: str,
     columns: tuple[str, ...],
+    raters: tuple[str, ...],
+    audio_folders: tuple[Path, ...],
+    levels: str,
     channel: int | None,
-    test: Path | None,
+    tests: tuple[str, ...],
+    kaldi: bool,
     kind: str,
-    source: Path,
-    folder: str,
+    sources: tuple[str, ...],
+    folder: Path,
 ) -> None:
-    """Make a data directory from a corpus or a table.
+    """Make a data directory from one or more corpora or tables.
 
-    Whatever the kind, SOURCE may also be a CSV or TSV table, a folder with a corpus.tsv, or a data
-    directory. What was left out, and why, is logged and kept in DIR/notes.
+    Whatever the kind, a SOURCE may also be a table (CSV, TSV, .xlsx or JSON Lines), a folder with a
+    corpus.tsv, or a data directory. Several are joined with their keys and speakers kept apart, and
+    each may be given as NAME=SOURCE. What was left out, and why, is logged and kept in DIR/notes.
     """
-    chosen = dict(each.partition("=")[::2] for each in columns)
-    for name, heading in chosen.items():
-        if name not in HEADINGS or not heading:
-            raise EmotkError(f"--column {excerpt(name)} must read NAME=HEADING, as in label=Mood.")
-    corpus = import_corpus(kind, source, ImportOptions(chosen))
-    if test:
-        corpus = with_test(corpus, import_corpus("auto", test, ImportOptions(chosen)))
-    if labels:
-        corpus = choose_labels(corpus, labels)
-    data = corpus.data
-    if not data.utterances:
-        raise EmotkError(f"{source} has no utterances to import.")
-    if channel is not None:
-        if kind != "ldc" and any(each.channel is not None for each in data.utterances):
-            raise EmotkError(f"{source} names its own channels. Leave out --channel.")
-        data = replace(data, utterances=[replace(u, channel=channel) for u in data.utterances])
-    write_data_dir(folder, data, corpus.notes)
-    for line in (*corpus.notes, data.describe()):
+    targets = target_names(target)
+    options = ImportOptions(
+        headings=_headings(columns, targets),
+        has_several=len(sources + tests) > 1,
+        audio_folders=audio_folders,
+        levels=[_name(each, "--levels") for each in levels.split(",")],
+        raters=raters,
+        labels=labels,
+        targets=targets,
+        channel=channel,
+        partial_labels=bool(targets),
+    )
+    corpus = prepare(kind, parse_sources(sources, tests), options)
+    if kaldi:
+        from emotk.cli._audio import map_clips
+        from emotk.corpora.for_kaldi import for_kaldi
+
+        corpus = replace(corpus, data=for_kaldi(corpus.data, folder, map_clips))
+    write_data_dir(folder, corpus.data, corpus.notes, corpus.layout)
+    for line in (*corpus.notes, corpus.data.describe()):
         log.info("%s", line)

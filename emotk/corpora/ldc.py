@@ -51,6 +51,9 @@ def read(root: Path) -> Corpus | None:
     transcripts = by_stem(
         p for p in find_files(root, (".txt",)) if re.fullmatch(r"\w+_\d+", p.stem)
     )
+    # A disc may give the names of its audio in capitals.
+    spelled = {name.lower(): name for name in transcripts}
+    recordings = {spelled.get(name.lower(), name): path for name, path in recordings.items()}
     if not recordings.keys() & transcripts.keys():
         return None
     if missing := transcripts.keys() - recordings.keys():

@@ -3,20 +3,24 @@
 import importlib
 import logging
 import shlex
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from emotk.corpora import folders, table
 from emotk.corpora.common import Corpus, ImportOptions
-from emotk.errors import EmotkError
+from emotk.corpora.joining import Part, Source, join
+from emotk.corpora.labels import choose_labels, keep_rated
+from emotk.errors import EmotkError, counted
 from emotk.files import StrPath
 from emotk.tables.datadir import DataDir, Utterance, audio_of_path, read_audio_list, read_data_dir
+from emotk.tables.lists import refuse_ratings
 from emotk.tables.streams import is_command
 
 log = logging.getLogger(__name__)
 
 LAYOUTS = {
-    "auto": "corpus.tsv, corpus.csv or folders of audio, one a class",
+    "auto": "table named corpus or metadata, and no audio",
     "table": "corpus.tsv or corpus.csv",
     "folders": "folders of audio, one a class",
     "emodb": "EmoDB audio, such as 03a01Fa.wav",
@@ -37,35 +41,78 @@ def _anchored(utterance: Utterance) -> Utterance:
 
 
 def _from_kaldi(data: DataDir) -> Corpus:
-    return Corpus(replace(data, utterances=[_anchored(each) for each in data.utterances]))
+    return Corpus(
+        replace(data, utterances=[_anchored(each) for each in data.utterances]), [], "kaldi"
+    )
 
 
-def import_corpus(kind: str, source: Path, options: ImportOptions) -> Corpus:
+def _from_folder(kind: str, folder: Path, options: ImportOptions) -> Corpus | None:
+    if kind == "folders":
+        corpus = folders.read(folder, options)
+    elif kind not in _TABLE_KINDS:
+        corpus = importlib.import_module(f"emotk.corpora.{kind}").read(folder)
+        corpus = corpus and replace(corpus, layout=kind)
+    else:
+        corpus = None
+    if corpus is None and (manifest := table.find_table(folder, "corpus")):
+        return table.read(manifest, options)
+    if corpus is None and kind in _TABLE_KINDS and not any(options.levels):
+        corpus = folders.read_metadata(folder, options)
+    return corpus or (folders.read(folder, options) if kind == "auto" else None)
+
+
+def _import(kind: str, source: Path, options: ImportOptions) -> Corpus:
     """Whatever the kind, `source` may be a table, a data directory or a list of audio."""
     if source.name == "wav.scp" and source.is_file():
         source = source.parent
     if source.suffix == ".scp" and not source.is_dir():
         return _from_kaldi(DataDir(read_audio_list(source)))
     if not source.is_dir():
-        return table.read(source, options.headings, options.partial_labels)
+        return table.read(source, options)
     if (source / "wav.scp").exists():
         return _from_kaldi(read_data_dir(source, partial_labels=options.partial_labels))
-    corpus: Corpus | None = None
-    if kind not in _TABLE_KINDS:
-        corpus = importlib.import_module(f"emotk.corpora.{kind}").read(source)
-    if corpus is None and (manifest := table.find_table(source, "corpus")):
-        corpus = table.read(manifest, options.headings, options.partial_labels)
-    if corpus is None and kind == "auto":
-        corpus = folders.read(source, options.partial_labels)
-    if corpus is None:
-        raise EmotkError(f"{source} has no {LAYOUTS[kind]}, and is not a data directory.")
+    if corpus := _from_folder(kind, source, options):
+        return corpus
+    raise EmotkError(f"{source} has no {LAYOUTS[kind]}, and is not a data directory.")
+
+
+def _on_channel(corpus: Corpus, channel: int | None, source: Path) -> Corpus:
+    if channel is None:
+        return corpus
+    if corpus.layout != "ldc" and any(u.channel is not None for u in corpus.data.utterances):
+        raise EmotkError(f"{source} names its own channels. Leave out --channel.")
+    utterances = [replace(each, channel=channel) for each in corpus.data.utterances]
+    return replace(corpus, data=replace(corpus.data, utterances=utterances))
+
+
+def prepare(kind: str, sources: Sequence[Source], options: ImportOptions) -> Corpus:
+    """Import corpora, choose their labels or ratings, and join them."""
+    corpora = [_import("auto" if each.is_test else kind, each.path, options) for each in sources]
+    if options.labels:
+        corpora = choose_labels(corpora, options.labels)
+    parts = []
+    for source, corpus in zip(sources, corpora, strict=True):
+        if not corpus.data.utterances:
+            raise EmotkError(f"{source.path} has no utterances to import. {' '.join(corpus.notes)}")
+        if not options.targets:
+            refuse_ratings(corpus.data.columns.get("label", {}).values(), str(source.path))
+        parts.append(Part(source, _on_channel(corpus, options.channel, source.path)))
+    corpus = join(parts, options.partial_labels)
+    if options.targets:
+        corpus = keep_rated(corpus, options.targets)
+    unknown = sum(not each.speaker for each in corpus.data.utterances)
+    if 0 < unknown < len(corpus.data.utterances):
+        corpus.notes.append(
+            f"The speaker of {counted(unknown, 'utterance')} is not known (empty, `Unknown` or the "
+            "like), so no test can be called speaker-independent."
+        )
     return corpus
 
 
 def load_corpus(source: StrPath) -> DataDir:
     """Read any corpus, and log its notes. `columns["label"]` may be absent, or lack some keys."""
     path = Path(str(source).removeprefix("scp:"))
-    corpus = import_corpus("auto", path, ImportOptions(partial_labels=True))
+    corpus = _import("auto", path, ImportOptions(partial_labels=True))
     if not corpus.data.utterances:
         raise EmotkError(f"{source} has no audio.")
     for note in corpus.notes:

@@ -2,7 +2,7 @@
 
 import math
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +10,7 @@ from pathlib import Path
 from emotk import files
 from emotk.errors import EmotkError, counted, excerpt, some, tallied
 from emotk.files import StrPath
-from emotk.tables.lists import is_present, read_labels, read_list, write_list
+from emotk.tables.lists import is_present, looks_like_ratings, read_labels, read_list, write_list
 from emotk.tables.names import column_name
 from emotk.tables.speakers import UNKNOWN, originals_beside
 from emotk.tables.speakers import read_speakers as read_speakers
@@ -54,7 +54,7 @@ class DataDir:
             [
                 counted(len(self.utterances), "utterance"),
                 counted(len(speakers), "speaker") if speakers else "speakers not known",
-                tallied(labels) or "no labels",
+                "rated" if looks_like_ratings(labels) else tallied(labels) or "no labels",
             ]
         )
 
@@ -181,12 +181,19 @@ def _segment_line(utterance: Utterance) -> str:
     return f"{utterance.recording or utterance.key} {utterance.start} {end} {channel}"
 
 
-def write_data_dir(folder: StrPath, data: DataDir, notes: Iterable[str] | None = None) -> None:
+def listed_speakers(utterances: Sequence[Utterance]) -> dict[str, str]:
+    """The lines of utt2spk. If no speaker is known, each key stands for its own, as in Kaldi."""
+    knows_some = any(each.speaker for each in utterances)
+    return {u.key: u.speaker or (UNKNOWN if knows_some else u.key) for u in utterances}
+
+
+def write_data_dir(
+    folder: StrPath, data: DataDir, notes: Iterable[str] | None = None, layout: str = ""
+) -> None:
     """Write a data directory. wav.scp goes first and comes back last, so a part is never read."""
     root = Path(folder)
     utterances = sorted(data.utterances, key=lambda each: each.key)
-    knows_some = any(each.speaker for each in utterances)
-    speakers = {u.key: u.speaker or (UNKNOWN if knows_some else u.key) for u in utterances}
+    speakers = listed_speakers(utterances)
     by_speaker: dict[str, list[str]] = {}
     for key, speaker in speakers.items():
         by_speaker.setdefault(speaker, []).append(key)
@@ -202,10 +209,11 @@ def write_data_dir(folder: StrPath, data: DataDir, notes: Iterable[str] | None =
     if perturbations := {each.key: each.perturbation for each in utterances if each.perturbation}:
         lists["utt2aug"] = perturbations
     lists["wav.scp"] = {each.recording or each.key: each.audio for each in utterances}
+    texts = ({} if notes is None else {"notes": notes}) | ({"layout": [layout]} if layout else {})
     record = root / _WRITTEN
     ours = record.read_text("utf-8").split() if record.exists() else []
     names = ["wav.scp", "segments", "spk2utt", "notes", *map(_file_name, RESERVED_COLUMNS), *lists]
-    names += [path.name for path in root.glob("*") if path.name in ours]
+    names += [*texts, *(path.name for path in root.glob("*") if path.name in ours)]
     for name in names:
         files.refuse_to_overwrite_input(root / name)
         if (root / name).exists() and name not in ours:
@@ -213,9 +221,9 @@ def write_data_dir(folder: StrPath, data: DataDir, notes: Iterable[str] | None =
     for name in names:
         (root / name).unlink(missing_ok=True)
     with files.publish_text(record) as file:
-        print(*lists, "notes" * (notes is not None), file=file)
-    if notes is not None:
-        with files.publish_text(root / "notes") as file:
-            file.writelines(f"{note}\n" for note in notes)
+        print(*lists, *texts, file=file)
+    for name, lines in texts.items():
+        with files.publish_text(root / name) as file:
+            file.writelines(f"{line}\n" for line in lines)
     for name, values in lists.items():
         write_list(root / name, values)

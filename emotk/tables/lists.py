@@ -1,6 +1,7 @@
 """Kaldi's text lists: a key, white space, and the rest of the line."""
 
 import io
+import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -14,6 +15,8 @@ from emotk.tables.names import folded
 MAX_LINE_LENGTH = 1_000_000
 MAX_KEY_LENGTH = 1000
 _MOST_CLASSES_OF_ONE = 10
+_MOST_CODES, _MOST_SCATTERED_CODES = 30, 12
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 PIPE_SIGNATURE = b"\x89EMOTK\r\n"
 
@@ -137,9 +140,31 @@ def read_labels(path: StrPath, *, partial: bool = False) -> dict[str, str]:
     return labels
 
 
+def looks_like_ratings(labels: Iterable[str]) -> bool:
+    """Whether labels are points on a scale, such as 3.25, and not names or codes of classes."""
+    distinct = {label.replace("\u2212", "-") for label in set(labels)} - {"", "NA", "NaN", "nan"}
+    if not all(map(_NUMBER.fullmatch, distinct)):
+        return False
+    values = {float(label.replace(",", ".")) for label in distinct}
+    if not all(value.is_integer() for value in values):
+        return len(values) > 3
+    is_scattered = bool(values) and max(values) - min(values) >= 1.5 * len(values)
+    return len(values) > (_MOST_SCATTERED_CODES if is_scattered else _MOST_CODES)
+
+
+def refuse_ratings(labels: Iterable[str], name: str) -> None:
+    if looks_like_ratings(distinct := set(labels)):
+        raise EmotkError(
+            f"the label of {name} looks like a rating: it takes the values "
+            f"{some(distinct, 3)}.\nTo predict it, give --target label. "
+            "If the numbers are classes, put a letter before each."
+        )
+
+
 def require_classes(labels: Iterable[str], name: str) -> tuple[str, ...]:
     listed = list(labels)
     classes = tuple(sorted(set(listed)))
+    refuse_ratings(classes, name)
     if len(classes) > max(_MOST_CLASSES_OF_ONE, len(listed) // 2):
         raise EmotkError(f"{name} gives nearly every utterance its own class. Is it an utt2label?")
     if reserved := {"frame_time", "in_training"} & {each.lower() for each in classes}:

@@ -11,12 +11,19 @@ from emotk.errors import EmotkError, excerpt
 from emotk.files import StrPath
 from emotk.tables.lists import read_list
 from emotk.tables.names import column_name
-from emotk.tables.sheets import parse_number
+from emotk.tables.sheets import as_number, is_missing
 
 
 def target_names(text: str) -> tuple[str, ...]:
     """The names in `--target arousal,valence`, sorted as the columns of scores are."""
     return tuple(sorted({column_name(name) for name in text.split(",")} - {""}))
+
+
+def parse_rating(text: str, where: str) -> float:
+    rating = as_number(text)
+    if not math.isfinite(rating):
+        raise EmotkError(f"{where}: {excerpt(text)} is not a rating. Give a number, or nothing.")
+    return rating
 
 
 def _read_column(folder: StrPath, target: str) -> dict[str, float]:
@@ -25,13 +32,8 @@ def _read_column(folder: StrPath, target: str) -> dict[str, float]:
         raise EmotkError(
             f"there is no {path}. --target needs a data directory whose table had that column."
         )
-    ratings = {}
-    for key, text in read_list(path, allow_empty=True).items():
-        if text:
-            ratings[key] = parse_number(text, f"{path}, key {key}")
-            if not math.isfinite(ratings[key]):
-                raise EmotkError(f"{path}, key {key}: {excerpt(text)} is not a rating.")
-    return ratings
+    cells = read_list(path, allow_empty=True).items()
+    return {k: parse_rating(text, f"{path}, key {k}") for k, text in cells if not is_missing(text)}
 
 
 def read_ratings(folder: StrPath, targets: Sequence[str]) -> dict[str, Floats]:

@@ -2,7 +2,6 @@
 
 import csv
 import math
-import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -11,10 +10,15 @@ from emotk.errors import EmotkError, excerpt
 from emotk.tables.lists import MAX_LINE_LENGTH
 
 _DELIMITERS = "\t,;"
-_MAX_TITLE_LINES = 30
+MAX_TITLE_LINES = 30
+_MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "-", "--", "?", "."}
 
 Lines = Iterable[tuple[int, str]]
 Row = tuple[int, list[str]]
+
+
+class NoHeaderError(EmotkError):
+    """The file is not the table that was looked for."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,18 @@ class Sheet:
     header: list[str]
     rows: Iterator[Row]
     """Line numbers and trimmed cells, as many as the header has. Empty rows are left out."""
+
+    @staticmethod
+    def of(header: list[str], records: Iterator[Row], name: str) -> "Sheet":
+        return Sheet(header, _rows(records, header, name))
+
+
+def trimmed(cells: Iterable[str]) -> list[str]:
+    """A header's cells, without the empty ones that spreadsheets leave at its end."""
+    header = [cell.strip() for cell in cells]
+    while header and not header[-1]:
+        header.pop()
+    return header
 
 
 def _split_line(line: str, delimiter: str) -> list[str]:
@@ -70,25 +86,36 @@ def read_sheet(lines: Lines, name: str, is_header: Callable[[list[str]], bool], 
     """Find the first line that `is_header` accepts; `need` tells the user what it must hold."""
     csv.field_size_limit(MAX_LINE_LENGTH)
     remaining = iter(lines)
-    top = list(islice(remaining, _MAX_TITLE_LINES))
+    top = list(islice(remaining, MAX_TITLE_LINES))
     for index, (_, line) in enumerate(top):
         for delimiter in _DELIMITERS:
-            header = [cell.strip() for cell in _split_line(line, delimiter)]
-            while header and not header[-1]:
-                header.pop()
+            header = trimmed(_split_line(line, delimiter))
             if header and is_header(header):
                 records = _records(chain(top[index + 1 :], remaining), delimiter, name)
-                return Sheet(header, _rows(records, header, name))
+                return Sheet.of(header, records, name)
     found = next((f"It opens with {excerpt(line)}." for _, line in top if line), "It is empty.")
-    raise EmotkError(f"{name} has no header line with {need}. {found}")
+    raise NoHeaderError(f"{name} has no header line with {need}. {found}")
+
+
+def is_missing(cell: str) -> bool:
+    """Whether a cell where a number belongs is empty, or says so as R, pandas or Excel do."""
+    return cell.lower() in _MISSING
+
+
+def as_number(cell: str) -> float:
+    """A number with a decimal point or a decimal comma; NaN for any other text."""
+    try:
+        return float((cell if "." in cell else cell.replace(",", ".", 1)).replace("\u2212", "-"))
+    except ValueError:
+        return math.nan
+
+
+def is_numeric(cells: Iterable[str]) -> bool:
+    return all(is_missing(cell) or not math.isnan(as_number(cell)) for cell in cells)
 
 
 def parse_number(cell: str, where: str) -> float:
-    """A number with a decimal point or a decimal comma."""
-    try:
-        number = float(re.sub(r"^([^.,]*),([^.,]*)$", r"\1.\2", cell).replace("\u2212", "-"))
-    except ValueError:
-        number = math.nan
+    number = as_number(cell)
     if math.isnan(number):
         raise EmotkError(f"{where}: {excerpt(cell)} is not a number.")
     return number

@@ -1,7 +1,9 @@
 import unicodedata
 from pathlib import Path
 
+import numpy as np
 import pytest
+import soundfile
 from helpers import write, write_pairs
 
 from emotk.corpora.loading import load_corpus
@@ -57,3 +59,18 @@ def test_kaldis_copies_keep_their_speaker_and_original(emotk):
     for folder in ("d", "again"):
         assert read_speakers(f"{folder}/utt2spk") == dict.fromkeys(speakers, "03") | {"b": ""}
         assert read_data_dir(folder).columns["uniq"] == dict.fromkeys(speakers, "a") | {"b": "b"}
+
+
+def test_a_directory_for_kaldi(emotk):
+    samples = np.random.default_rng(0).integers(-9999, 9999, (8000, 2), np.int16)
+    soundfile.write("call.flac", samples, 8000), soundfile.write("plain.wav", samples[:, 0], 8000)
+    rows = ["z,call.flac,Ann,1,0.25", "b,call.flac,Ann-Marie,0,", "a,plain.wav,Bo,,"]
+    table = write("t.csv", "\n".join(["key,path,speaker,channel,start", *rows]))
+    emotk("prepare-data", "--kaldi", "table", table, "d")
+    pairs = [line.split() for line in Path("d/utt2spk").read_text().splitlines()]
+    assert pairs == sorted(pairs) == sorted(pairs, key=lambda pair: pair[::-1])
+    assert not Path("d/segments").exists()
+    data = read_data_dir("d")
+    audio = {data.columns["old_key"][each.key]: each.audio for each in data.utterances}
+    assert Path(audio["a"]).samefile("plain.wav")
+    np.testing.assert_array_equal(soundfile.read(audio["z"], dtype="int16")[0], samples[2000:, 1])

@@ -206,7 +206,8 @@ def test_a_users_own_lists_are_never_replaced(emotk):
 )
 def test_times_under_other_headings(emotk, headings, cells):
     write("a.wav", ""), write("t.csv", f"path,{headings},mood\na.wav,{cells},x\n")
-    assert "other columns mood" in emotk("prepare-data", "table", "t.csv", "data").err
+    emotk("prepare-data", "table", "t.csv", "data")
+    assert Path("data/utt2mood").read_text().endswith(" x\n")
     assert Path("data/segments").read_text().split()[2:] == ["0.25", "0.75"]
 
 
