@@ -1,14 +1,11 @@
 """align-phones: forced alignment, phone recognition, or import of existing labels."""
 
 import logging
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import click
 
-from emotk import files
 from emotk.audio.clips import Clip
 from emotk.cli._audio import audio_options, map_clips
 from emotk.cli._command import (
@@ -20,59 +17,23 @@ from emotk.cli._command import (
     settings_options,
     threads_option,
 )
-from emotk.errors import EmotkError, counted, some
-from emotk.phones.ctm import ctm_lines
+from emotk.errors import EmotkError, some
+from emotk.phones import labelling
 from emotk.phones.importing import LabelImporter
 from emotk.phones.label_files import LabelSettings
 from emotk.phones.maps import PhoneMap
-from emotk.phones.segments import Segment
-from emotk.phones.textgrid import format_textgrid
+from emotk.phones.segments import Alignment
 from emotk.settings import Settings
 from emotk.tables.datadir import Utterance, read_audio_list
-from emotk.tables.lists import read_list
 
 log = logging.getLogger(__name__)
-_MOST_NAMED = 50
-
-
-class _Labelled(NamedTuple):
-    key: str
-    segments: Sequence[Segment]
-    alphabet: str
-    seconds: float
-
-
-def _warn(keys: Sequence[str], what: str) -> None:
-    if keys:
-        log.warning("%s %s: %s", counted(len(keys), "utterance"), what, some(keys, _MOST_NAMED))
-
-
-def _with_counts(counts: Counter[str], most: int) -> str:
-    shown = ", ".join(f"{name} ({count:,})" for name, count in counts.most_common(most))
-    return shown + (f" and {len(counts) - most:,} more" if len(counts) > most else "")
-
-
-def _transcripts(text: str | None, audio: str, utterances: Sequence[Utterance]) -> dict[str, str]:
-    if text is None:
-        text = str(Path(audio, "text"))
-        files.note_input(text)
-        if not Path(text).is_file():
-            return {}
-    lines = read_list(text, allow_empty=True)
-    if not any(each.key in lines for each in utterances):
-        raise EmotkError(
-            f"{text} has none of the keys of {audio}, such as {utterances[0].key}. "
-            "Each line is a key, a space and the words."
-        )
-    _warn([each.key for each in utterances if not lines.get(each.key)], "without a transcript")
-    return lines
 
 
 def _align(
     utterances: Sequence[Utterance], transcripts: Mapping[str, str], **reading: Any
-) -> Iterator[_Labelled]:
+) -> Iterator[labelling.Labelled]:
     from emotk.phones import sphinx
-    from emotk.phones.aligner import Aligner, Alignment
+    from emotk.phones.aligner import Aligner
     from emotk.phones.observations import RATE
 
     aligner = Aligner(sphinx.read_model(), sphinx.read_dictionary() if transcripts else {})
@@ -81,89 +42,7 @@ def _align(
         text = transcripts.get(utterance.key, "")
         return utterance.key, clip.seconds, aligner.align(clip.blocks(RATE), clip.seconds, text)
 
-    forced: Counter[bool] = Counter()
-    failures: dict[str, list[str]] = {}
-    unknown: Counter[str] = Counter()
-    for key, seconds, alignment in map_clips(work, utterances, **reading):
-        forced[alignment.forced] += 1
-        unknown.update(alignment.unknown_words)
-        if alignment.failure:
-            failures.setdefault(alignment.failure, []).append(key)
-        yield _Labelled(key, alignment.segments, "arpabet", seconds)
-    if unknown:
-        log.warning("words that the dictionary lacks: %s", _with_counts(unknown, _MOST_NAMED))
-    for reason, keys in failures.items():
-        _warn(keys, f"went to the phone loop ({reason})")
-    log.info("aligned %d to a transcript and %d by the phone loop", forced[True], forced[False])
-
-
-def _import(
-    utterances: Sequence[Utterance], path: str, settings: LabelSettings
-) -> Iterator[_Labelled]:
-    importer = LabelImporter(path, settings)
-    missing = []
-    alphabets: Counter[str] = Counter()
-    for utterance in progress(utterances, len(utterances)):
-        if found := importer.labels_of(utterance):
-            segments, alphabet = found
-            alphabets[alphabet] += 1
-            labelled = segments[-1].end if segments else 0
-            seconds = labelled if utterance.end is None else utterance.end - utterance.start
-            yield _Labelled(utterance.key, segments, alphabet, seconds)
-        else:
-            missing.append(utterance.key)
-    if not alphabets:
-        if importer.names <= set(missing):
-            raise EmotkError(f"{path} holds no labels: it is empty.")
-        raise EmotkError(
-            f"{path} has no labels for {some(missing, 3)}; it names "
-            f"{some(importer.names, 3) or 'nothing'}.\n"
-            "Labels are matched by utterance key, recording key or the audio file's stem."
-        )
-    _warn(missing, "without labels")
-    log.info("alphabet of the labels: %s", _with_counts(alphabets, _MOST_NAMED))
-
-
-def _mapped(results: Iterable[_Labelled], phone_map: PhoneMap) -> Iterator[_Labelled]:
-    utterances = phones = 0
-    empty = []
-    for result in results:
-        segments = phone_map.apply(result.segments, result.alphabet)
-        utterances += 1
-        phones += len(segments)
-        if not segments:
-            empty.append(result.key)
-        yield result._replace(segments=segments)
-    if phone_map.unmapped.total() > phones:
-        raise EmotkError(
-            f"the phone map lacks most of the symbols: {_with_counts(phone_map.unmapped, 8)}.\n"
-            "Give --phone-map a file with a symbol and its class on each line, or `none`."
-        )
-    if phone_map.unmapped:
-        symbols = _with_counts(phone_map.unmapped, 1000)
-        log.warning("left out symbols that the phone map lacks: %s", symbols)
-    _warn(empty, "without a phone")
-    log.info("wrote %s for %s", counted(phones, "phone"), counted(utterances, "utterance"))
-
-
-def _write_ctm(results: Iterable[_Labelled], out: str) -> None:
-    with files.publish_text(out) as file:
-        for result in results:
-            file.writelines(ctm_lines(result.key, result.segments))
-
-
-def _write_textgrids(results: Iterable[_Labelled], out: str) -> None:
-    if out == "-" or Path(out).is_file():
-        raise EmotkError(
-            f"--textgrids writes a file for each utterance, so {out} must be a folder."
-        )
-    with files.publish_folder(out) as folder:
-        for key, segments, _, seconds in results:
-            # Exclusive, for file systems on which two keys can be one name.
-            with (folder / f"{key.replace('/', '%2F')}.TextGrid").open(
-                "x", encoding="utf-8"
-            ) as file:
-                file.write(format_textgrid(segments, seconds))
+    return labelling.aligned(map_clips(work, utterances, **reading))
 
 
 @command(
@@ -217,16 +96,19 @@ def main(
         if absent := keys - {each.key for each in utterances}:
             raise EmotkError(f"--keys lists utterances that {audio} lacks: {some(absent)}.")
         utterances = [each for each in utterances if each.key in keys]
-    results: Iterable[_Labelled]
+    results: Iterable[labelling.Labelled]
     if not utterances:
         log.warning("%s has no utterances", audio)
         results = []
     elif labels is not None:
-        results = _import(utterances, labels, make_settings(LabelSettings, label_options))
+        settings = make_settings(LabelSettings, label_options)
+        importer = LabelImporter(labels, settings, audio, channel)
+        results = labelling.imported(progress(utterances, len(utterances)), importer)
     else:
         make_settings(Settings, label_options, "without --labels")
-        transcripts = {} if ignore_text else _transcripts(text, audio, utterances)
+        transcripts = {} if ignore_text else labelling.read_transcripts(text, audio, utterances)
         results = _align(
             utterances, transcripts, channel=channel, skip_bad=skip_bad, threads=threads
         )
-    (_write_textgrids if textgrids else _write_ctm)(_mapped(results, mapping), out)
+    write = labelling.write_textgrids if textgrids else labelling.write_ctm
+    write(labelling.mapped(results, mapping), out)

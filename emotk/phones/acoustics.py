@@ -52,10 +52,10 @@ class AcousticModel:
     """(phone, state): the senones of a phone in any context."""
     triphones: Integers
     """(place in word, phone, left, right, state): the senones, or -1 if there is no such model."""
-    stay: Floats
-    """(phone, state): the chance to stay in the state for another frame."""
+    self_loop: Floats
+    """(phone, state): the probability of staying in the state for another frame."""
     trigram: Floats
-    """(left, phone, right): the chance of `right` after the other two."""
+    """(left, phone, right): P(right | left, phone)."""
 
     def senones(self, phone: int, left: int, right: int, place: int) -> list[int]:
         """Of the triphone at this place in a word; else at another place; else of the phone."""

@@ -1,7 +1,6 @@
 """The phones of one utterance: aligned to its transcript where that works, else recognised."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
@@ -10,22 +9,13 @@ from emotk.phones import forced
 from emotk.phones.acoustics import SILENCE, AcousticModel
 from emotk.phones.observations import HOP, RATE, observe
 from emotk.phones.phone_loop import PhoneLoop
-from emotk.phones.segments import Segment
+from emotk.phones.segments import Alignment, Segment
 from emotk.phones.transcript import parse_transcript
 
 MAX_ALIGNED_SECONDS = 60
 _MAX_TRANSCRIPT_LENGTH = 5000
 _WINDOW, _MARGIN = 1000, 50
-"""Frames that the phone loop labels at once, and that it hears on each side of them."""
-
-
-@dataclass(frozen=True)
-class Alignment:
-    segments: list[Segment]
-    forced: bool = False
-    failure: str = ""
-    """Why the transcript was not used."""
-    unknown_words: Sequence[str] = ()
+"""Frames that the phone loop labels at once, and of context on each side of them."""
 
 
 def _windows(blocks: Iterable[Floats]) -> Iterator[tuple[Floats, slice]]:
@@ -55,8 +45,8 @@ class Aligner:
     def _recognise(self, blocks: Iterable[Floats]) -> list[Segment]:
         parts = []
         for samples, kept in _windows(blocks):
-            if heard := observe(samples, self._model):
-                parts.append(self._loop.recognise(heard.features)[kept])
+            if observations := observe(samples, self._model):
+                parts.append(self._loop.recognise(observations.features)[kept])
             else:
                 parts.append(np.full(len(samples) // HOP, self._model.phones.index(SILENCE))[kept])
         phones = np.concatenate(parts)
@@ -74,9 +64,9 @@ class Aligner:
         try:
             if not transcript.has_known_words:
                 raise forced.AlignmentError("the transcript has no word of the English dictionary")
-            if not (heard := observe(samples, self._model)):
+            if not (observations := observe(samples, self._model)):
                 raise forced.AlignmentError("the audio has no speech")
-            starts, phones = forced.align(self._model, heard, transcript.tokens)
+            starts, phones = forced.align(self._model, observations, transcript.tokens)
         except forced.AlignmentError as error:
             return Alignment(self._recognise([samples]), False, str(error), transcript.unknown)
         segments = self._segments(starts, phones, len(samples) // HOP)

@@ -1,13 +1,15 @@
 """Kaldi's CTM: key, channel, start, duration, phone and perhaps a confidence on each line."""
 
+import re
 from array import array
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 
 from emotk.errors import EmotkError, excerpt
 from emotk.files import StrPath
 from emotk.phones.segments import Segment
 from emotk.phones.sets import is_silence
-from emotk.phones.times import PLAUSIBLE_SECONDS, in_order, parse_time
+from emotk.phones.times import check_unit, in_order, parse_time
 from emotk.tables.lists import read_lines
 
 
@@ -18,20 +20,34 @@ class PackedSegments(Mapping[str, Sequence[Segment]]):
         self._name = name
         self._codes: dict[str, int] = {}
         self._phones: list[str] = []
-        self._triples: dict[str, array[float]] = {}
+        self._triples: dict[str, dict[str, array[float]]] = {}
 
-    def add(self, key: str, start: float, end: float, phone: str) -> None:
+    def add(self, key: str, start: float, end: float, phone: str, channel: str = "") -> None:
         if phone not in self._codes:
             self._codes[phone] = len(self._phones)
             self._phones.append(phone)
-        if key not in self._triples:
-            self._triples[key] = array("d")
-        self._triples[key].extend((start, end, self._codes[phone]))
+        channels = self._triples.setdefault(key, {})
+        if channel not in channels:
+            channels[channel] = array("d")
+        channels[channel].extend((start, end, self._codes[phone]))
+
+    def _unpacked(self, values: "array[float]") -> Iterator[Segment]:
+        phones = (self._phones[int(code)] for code in values[2::3])
+        return map(Segment, values[::3], values[1::3], phones)
+
+    def channel_names(self) -> set[str]:
+        return set(chain.from_iterable(self._triples.values()))
+
+    def by_channel(self, key: str) -> dict[str, list[Segment]]:
+        return {
+            channel: in_order(self._unpacked(values), f"{self._name}, {key}")
+            for channel, values in self._triples[key].items()
+        }
 
     def __getitem__(self, key: str) -> list[Segment]:
-        values = self._triples[key]
-        phones = (self._phones[int(code)] for code in values[2::3])
-        return in_order(map(Segment, values[::3], values[1::3], phones), f"{self._name}, {key}")
+        """Those of all its channels."""
+        segments = chain.from_iterable(map(self._unpacked, self._triples[key].values()))
+        return in_order(segments, f"{self._name}, {key}")
 
     def __contains__(self, key: object) -> bool:
         return key in self._triples
@@ -43,8 +59,8 @@ class PackedSegments(Mapping[str, Sequence[Segment]]):
         return len(self._triples)
 
 
-def parse_ctm(lines: Iterable[tuple[int, str]], name: str) -> Mapping[str, Sequence[Segment]]:
-    packed = PackedSegments(name)
+def parse_ctm(lines: Iterable[tuple[int, str]], name: str) -> PackedSegments:
+    packed, durations = PackedSegments(name), array("f")
     for number, line in lines:
         fields = line.split()
         if not fields or fields[0].startswith(";;"):
@@ -56,15 +72,23 @@ def parse_ctm(lines: Iterable[tuple[int, str]], name: str) -> Mapping[str, Seque
                 "Write key, channel, start, duration and phone: `utt1 1 0.13 0.07 ah`."
             )
         start, length = parse_time(fields[2], where), parse_time(fields[3], where)
-        if length > PLAUSIBLE_SECONDS[1] and "." not in fields[3] and not is_silence(fields[4]):
-            raise EmotkError(f"{where}: the phone would last {length:g} s. Give times in seconds.")
-        packed.add(fields[0], start, round(start + length, 9), fields[4])
+        if length and not is_silence(fields[4]):
+            durations.append(length)
+        packed.add(fields[0], start, round(start + length, 9), fields[4], fields[1])
+    check_unit(durations, name, "Give times in seconds.")
     return packed
 
 
-def read_ctm(path: StrPath) -> Mapping[str, Sequence[Segment]]:
+def read_ctm(path: StrPath) -> PackedSegments:
     """Each utterance's segments, in order of time. An utterance with no phones has no key."""
     return parse_ctm(read_lines(path), str(path))
+
+
+def channel_index(name: str, all_names: Collection[str]) -> int | None:
+    """Count from 0 a channel that is named A, B... or 1, 2..., or 0, 1... where some name is 0."""
+    if name.isdecimal():
+        return int(name) - ("0" not in all_names)
+    return ord(name.upper()) - ord("A") if re.fullmatch("[A-Za-z]", name) else None
 
 
 def ctm_lines(key: str, segments: Iterable[Segment]) -> Iterator[str]:

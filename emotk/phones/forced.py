@@ -37,7 +37,7 @@ TOO_LONG = "too long to align; cut such recordings with a segments file"
 @dataclass
 class _Node:
     phone: int
-    before: list[int]
+    predecessors: list[int]
     place: int | None = None
     """In its word. A pause, a noise or a phone of an unknown word has none, and no context."""
     cost: float = 0.0
@@ -100,18 +100,21 @@ def _expand(model: AcousticModel, nodes: list[_Node], ends: list[int], most: int
     context = [silence if node.place is None else node.phone for node in nodes] + [silence]
     following: list[set[int]] = [set() for _ in context]
     for index, node in enumerate(nodes):
-        for source in node.before:
+        for source in node.predecessors:
             following[source].add(context[index])
     for end in ends:
         following[end].add(silence)
 
-    stay = (_TRANSITION_WEIGHT * np.log(model.stay)).tolist()
-    leave = (_TRANSITION_WEIGHT * np.log1p(-model.stay)).tolist()
+    stay = (_TRANSITION_WEIGHT * np.log(model.self_loop)).tolist()
+    leave = (_TRANSITION_WEIGHT * np.log1p(-model.self_loop)).tolist()
     graph = _StateGraph()
     entries: dict[tuple[int, int], list[int]] = {}
     exits: dict[tuple[int, int], list[int]] = {}
     for index, node in enumerate(nodes):
-        lefts, rights = sorted({context[each] for each in node.before}), sorted(following[index])
+        lefts, rights = (
+            sorted({context[each] for each in node.predecessors}),
+            sorted(following[index]),
+        )
         if node.place is None:
             copies = [(lefts, rights, model.monophones[node.phone].tolist())]
         else:
@@ -134,19 +137,21 @@ def _expand(model: AcousticModel, nodes: list[_Node], ends: list[int], most: int
                 exits.setdefault((index, right), []).append(head + STATES - 1)
 
     for index, node in enumerate(nodes):
-        for source in node.before:
+        for source in node.predecessors:
             heads = entries[index, context[source]]
             if source == _START:
                 graph.first += heads
                 continue
-            gain = leave[nodes[source].phone][-1] - node.cost
+            log_probability = leave[nodes[source].phone][-1] - node.cost
             for head in heads:
-                graph.arcs[head] += [(tail, gain) for tail in exits[source, context[index]]]
+                graph.arcs[head] += [
+                    (tail, log_probability) for tail in exits[source, context[index]]
+                ]
     graph.last = [tail for end in ends if end != _START for tail in exits[end, silence]]
     return graph
 
 
-def _only(states: list[int], count: int) -> list[float]:
+def _log_indicator(states: list[int], count: int) -> list[float]:
     allowed = set(states)
     return [0.0 if state in allowed else -math.inf for state in range(count)]
 
@@ -158,10 +163,10 @@ def _fewest_phones(token: Token) -> int:
 
 
 def align(
-    model: AcousticModel, heard: Observations, tokens: Sequence[Token]
+    model: AcousticModel, observations: Observations, tokens: Sequence[Token]
 ) -> tuple[Integers, Integers]:
     """The frame at which each phone starts, and its index in the model's phones."""
-    frames = heard.features.shape[1]
+    frames = observations.features.shape[1]
     if STATES * sum(map(_fewest_phones, tokens)) > frames:
         raise AlignmentError("the transcript is too long for the audio")
     words = _PhoneGraph(model.phones)
@@ -178,10 +183,14 @@ def align(
     mixtures = [
         (phone, model.weights[:, used[used[:, 0] == phone, 1]]) for phone in np.unique(phones)
     ]
-    scores = model.log_likelihoods(heard.features, mixtures)
-    opening, closing = (np.array(_only(each, len(phones))) for each in (graph.first, graph.last))
-    path = best_path(scores, columns, graph.arcs, opening, closing)
-    shortfall = np.mean(heard.best_fit - scores[heard.probes, columns[path[heard.probes]]])
+    scores = model.log_likelihoods(observations.features, mixtures)
+    initial, final = (
+        np.array(_log_indicator(each, len(phones))) for each in (graph.first, graph.last)
+    )
+    path = best_path(scores, columns, graph.arcs, initial, final)
+    shortfall = np.mean(
+        observations.best_fit - scores[observations.probes, columns[path[observations.probes]]]
+    )
     if shortfall > _MAX_SHORTFALL:
         raise AlignmentError("the transcript does not sound like the audio")
     starts = np.flatnonzero(np.diff(np.array(graph.nodes)[path], prepend=-1))

@@ -4,15 +4,19 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import takewhile
+from itertools import chain, takewhile
 from pathlib import Path
 
 from emotk import files
-from emotk.errors import EmotkError, some
-from emotk.phones.label_files import Labels, LabelSettings, find_labels
+from emotk.errors import EmotkError, excerpt, some
+from emotk.phones.ctm import channel_index
+from emotk.phones.label_files import Labels, LabelSettings, Tracks, find_labels
 from emotk.phones.maps import likeliest_alphabet
 from emotk.phones.segments import Segment
+from emotk.phones.times import in_order
 from emotk.tables.datadir import Utterance
+from emotk.tables.lists import read_list
+from emotk.tables.speakers import comparable_speaker
 from emotk.tables.streams import is_command
 
 _SLACK = 0.05
@@ -35,8 +39,51 @@ def _shared_folders(one: Sequence[str], other: Sequence[str]) -> int:
     return len(list(takewhile(lambda pair: pair[0].lower() == pair[1].lower(), pairs)))
 
 
+def _read_sides(audio: str) -> dict[str, list[str]]:
+    """Kaldi's reco2file_and_channel: the name and channel that each recording has in a CTM."""
+    path = (Path(audio) if Path(audio).is_dir() else Path(audio).parent) / "reco2file_and_channel"
+    files.note_input(path, is_text=True)
+    sides = {key: line.split() for key, line in read_list(path).items()} if path.is_file() else {}
+    for key, side in sides.items():
+        if len(side) != 2:
+            found = excerpt(" ".join(side))
+            raise EmotkError(f"{path}, key {key}: {found} is not a file and a channel: `call1 A`.")
+    return sides
+
+
+def _speakers_track(labels: Labels, tracks: Tracks, utterance: Utterance) -> Sequence[Segment]:
+    speaker = comparable_speaker(utterance.speaker)
+    own = [name for name in tracks if speaker and comparable_speaker(name) == speaker]
+    if len(own) != 1:
+        raise EmotkError(
+            f"{labels.origin} has tiers for {some(tracks)}, but the speaker of {utterance.key} is "
+            f"{utterance.speaker or 'not known'}.\nUse those names in utt2spk, or give --tier."
+        )
+    return tracks[own[0]]
+
+
+def _channels_track(labels: Labels, tracks: Tracks, channel: str | int | None) -> Sequence[Segment]:
+    """`channel` is a name from reco2file_and_channel, or a number counted from 0."""
+    if channel is None:
+        where = f"{labels.origin}, {labels.name}"
+        if len(tracks) > 1:
+            where += f" (channels {some(tracks)}, of which --channel chooses one)"
+        return in_order(chain.from_iterable(tracks.values()), where)
+    if channel in tracks:
+        return tracks[str(channel)]
+    index = channel_index(channel, [channel]) if isinstance(channel, str) else channel
+    own = [name for name in tracks if channel_index(name, labels.channel_names) == index]
+    return tracks[own[0]] if own and index is not None else []
+
+
 class LabelImporter:
-    def __init__(self, path: str, settings: LabelSettings) -> None:
+    """Finds the labels under `path` of the utterances in `audio`, a data directory or wav.scp."""
+
+    def __init__(
+        self, path: str, settings: LabelSettings, audio: str, channel: int | None = None
+    ) -> None:
+        self.path = path
+        self._channel, self._sides = channel, _read_sides(audio)
         self._alphabet = settings.alphabet
         self._by_name: dict[str, list[Labels]] = {}
         self._folder_names: set[str] = set()
@@ -52,24 +99,40 @@ class LabelImporter:
         """Of the files or entries, empty ones included."""
         return set(self._by_name)
 
-    def _read_anew(self, labels: Labels) -> tuple[Sequence[Segment], str]:
-        segments = labels.read()
+    def _read_anew(self, labels: Labels) -> tuple[Tracks, str]:
+        tracks = labels.read()
         if self._alphabet != "auto":
-            return segments, self._alphabet
-        return segments, "emodb" if labels.form == "lablaut" else likeliest_alphabet(segments)
+            return tracks, self._alphabet
+        if labels.form == "lablaut":
+            return tracks, "emodb"
+        return tracks, likeliest_alphabet(list(chain.from_iterable(tracks.values())))
 
-    def _choose(self, name: str, utterance: Utterance, folders: Sequence[str]) -> Labels | None:
+    def _own_track(self, labels: Labels, utterance: Utterance, side: str) -> Sequence[Segment]:
+        tracks = self._read(labels)[0]
+        if labels.form != "ctm":
+            return tracks[""] if "" in tracks else _speakers_track(labels, tracks, utterance)
+        channel = self._channel if utterance.channel is None else utterance.channel
+        # Most tools write 1 or A on every line, whatever they were given.
+        name, *others = labels.channel_names
+        is_filler = not others and not channel_index(name, [name])
+        is_keyed_by_utterance = labels.name == utterance.key != utterance.recording
+        if len(tracks) == 1 and not side and (is_filler or is_keyed_by_utterance):
+            return next(iter(tracks.values()))
+        return _channels_track(labels, tracks, side or channel)
+
+    def _choose(
+        self, name: str, utterance: Utterance, folders: Sequence[str], by_stem: bool
+    ) -> Labels | None:
         candidates = self._by_name.get(name, [])
         shared = [_shared_folders(each.folders, folders) for each in candidates]
         nearest = max(shared, default=0)
-        by_stem = name not in (utterance.key, utterance.recording)
         if by_stem and not nearest and not self._folder_names.isdisjoint(folders[-1:]):
             # The labels have a folder like the audio's, and these lie in another.
             return None
         best = [
             each
             for each, count in zip(candidates, shared, strict=True)
-            if count == nearest and self._read(each)[0]
+            if count == nearest and any(self._read(each)[0].values())
         ]
         if len(best) > 1:
             raise EmotkError(
@@ -89,11 +152,15 @@ class LabelImporter:
         """Segments, timed from the utterance's start, and their alphabet; None if it has none."""
         audio = None if is_command(utterance.audio) else Path(files.absolute(utterance.audio))
         folders = audio.parent.parts if audio else ()
-        recordings = [utterance.recording, audio.stem if audio else ""]
+        file, side = self._sides.get(utterance.recording or utterance.key, ("", ""))
+        recordings = [utterance.recording, file, audio.stem if audio else ""]
         end = math.inf if utterance.end is None else utterance.end
         for name in filter(None, [utterance.key, *recordings]):
-            if labels := self._choose(name, utterance, folders):
-                segments, alphabet = self._read(labels)
+            by_stem = name not in (utterance.key, utterance.recording, file)
+            labels = self._choose(name, utterance, folders, by_stem)
+            own_side = side if name == file else ""
+            if labels and (segments := self._own_track(labels, utterance, own_side)):
+                alphabet = self._read(labels)[1]
                 length = end - utterance.start
                 # A key that is also the recording's name leaves it open what the times count from.
                 fits_within = (

@@ -1,7 +1,7 @@
 """Finding label files, and the labelled recordings or utterances in each."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -12,7 +12,7 @@ from emotk.errors import EmotkError
 from emotk.phones.ctm import PackedSegments, read_ctm
 from emotk.phones.line_formats import HTK_RATE, parse_lablaut, parse_spans, split_mlf
 from emotk.phones.segments import Segment
-from emotk.phones.textgrid import read_textgrid
+from emotk.phones.textgrid import read_speaker_tiers
 from emotk.settings import Settings, setting
 from emotk.tables.lists import read_lines
 
@@ -44,6 +44,10 @@ class LabelSettings(Settings):
     label_rate: int = setting(16000, "Rate of the samples that timit labels count, Hz.", low=1)
 
 
+Tracks = Mapping[str, Sequence[Segment]]
+"""Labels by a CTM's channel or a TextGrid's speaker. Those that are for any come under ""."""
+
+
 @dataclass(frozen=True, eq=False)
 class Labels:
     """The labels of one recording or utterance, not yet read."""
@@ -54,16 +58,18 @@ class Labels:
     """Those that hold the file, from the outermost. They tell files of one name apart."""
     origin: str
     form: str
-    read: Callable[[], Sequence[Segment]]
+    read: Callable[[], Tracks]
+    channel_names: frozenset[str] = frozenset()
+    """All those in its CTM."""
 
 
-def _read_file(path: Path, form: str, settings: LabelSettings) -> list[Segment]:
+def _read_file(path: Path, form: str, settings: LabelSettings) -> Tracks:
     if form == "textgrid":
-        return read_textgrid(path, settings.tier)
+        return read_speaker_tiers(path, settings.tier)
     if form == "lablaut":
-        return parse_lablaut(read_lines(path), str(path))
+        return {"": parse_lablaut(read_lines(path), str(path))}
     per_second = {"htk": HTK_RATE, "timit": settings.label_rate, "seconds": 1}[form]
-    return parse_spans(read_lines(path), str(path), per_second)
+    return {"": parse_spans(read_lines(path), str(path), per_second)}
 
 
 def _labels_in_mlf(path: str) -> Iterator[Labels]:
@@ -76,14 +82,16 @@ def _labels_in_mlf(path: str) -> Iterator[Labels]:
             packed.add(str(number), *segment)
         file = PurePosixPath(pattern)
         folders = tuple(each for each in file.parent.parts if each != "*")
-        read = partial(packed.__getitem__, str(number))
+        read = partial(packed.by_channel, str(number))
         yield Labels(file.stem, folders, f"{path} ({pattern})", "mlf", read)
 
 
 def _labels_in(path: str, form: str, settings: LabelSettings) -> Iterator[Labels]:
     if form == "ctm":
         ctm = read_ctm(path)
-        yield from (Labels(key, (), path, form, partial(ctm.__getitem__, key)) for key in ctm)
+        channels = frozenset(ctm.channel_names())
+        for key in ctm:
+            yield Labels(key, (), path, form, partial(ctm.by_channel, key), channels)
     elif form == "mlf":
         yield from _labels_in_mlf(path)
     else:

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
-from statistics import median
 
 from emotk.errors import EmotkError, excerpt
 from emotk.phones.segments import Segment
-from emotk.phones.times import PLAUSIBLE_SECONDS, in_order, parse_time
+from emotk.phones.times import check_unit, in_order, parse_time
 
 Lines = Iterable[tuple[int, str]]
 
@@ -30,13 +29,8 @@ def parse_spans(lines: Lines, name: str, per_second: float) -> list[Segment]:
         phone = re.sub(r'^"(.*)"$', r"\1", "".join(fields[2:3]))
         segments.append(Segment(start, end, phone))
     ordered = in_order(segments, name)
-    if ordered:
-        typical = median(each.end - each.start for each in ordered)
-        if not PLAUSIBLE_SECONDS[0] <= typical <= PLAUSIBLE_SECONDS[1]:
-            raise EmotkError(
-                f"{name}: a typical phone would last {typical:.2g} s. Give the unit of time with "
-                "--label-format: htk (100 ns), timit (samples) or seconds."
-            )
+    advice = "Give the unit of time with --label-format: htk (100 ns), timit (samples) or seconds."
+    check_unit([each.end - each.start for each in ordered], name, advice)
     return [each for each in ordered if each.phone]
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from emotk.arrays import Booleans, Floats, Integers
 from emotk.features.framing import frames_of
 from emotk.features.samples import FULL_SCALE
+from emotk.features.spectra import dct_basis
 from emotk.phones.acoustics import AcousticModel
 
 # The model was trained with these.
@@ -17,13 +18,13 @@ _LENGTH, _FFT_SIZE, _PREEMPHASIS = 410, 512, 0.97
 _FILTERS, _LOW, _HIGH, _CEPSTRA, _LIFTER = 25, 130.0, 6800.0, 13, 22
 
 _WARPS = (0.86, 0.93, 1.0, 1.07, 1.15)
-"""Stretches of the frequency axis, for vocal tracts from long to short."""
+"""VTLN warp factors, for vocal tracts from long to short."""
 _PROBES = 64
 """Frames on which the warps are compared."""
 _FLOOR_DB = 45
 """A floor this far under the mean speech spectrum makes all quiet backgrounds alike."""
 _LEAST_GAIN = 0.3
-"""Of a band's power, the share that subtracting the background always leaves."""
+"""Of a band's power, the share that spectral subtraction always leaves."""
 _SPEECH_RANGE_DB = 35
 _PAUSE_SHARE = 0.15
 """The weight of pauses in the cepstral mean. It is fixed, so that their length cannot matter."""
@@ -57,7 +58,7 @@ def _filter_bank(warp: float) -> Floats:
 @cache
 def _liftered_cosines() -> Floats:
     order = np.arange(_CEPSTRA)
-    cosines = np.cos(np.pi * order * (np.arange(_FILTERS)[:, None] + 0.5) / _FILTERS)
+    cosines = dct_basis(_FILTERS, order)
     scale = np.sqrt(np.where(order, 2, 1) / _FILTERS)
     lifter = 1 + _LIFTER / 2 * np.sin(np.pi * order / _LIFTER)
     matrix: Floats = (cosines * scale * lifter).astype(np.float32)
@@ -96,8 +97,8 @@ def _features(spectra: Floats, loud: Booleans, warp: float) -> Floats:
         weights=[1 - _PAUSE_SHARE, _PAUSE_SHARE],
     )
     padded = np.pad(cepstra, ((3, 3), (0, 0)), "edge")
-    slopes = padded[4:] - padded[:-4]
-    return np.stack([cepstra, slopes[1:-1], slopes[2:] - slopes[:-2]], dtype=np.float32)
+    deltas = padded[4:] - padded[:-4]
+    return np.stack([cepstra, deltas[1:-1], deltas[2:] - deltas[:-2]], dtype=np.float32)
 
 
 def observe(samples: Floats, model: AcousticModel) -> Observations | None:

@@ -21,7 +21,7 @@ _CLASS_SHARE = 0.7
 """How far a phone is credited with the posterior of all the phones in its class."""
 _CHANGE_COST = 0.8
 """A new segment must gain this many frames of posterior, which stops flicker."""
-_TINY = np.float32(1e-20)
+_FLOOR = np.float32(1e-20)
 
 
 def _pooled_weights(model: AcousticModel, phone: int, frequency: Floats) -> Floats:
@@ -39,7 +39,7 @@ def _pooled_weights(model: AcousticModel, phone: int, frequency: Floats) -> Floa
     return pooled.astype(np.float32)
 
 
-def _triple_frequencies(trigram: Floats) -> Floats:
+def _stationary_trigrams(trigram: Floats) -> Floats:
     """How often each three phones follow one another, in the long run."""
     pairs = np.ones(trigram.shape[:2])
     for _ in range(20):
@@ -48,12 +48,12 @@ def _triple_frequencies(trigram: Floats) -> Floats:
 
 
 @kernel
-def _posteriors(likelihoods: Floats, trigram: Floats, stay: Floats, opening: Floats) -> Floats:
+def _posteriors(likelihoods: Floats, trigram: Floats, stay: Floats, initial: Floats) -> Floats:
     """Forward-backward over likelihoods shaped (frame, phone, state, neighbour). Not scaled."""
     frames, count = likelihoods.shape[:2]
     leave = np.float32(1) - stay
     forward = np.empty_like(likelihoods)
-    before = opening
+    before = initial
     for frame in range(frames):
         now = forward[frame]
         for phone in range(count):
@@ -67,11 +67,11 @@ def _posteriors(likelihoods: Floats, trigram: Floats, stay: Floats, opening: Flo
                 moving = before[phone, 1, left] * leave[phone, 1]
                 for right in range(count):
                     now[phone, 2, right] += moving * trigram[left, phone, right]
-        _weigh(now, likelihoods[frame])
+        _apply_likelihoods(now, likelihoods[frame])
         before = now
 
     posteriors = np.empty((frames, count), np.float32)
-    backward, after = np.ones_like(opening), np.empty_like(opening)
+    backward, after = np.ones_like(initial), np.empty_like(initial)
     for frame in range(frames - 1, -1, -1):
         for phone in range(count):
             total = 0.0
@@ -80,7 +80,7 @@ def _posteriors(likelihoods: Floats, trigram: Floats, stay: Floats, opening: Flo
                     total += forward[frame, phone, state, other] * backward[phone, state, other]
             posteriors[frame, phone] = total
         after, backward = backward, after
-        _weigh(after, likelihoods[frame])
+        _apply_likelihoods(after, likelihoods[frame])
         for phone in range(count):
             for other in range(count):
                 onward = np.float32(0)
@@ -96,15 +96,15 @@ def _posteriors(likelihoods: Floats, trigram: Floats, stay: Floats, opening: Flo
 
 
 @kernel
-def _weigh(chances: Floats, likelihoods: Floats) -> None:
-    """Multiply in place and scale to a sum of 1, keeping every state just alive."""
-    values, factors = chances.reshape(-1), likelihoods.reshape(-1)
+def _apply_likelihoods(probabilities: Floats, likelihoods: Floats) -> None:
+    """Multiply in place and scale to a sum of 1, with a floor against underflow."""
+    values, factors = probabilities.reshape(-1), likelihoods.reshape(-1)
     total = np.float32(0)
     for index in range(len(values)):
         values[index] *= factors[index]
         total += values[index]
     for index in range(len(values)):
-        values[index] = max(values[index] / total, _TINY)
+        values[index] = max(values[index] / total, _FLOOR)
 
 
 class PhoneLoop:
@@ -114,13 +114,13 @@ class PhoneLoop:
         # The trigram has no noises, and a pause serves for them.
         noise = np.isin(model.phones, NOISES)
         trigram = np.where(noise | noise[:, None] | (model.trigram < 1e-12), 0, model.trigram)
-        frequency = _triple_frequencies(trigram)
+        frequency = _stationary_trigrams(trigram)
         self._trigram = trigram.astype(np.float32)
         self._mixtures = [
             (phone, _pooled_weights(model, phone, frequency[:, phone])) for phone in range(count)
         ]
-        self._opening = np.full((count, STATES, count), 1e-6, np.float32)
-        self._opening[model.phones.index(SILENCE)] = 1
+        self._initial = np.full((count, STATES, count), 1e-6, np.float32)
+        self._initial[model.phones.index(SILENCE)] = 1
         classes = np.array([ARPABET.get(phone, "") for phone in model.phones])
         credit = _CLASS_SHARE * (classes == classes[:, None]) + (1 - _CLASS_SHARE) * np.eye(count)
         self._credit = credit.astype(np.float32)
@@ -135,9 +135,9 @@ class PhoneLoop:
         scores -= scores.max(axis=1, keepdims=True)
         scores *= _ACOUSTIC_SCALE
         np.exp(np.clip(scores, -15, 0, out=scores), out=scores)
-        likelihoods = scores.reshape(-1, *self._opening.shape)
-        stay = self._model.stay.astype(np.float32)
-        chances = _posteriors(likelihoods, self._trigram, stay, self._opening)
-        gains = chances / chances.sum(axis=1, keepdims=True) @ self._credit
+        likelihoods = scores.reshape(-1, *self._initial.shape)
+        stay = self._model.self_loop.astype(np.float32)
+        posteriors = _posteriors(likelihoods, self._trigram, stay, self._initial)
+        class_posteriors = posteriors / posteriors.sum(axis=1, keepdims=True) @ self._credit
         free = np.zeros(len(self._arcs))
-        return best_path(gains, np.arange(len(free)), self._arcs, free, free)
+        return best_path(class_posteriors, np.arange(len(free)), self._arcs, free, free)

@@ -1,6 +1,7 @@
 """Phones in time, and the phone of each frame."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,15 @@ class Segment(NamedTuple):
     start: float
     end: float
     phone: str
+
+
+@dataclass(frozen=True)
+class Alignment:
+    segments: list[Segment]
+    forced: bool = False
+    failure: str = ""
+    """Why the transcript was not used."""
+    unknown_words: Sequence[str] = ()
 
 
 def _microseconds(seconds: Floats | Sequence[float]) -> Integers:
@@ -36,23 +46,23 @@ def phones_of_frames(segments: Sequence[Segment], starts: Floats, length: float)
     begins, ends = _microseconds(begin_times), _microseconds(end_times)
     names, codes = np.unique(phones, return_inverse=True)
     width = round(length * 1e6)
-    opens = _microseconds(starts)
+    frame_starts = _microseconds(starts)
 
     # One pair for each frame and each segment that reaches into it.
-    first = np.searchsorted(ends, opens, side="right")
-    counts = np.maximum(np.searchsorted(begins, opens + width) - first, 0)
-    frame = np.repeat(np.arange(len(opens)), counts)
+    first = np.searchsorted(ends, frame_starts, side="right")
+    counts = np.maximum(np.searchsorted(begins, frame_starts + width) - first, 0)
+    frame = np.repeat(np.arange(len(frame_starts)), counts)
     segment = np.arange(len(frame)) + (first - (np.cumsum(counts) - counts))[frame]
-    overlap = np.minimum(ends[segment], opens[frame] + width)
-    overlap -= np.maximum(begins[segment], opens[frame])
+    overlap = np.minimum(ends[segment], frame_starts[frame] + width)
+    overlap -= np.maximum(begins[segment], frame_starts[frame])
 
     _, same_phone = np.unique(frame * len(names) + codes[segment], return_inverse=True)
     cover = np.bincount(same_phone, overlap)[same_phone].astype(np.float64)
-    most = width - np.bincount(frame, overlap, len(opens)).astype(np.float64)
+    most = width - np.bincount(frame, overlap, len(frame_starts)).astype(np.float64)
     np.maximum.at(most, frame, cover)
     winners = np.flatnonzero(cover == most[frame])
     earliest = winners[np.diff(frame[winners], prepend=-1) > 0]
 
-    result = np.full(len(opens), "", dtype=object)
+    result = np.full(len(frame_starts), "", dtype=object)
     result[frame[earliest]] = names.astype(object)[codes[segment[earliest]]]
     return list(result)

@@ -83,8 +83,8 @@ def _trigram(phones: list[str]) -> Floats:
     path = str(_FOLDER / "en-us-phone.lm.bin")
     model = pocketsphinx.NGramModel(config, pocketsphinx.LogMath(), path)
     logs = [model.prob([c, b, a]) for a in phones for b in phones for c in phones]
-    chances: Floats = np.exp(np.array(logs) * _LOG_BASE).reshape((len(phones),) * 3)
-    return chances
+    probabilities: Floats = np.exp(np.array(logs) * _LOG_BASE).reshape((len(phones),) * 3)
+    return probabilities
 
 
 @cache
@@ -98,7 +98,7 @@ def read_model() -> AcousticModel:
         weights=_weights(gaussians.shape[1]),
         monophones=monophones,
         triphones=triphones,
-        stay=counts.diagonal(axis1=1, axis2=2) / counts.sum(axis=2),
+        self_loop=counts.diagonal(axis1=1, axis2=2) / counts.sum(axis=2),
         trigram=_trigram(phones),
     )
 

@@ -12,7 +12,7 @@ from emotk.phones.segments import Segment
 from emotk.phones.times import in_order, parse_time
 
 MAX_BYTES = 50_000_000
-_PHONE_TIER = re.compile(r"(.* - )?(phones?|phonemes?|phn|phon|segments?|mau)", re.IGNORECASE)
+_PHONE_TIER = re.compile(r"(phones?|phonemes?|phn|phon|segments?|mau)", re.IGNORECASE)
 # Both forms are the same strings and free-standing numbers. All else is comment.
 _VALUE = re.compile(r'"[^"]*(?:""[^"]*)*"|![^\n]*|(?<![^\s=])[-+.\d][^\s!"]*')
 
@@ -82,17 +82,26 @@ def _interval_tiers(values: _Values) -> Iterator[tuple[str, list[Segment]]]:
                 values.time(), values.text()
 
 
-def read_textgrid(path: StrPath, tier: str = "") -> list[Segment]:
-    """Read the interval tier named `tier`; by default the only one, or one named like `phones`."""
+def read_speaker_tiers(path: StrPath, tier: str = "") -> dict[str, list[Segment]]:
+    """Read the interval tier named `tier`; by default the only one, or one named like `phones`.
+
+    The Montreal Forced Aligner gives each speaker a tier `NAME - phones`. Those come under their
+    speakers' names, and a single tier under "".
+    """
     tiers = list(_interval_tiers(_Values(_read_text(path), str(path))))
-    if tier:
-        chosen = [segments for name, segments in tiers if name == tier]
-    else:
-        chosen = [each for name, each in tiers if len(tiers) == 1 or _PHONE_TIER.fullmatch(name)]
-    if len(chosen) != 1:
+    chosen = [("", each) for name, each in tiers if name == tier or (not tier and len(tiers) == 1)]
+    if not chosen:
+        pattern = re.compile(re.escape(tier)) if tier else _PHONE_TIER
+        split = ((name.rpartition(" - "), each) for name, each in tiers)
+        chosen = [(speaker, each) for (speaker, _, kind), each in split if pattern.fullmatch(kind)]
+    speakers = {speaker for speaker, _ in chosen}
+    if len(chosen) != 1 and (len(speakers) < max(len(chosen), 2) or "" in speakers):
         names = some(excerpt(name) for name, _ in tiers) or "none"
         raise EmotkError(f"{path} has the interval tiers {names}. Name one of them with --tier.")
-    return in_order((each for each in chosen[0] if each.phone), str(path))
+    return {
+        speaker if len(chosen) > 1 else "": in_order((s for s in each if s.phone), str(path))
+        for speaker, each in chosen
+    }
 
 
 def _intervals(segments: Sequence[Segment], total: float) -> list[Segment]:

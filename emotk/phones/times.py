@@ -1,13 +1,15 @@
 """The rules for times that all label formats share."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+import numpy as np
 
 from emotk.errors import EmotkError, excerpt
 from emotk.phones.segments import Segment
 
 MAX_SECONDS = 1e6
-PLAUSIBLE_SECONDS = (0.002, 20.0)
+_PLAUSIBLE_SECONDS = (0.002, 20.0)
 """A file whose typical phone is shorter or longer counts time in another unit."""
 ROUNDING = 0.0101
 """Neighbours may overlap by this many seconds: CTMs round starts and durations apart."""
@@ -25,6 +27,14 @@ def parse_time(text: str, where: str, per_second: float = 1.0) -> float:
             f"Times are numbers such as 12 or 0.25, from 0 to {MAX_SECONDS:,.0f} seconds."
         )
     return seconds
+
+
+def check_unit(durations: Sequence[float], name: str, advice: str) -> None:
+    """Refuse a file whose median phone shows that its times are in another unit."""
+    if durations:
+        median = np.median(durations)
+        if not _PLAUSIBLE_SECONDS[0] <= median <= _PLAUSIBLE_SECONDS[1]:
+            raise EmotkError(f"{name}: a typical phone would last {median:.3g} s. {advice}")
 
 
 def in_order(segments: Iterable[Segment], where: str) -> list[Segment]:

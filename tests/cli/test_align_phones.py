@@ -8,7 +8,7 @@ import soundfile
 from emotk.phones.ctm import read_ctm
 from emotk.phones.segments import Segment, phones_of_frames
 from emotk.phones.sets import SETHU_CLASSES
-from emotk.phones.textgrid import format_textgrid, read_textgrid
+from emotk.phones.textgrid import format_textgrid, format_tiers, read_speaker_tiers
 
 
 def write(path, text):
@@ -134,7 +134,7 @@ def test_textgrids_come_back_as_they_went(emotk):
     write("take.rec", HTK)
     emotk("align-phones", "--labels", "take.rec", "--textgrids", "wav.scp", "grids")
     (grid,) = Path("grids").iterdir()
-    assert read_textgrid(grid) == [(0.1, 0.2, "fr"), (0.2, 0.45, "iy")]
+    assert read_speaker_tiers(grid)[""] == [(0.1, 0.2, "fr"), (0.2, 0.45, "iy")]
     outcome = emotk("align-phones", "--labels", "grids", "wav.scp", "-")
     assert outcome.out == EXPECTED.replace("u ", "spk/u ")
 
@@ -150,6 +150,7 @@ def test_audio_without_speech_has_no_phones(emotk):
     assert "without a phone: a, b, c, d, e" in outcome.err
 
 
+@pytest.mark.slow
 def test_shards_and_threads_give_the_same_lines(emotk):
     write_audio({f"u{seed}": bursts(seed) / (1 + 5 * seed) for seed in range(3)})
     whole = emotk("align-phones", "--num-threads=2", "data", "-").out
@@ -162,6 +163,7 @@ def test_shards_and_threads_give_the_same_lines(emotk):
     assert "".join(shards) == whole
 
 
+@pytest.mark.slow
 def test_useless_transcripts_do_not_lose_the_utterance(emotk):
     write_audio({"a": bursts(0), "b": bursts(1)})
     write("data/text", "a " + "extraordinary " * 20 + "\nb <Laugh> 你好\n")
@@ -171,6 +173,7 @@ def test_useless_transcripts_do_not_lose_the_utterance(emotk):
     assert outcome.out == emotk("align-phones", "--ignore-text", "data", "-").out != ""
 
 
+@pytest.mark.slow
 def test_a_long_recording_keeps_time_across_windows(emotk, monkeypatch):
     monkeypatch.setattr("emotk.phones.aligner.MAX_ALIGNED_SECONDS", 20)
     write_audio({"long": bursts(0, 27)})
@@ -181,6 +184,7 @@ def test_a_long_recording_keeps_time_across_windows(emotk, monkeypatch):
     assert not any(phones_of_frames(segments, np.arange(27) + 0.9, 0.1))
 
 
+@pytest.mark.slow
 def test_options_that_do_not_fit(emotk):
     write("wav.scp", "u u.wav\n")
     write("text", "other hello\n")
@@ -194,6 +198,7 @@ def test_options_that_do_not_fit(emotk):
         assert message in emotk.fails("align-phones", *options, "wav.scp", "-")
 
 
+@pytest.mark.slow
 def test_accuracy_on_timit(emotk, real_data):
     with (real_data / "timit/corpus.tsv").open() as file:
         rows = list(csv.DictReader(file, delimiter="\t"))[::6]
@@ -220,3 +225,42 @@ def test_emodb_labels(emotk, real_data):
     # "Der Lappen", in which a burst counts as a stop and the last syllable has no vowel.
     opening = [each.phone for each in read_ctm("out.ctm")["03a01Fa"][:8]]
     assert opening == ["fr", "fr", "eh", "l", "aa", "fr", "fr", "m"]
+
+
+def test_each_speaker_gets_their_own_tier(emotk):
+    tiers = {
+        "Ann - words": [Segment(0.2, 0.6, "no")],
+        "Ann - phones": [Segment(0.2, 0.4, "N"), Segment(0.4, 0.6, "OW1")],
+        "Bo - words": [Segment(0.5, 0.9, "me")],
+        "Bo - phones": [Segment(0.5, 0.7, "M"), Segment(0.7, 0.9, "IY1")],
+    }
+    write("talk.TextGrid", format_tiers(tiers, 1))
+    write("d/wav.scp", "talk talk.wav\n")
+    write("d/segments", "a talk 0 1\nb talk 0.5 1\n")
+    write("d/utt2spk", "a Ann\nb bo\n")
+    arguments = ("--labels", "talk.TextGrid", "--phone-map", "none", "d", "-")
+    assert emotk("align-phones", *arguments).out == (
+        "a 1 0.200 0.200 N\na 1 0.400 0.200 OW1\nb 1 0.000 0.200 M\nb 1 0.200 0.200 IY1\n"
+    )
+    words = emotk("align-phones", "--tier", "words", *arguments).out
+    assert words == "a 1 0.200 0.400 no\nb 1 0.000 0.400 me\n"
+    write("d/utt2spk", "a Ann\nb Cy\n")
+    assert "tiers for Ann, Bo, but the speaker of b is Cy" in emotk.fails(
+        "align-phones", *arguments
+    )
+
+
+@pytest.mark.parametrize("names", ["AB", "12", "01"])
+def test_a_ctms_channels_go_to_their_own_utterances(emotk, names):
+    write("calls.ctm", f"call {names[0]} 0.1 0.3 m\ncall {names[1]} 0.2 0.3 n\n")
+    expected = "a 1 0.100 0.300 m\nb 1 0.200 0.300 n\n"
+    write("d/wav.scp", "call call.wav\n")
+    write("d/segments", "a call 0 1 0\nb call 0 1 1\n")
+    assert emotk("align-phones", "--labels", "calls.ctm", "d", "-").out == expected
+    write("e/wav.scp", "call-A sph2pipe -c 1 x.sph |\ncall-B sph2pipe -c 2 x.sph |\n")
+    write("e/segments", "a call-A 0 1\nb call-B 0 1\n")
+    write("e/reco2file_and_channel", "call-A call A\ncall-B call B\n")
+    assert emotk("align-phones", "--labels", "calls.ctm", "e", "-").out == expected
+    arguments = ("--labels", "calls.ctm", "d/wav.scp", "-")
+    assert emotk("align-phones", "--channel", 1, *arguments).out == "call 1 0.200 0.300 n\n"
+    assert "--channel chooses one" in emotk.fails("align-phones", *arguments)

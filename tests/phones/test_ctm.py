@@ -24,6 +24,7 @@ def test_lines_in_any_order_with_comments_confidences_and_rounding(tmp_path):
         ("a 0.1 0.2 m", "line 1: .* is not a CTM line"),
         ("a 1 0,1 0.2 m", "line 1: '0,1' is not a time"),
         ("a 1 0.1 -1 m", "'-1' is not a time"),
+        ("a 1 0.0 70.0 m\na 1 70.0 12.0 n\na 1 82.0 90.0 m", "would last 70 s"),
         ("a 1 nan 1 m", "'nan' is not a time"),
         ("a 1 0 0.5 m\na 1 0.2 0.5 n", "'n' starts at 0.2 s, but 'm' lasts until 0.5"),
         ("a 1 0 0.01 m\na 1 0 0.01 m", "one phone, once"),

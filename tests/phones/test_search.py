@@ -40,6 +40,7 @@ def align(model, heard, text):
     return forced.align(model, heard, parse_transcript(text, sphinx.read_dictionary()).tokens)
 
 
+@pytest.mark.slow
 def test_best_path_beats_every_other():
     random = np.random.default_rng(0)
     scores, gains = random.normal(size=(5, 3)).astype(np.float32), random.normal(size=(3, 3))
@@ -93,6 +94,7 @@ def test_alignment_refuses_what_cannot_be_right(model, monkeypatch):
         align(model, heard, "see she see")
 
 
+@pytest.mark.slow
 def test_the_phone_loop_finds_the_phones(model):
     heard, truth = draw(model, "sil sh iy w aa z s m ay l ih ng sil")
     assert np.mean(PhoneLoop(model).recognise(heard.features) == truth) > 0.9

@@ -4,7 +4,7 @@ from parselmouth.praat import call
 
 from emotk.errors import EmotkError
 from emotk.phones.segments import Segment
-from emotk.phones.textgrid import format_textgrid, read_textgrid
+from emotk.phones.textgrid import format_textgrid, read_speaker_tiers
 
 
 def praat_grid(label):
@@ -21,10 +21,10 @@ def praat_grid(label):
 @pytest.mark.parametrize("form", ["Save as text file", "Save as short text file"])
 def test_reads_what_praat_writes(tmp_path, form, label):
     call(praat_grid(label), form, str(tmp_path / "grid"))
-    assert read_textgrid(tmp_path / "grid") == [(0.25, 0.5, label)]
-    assert read_textgrid(tmp_path / "grid", "words") == [(0, 1, 'two\nlines! 3 "quoted"')]
+    assert read_speaker_tiers(tmp_path / "grid")[""] == [(0.25, 0.5, label)]
+    assert read_speaker_tiers(tmp_path / "grid", "words")[""] == [(0, 1, 'two\nlines! 3 "quoted"')]
     with pytest.raises(EmotkError, match="'phones', 'words'"):
-        read_textgrid(tmp_path / "grid", "tones")
+        read_speaker_tiers(tmp_path / "grid", "tones")
 
 
 def test_praat_reads_what_is_written(tmp_path):
@@ -46,4 +46,4 @@ def test_damaged_files(tmp_path):
     ]:
         (tmp_path / "grid").write_text(damaged)
         with pytest.raises(EmotkError, match=message):
-            read_textgrid(tmp_path / "grid")
+            read_speaker_tiers(tmp_path / "grid")
