@@ -1,3 +1,4 @@
+import hashlib
 import http.client
 import logging
 import shutil
@@ -11,7 +12,7 @@ from typing import IO
 
 import click
 
-from emotk import files
+from emotk import __version__, files
 from emotk.cli._command import command, progress
 from emotk.errors import EmotkError, counted
 
@@ -19,24 +20,36 @@ log = logging.getLogger(__name__)
 _TIMEOUT_SECONDS = 60
 
 
-def _download(url: str, file: IO[bytes]) -> None:
+def _download(url: str, file: IO[bytes]) -> str:
+    """Give the MD5 of what was fetched, which is the checksum that Zenodo publishes."""
+    digest = hashlib.md5(usedforsecurity=False)
     try:
-        with urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
-            file.writelines(progress(iter(partial(response.read, 2**20), b""), unit="MiB"))
+        request = urllib.request.Request(url, headers={"User-Agent": f"emotk/{__version__}"})
+        with urllib.request.urlopen(request, timeout=_TIMEOUT_SECONDS) as response:
+            for block in progress(iter(partial(response.read, 2**20), b""), unit="MiB"):
+                digest.update(block)
+                file.write(block)
     except (OSError, ValueError, http.client.HTTPException) as error:
         raise EmotkError(
             f"cannot download {url}: {getattr(error, 'reason', error)}.\n"
             "Fetch and unpack it by other means, and give the recipe --corpus FOLDER."
         ) from None
+    return digest.hexdigest()
 
 
 @command("fetch-corpus https://zenodo.org/record/7447302/files/emodb.zip corpora/emodb")
+@click.option("--md5", metavar="HEX", help="Refuse a download that has another checksum.")
 @click.argument("url")
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
-def main(url: str, folder: Path) -> None:
+def main(md5: str | None, url: str, folder: Path) -> None:
     """Download a zip file and unpack it into DIR, which appears only when it is whole."""
     with files.publish_folder(folder) as aside, tempfile.TemporaryFile(dir=aside) as download:
-        _download(url, download)
+        found = _download(url, download)
+        if md5 and found != md5.lower():
+            raise EmotkError(
+                f"{url} gave a file whose MD5 is {found}, not {md5}.\n"
+                "Try again, or fetch and unpack it yourself, and give the recipe --corpus FOLDER."
+            )
         try:
             with zipfile.ZipFile(download) as archive:
                 size = sum(member.file_size for member in archive.infolist())
