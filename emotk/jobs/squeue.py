@@ -17,7 +17,8 @@ class Unanswered(Exception):
 class Task:
     state: str
     reason: str = ""
-    wait_status: int = 0
+    signal: int = 0
+    """That which ended it, if any."""
 
 
 def _ask(*words: str) -> str:
@@ -50,8 +51,12 @@ def list_tasks(array: str, cluster: str) -> dict[int, Task]:
         if "Invalid job id" in str(error):
             return {}
         raise
-    rows = re.findall(r"^(\d+) +(\w+) +(-?\d+)(.*)$", listing, re.MULTILINE)
-    return {int(index): Task(state, why.strip(), int(code)) for index, state, code, why in rows}
+    # The exit code is `status:signal` from Slurm 23.02, and before that the raw status of wait(2).
+    rows = re.findall(r"^(\d+) +(\w+) +(-?\d+)(?::(\d+))?(.*)$", listing, re.MULTILINE)
+    return {
+        int(index): Task(state, reason.strip(), int(signal) if signal else int(code) & 0x7F)
+        for index, state, code, signal, reason in rows
+    }
 
 
 def site_setting(name: str) -> int | None:

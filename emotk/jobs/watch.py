@@ -161,7 +161,7 @@ class Watch:
         if status:
             return describe_status(status)
         if task.state == "FAILED":
-            if task.wait_status == signal.SIGKILL:
+            if task.signal == signal.SIGKILL:
                 return describe_status(-signal.SIGKILL)
             return f"failed and left no exit status (Slurm's reason: {task.reason})"
         if status is None:

@@ -8,6 +8,10 @@ from collections.abc import Iterable, Iterator
 from emotk.errors import EmotkError, excerpt
 from emotk.models.ngram import END, LOG_ZERO, Ngram
 
+_SPACES = " \t\r\n"
+"""Only these part words. Python's own `split` would also cut at a no-break space."""
+_FIELD = re.compile(f"[^{_SPACES}]+")
+
 
 def arpa_lines(model: Ngram) -> Iterator[str]:
     sizes = Counter(map(len, model.probabilities))
@@ -43,7 +47,7 @@ def parse_arpa(lines: Iterable[tuple[int, str]], name: str) -> Ngram:
     claimed: Counter[int] = Counter()
     has_begun = False
     for number, raw in lines:
-        line = raw.strip()
+        line = raw.strip(_SPACES)
         if not has_begun or not line:
             has_begun = has_begun or line == "\\data\\"
         elif line == "\\end\\":
@@ -54,7 +58,7 @@ def parse_arpa(lines: Iterable[tuple[int, str]], name: str) -> Ngram:
             claimed[int(size[1])] = int(size[2])
         else:
             try:
-                _add(model, line.split())
+                _add(model, _FIELD.findall(line))
             except ValueError:
                 raise EmotkError(
                     f"{name}, line {number}: {excerpt(line)} is not a log probability, "

@@ -8,8 +8,6 @@ from collections.abc import Collection, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 
-import numpy as np
-
 from emotk import files
 from emotk.errors import EmotkError, counted
 from emotk.tables import hdf5, htk, kaldi
@@ -91,8 +89,13 @@ class _Sources:
 
 
 def _cut(entry: Entry, limits: re.Match[str]) -> Entry:
-    """Apply Kaldi's `[first:last,first:last]`, whose ends are included."""
-    values = np.atleast_2d(entry.values)
+    """Apply Kaldi's `[first:last,first:last]`, or a vector's `[first:last]`. Ends are included."""
+    values = entry.values
+    if values.ndim == 1:
+        first, last = int(limits[2] or 0), int(limits[3] or len(values) - 1)
+        if limits[4] or not first <= last < len(values):
+            raise EmotkError(f"{limits[0]} is no range of a vector of {len(values)} values.")
+        return replace(entry, values=values[first : last + 1])
     rows, columns = (
         slice(int(limits[at] or 0), int(limits[at + 1] or size - 1) + 1)
         for at, size in zip((2, 4), values.shape, strict=True)

@@ -77,6 +77,12 @@ def test_verdicts(scene, states, files, verdict):
     assert scene.play(states, files).startswith(verdict)
 
 
+@pytest.mark.parametrize(("code", "signal"), [("9", 9), ("0:9", 9), ("2304", 0), ("9:0", 0)])
+def test_both_forms_of_exit_code(monkeypatch, code, signal):
+    monkeypatch.setattr(squeue, "_ask", lambda *_: f"1     FAILED    {code:20}JobLaunchFailure \n")
+    assert squeue.list_tasks("7", "") == {1: squeue.Task("FAILED", "JobLaunchFailure", signal)}
+
+
 def test_an_hour_of_waiting_asks_little_and_ends_promptly(scene, caplog):
     caplog.set_level(logging.INFO, "emotk")
     states = {0: "PENDING", 1000: "RUNNING", 3600: "COMPLETED"}

@@ -13,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from emotk.tables.arpa import parse_arpa
 from emotk.tables.entry import Entry, InTraining
 from emotk.tables.io import read_table, write_table
 from emotk.tables.lineage import Lineage
@@ -134,6 +135,21 @@ def test_ranges_include_their_ends(emotk):
         {"a": matrix[1:3, :2], "b": matrix[:, 1:]},
     )
     assert "outside" in emotk.fails("copy-table", write("l.scp", "a f.ark:2[1:9]\n"), "o.h5")
+
+
+def test_a_range_of_a_vector(emotk):
+    vector = np.arange(6, dtype="f4")
+    write_table("v.ark", Lineage(), [Entry("u", vector)])
+    scp = write("l.scp", "a v.ark:2[0:2]\nb v.ark:2[3:5]\n")
+    assert_same(scp, {"a": vector[:3], "b": vector[3:]})
+    for bad in ("[3:6]", "[0:0,1:2]"):
+        assert "vector of 6" in emotk.fails("copy-table", write("l.scp", f"a v.ark:2{bad}"), "o.h5")
+
+
+def test_an_arpa_word_may_hold_a_no_break_space():
+    text = "\\data\\\nngram 1=3\n\\1-grams:\n-1 </s>\n-2 10\xa0000 -0.5\n-3 oui\xa0\n\\end\\"
+    model = parse_arpa(enumerate(text.split("\n")), "lm")
+    assert model.probabilities == {("</s>",): -1, ("10\xa0000",): -2, ("oui\xa0",): -3}
 
 
 def test_htk_files_agree_with_kaldi_and_may_be_compressed(emotk):
