@@ -2,29 +2,50 @@ import click
 
 from emotk.cli._command import command
 from emotk.evaluation import comparison
+from emotk.evaluation.grids import FORMATS
 from emotk.evaluation.results import read_results
+from emotk.evaluation.text import render
 
 _VIEWS = {
     "systems": comparison.systems,
+    "intervals": comparison.intervals,
+    "conditions": comparison.conditions,
+    "groups": comparison.groups,
+    "classes": comparison.classes,
+    "thresholds": comparison.thresholds,
+    "cues": comparison.cues,
     "class-counts": comparison.class_counts,
     "phone-counts": comparison.phone_counts,
     "phone-accuracy": comparison.phone_accuracy,
-    "best": comparison.best,
 }
 
 
-@command("tabulate-results Random=mfcc.json#random_equal_priors MFCC=mfcc.json Pitch=pitch.json")
+@command(
+    "tabulate-results Random=mfcc.json#random_equal_priors MFCC=mfcc.json Pitch=pitch.json\n"
+    "tabulate-results --show intervals --format latex MFCC=mfcc.json Pitch=pitch.json",
+    show_default=True,
+)
 @click.option(
     "--show",
-    type=click.Choice(list(_VIEWS)),
+    type=click.Choice([*_VIEWS, "best", "result"]),
     default="systems",
-    show_default=True,
-    help="The table; best prints only the name with the highest average recall.",
+    metavar="VIEW",
+    help=f"The table: {', '.join(_VIEWS)}. Or best, for the name with the highest average recall "
+    "or CCC; or result, for all that evaluate printed of the first.",
 )
-@click.argument("results", metavar="NAME=JSON...", nargs=-1, required=True)
-def main(show: str, results: tuple[str, ...]) -> None:
-    """Set results of evaluate side by side, in Markdown.
+@click.option(
+    "--format", "form", type=click.Choice(list(FORMATS)), default="markdown", help="Of a table."
+)
+@click.argument("named", metavar="NAME=JSON...", nargs=-1, required=True)
+def main(show: str, form: str, named: tuple[str, ...]) -> None:
+    """Set results of evaluate side by side, in Markdown, CSV or LaTeX.
 
     JSON#random_equal_priors and JSON#random_using_priors stand for a result's baselines.
     """
-    print(_VIEWS[show](read_results(results)))
+    results = read_results(named)
+    if show == "best":
+        print(comparison.best(results))
+    elif show == "result":
+        print(render(comparison.first(results)))
+    else:
+        print(FORMATS[form](_VIEWS[show](results)))

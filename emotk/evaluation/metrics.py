@@ -6,20 +6,17 @@ from typing import Any
 import numpy as np
 
 from emotk.arrays import Floats
-
-
-def _ratio(above: Any, below: Any) -> Any:
-    return np.divide(above, below, out=np.zeros(np.shape(above)), where=below > 0)
+from emotk.evaluation.bootstrap import ratio
 
 
 def _harmonic_mean(first: Any, second: Any) -> Any:
-    return _ratio(2 * first * second, first + second)
+    return ratio(2 * first * second, first + second)
 
 
 def _by_class(confusion: Floats) -> tuple[Floats, Floats, Floats]:
     """Support, precision and recall. A last column past the square counts no decision."""
     support, right = confusion.sum(axis=1), confusion.diagonal()
-    return support, _ratio(right, confusion.sum(axis=0)[: len(right)]), _ratio(right, support)
+    return support, ratio(right, confusion.sum(axis=0)[: len(right)]), ratio(right, support)
 
 
 def summary(confusion: Floats) -> dict[str, float]:

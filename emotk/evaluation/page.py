@@ -8,7 +8,7 @@ import jinja2
 
 from emotk import files
 from emotk.evaluation import plots
-from emotk.evaluation.comparison import Results
+from emotk.evaluation.results import Results
 from emotk.evaluation.text import notes_on
 
 _CAUTIONS = {

@@ -12,7 +12,8 @@ from matplotlib.figure import Figure
 
 from emotk import files
 from emotk.errors import EmotkError
-from emotk.evaluation.comparison import Results, phones_in
+from emotk.evaluation.comparison import phones_in
+from emotk.evaluation.results import Results
 from emotk.features.warping import Distribution
 
 _MOST_NAMED_SPEAKERS = 10

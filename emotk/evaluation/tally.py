@@ -8,7 +8,8 @@ import numpy as np
 
 from emotk.arrays import Floats, Integers
 from emotk.evaluation import metrics
-from emotk.tables.entry import Entry
+
+UNDECIDED = -1
 
 
 class Tally:
@@ -19,67 +20,64 @@ class Tally:
         self.classes = sorted(
             {*scored_classes, *merges.values()} - (merges.keys() - {*merges.values()})
         )
-        self._decision_of = self.merged(scored_classes)
-        self._confusion = self._empty()
-        self._by_speaker: dict[str, Floats] = defaultdict(self._empty)
-        self._by_phone: dict[str, Floats] = defaultdict(self._empty)
+        self._place = {name: at for at, name in enumerate(self.classes)}
+        self.class_of_column = self.indices(scored_classes)
+        self._by_speaker: dict[str, Floats] = defaultdict(self._empty_confusion)
+        self._by_phone: dict[str, Floats] = defaultdict(self._empty_confusion)
         self._ties = 0
 
-    def _empty(self) -> Floats:
+    def _empty_confusion(self) -> Floats:
         """The last column counts utterances that got no decision."""
         return np.zeros((len(self.classes), len(self.classes) + 1))
 
-    def _index(self, label: str) -> int:
-        return self.classes.index(self._merges.get(label, label))
-
-    def merged(self, labels: Iterable[str]) -> Integers:
-        """The place of each label among `classes`."""
-        return np.array([self._index(each) for each in labels])
-
-    def outcomes(
-        self, rows: Sequence[Entry], labels: Mapping[str, str], classes: Sequence[str]
-    ) -> tuple[Integers, Floats]:
-        """Each utterance's true class, and 1 where its scores of `classes` get it right."""
-        truth, decision_of = self.merged(labels[row.key] for row in rows), self.merged(classes)
-        decisions = [decision_of[row.values.argmax()] if row.values.size else -1 for row in rows]
-        return truth, (truth == decisions).astype(np.float64)
-
     def knows(self, label: str) -> bool:
-        return self._merges.get(label, label) in self.classes
+        return self._merges.get(label, label) in self._place
 
-    def add(self, label: str, scores: Floats, speaker: str, phones: Sequence[str] = ()) -> None:
-        """Count each row of `scores`. Of classes that tie, the first by name is the decision."""
-        truth = self._index(label)
-        decisions = self._decision_of[scores.argmax(axis=1)]
-        counts = np.bincount(decisions, minlength=len(self.classes) + 1)
-        self._confusion[truth] += counts
+    def indices(self, labels: Iterable[str]) -> Integers:
+        """The place of each label among `classes`."""
+        return np.array([self._place[self._merges.get(each, each)] for each in labels], int)
+
+    def decide(self, scores: Floats, class_of_column: Integers | None = None) -> Integers:
+        """The class of each row's highest score: the first of any that tie, UNDECIDED for NaN."""
+        classes = self.class_of_column if class_of_column is None else class_of_column
+        return np.where(np.isnan(scores[:, 0]), UNDECIDED, classes[scores.argmax(axis=1)])
+
+    def _count_ties(self, scores: Floats) -> None:
         self._ties += int(((scores == scores.max(axis=1, keepdims=True)).sum(axis=1) > 1).sum())
-        if speaker and len(scores):
-            self._by_speaker[speaker][truth] += counts
-        for (phone, decision), count in Counter(
-            zip(phones, decisions.tolist(), strict=False)
-        ).items():
+
+    def add_utterances(self, truth: Integers, scores: Floats, speakers: Sequence[str]) -> None:
+        self._count_ties(scores)
+        cells = zip(speakers, truth.tolist(), self.decide(scores).tolist(), strict=True)
+        for (speaker, label, decision), count in Counter(cells).items():
+            self._by_speaker[speaker][label, decision] += count
+
+    def add_frames(self, label: str, scores: Floats, speaker: str, phones: Sequence[str]) -> None:
+        """Count the frames of one utterance. `phones` has one for each frame, or none."""
+        if not scores.size:
+            return
+        self._count_ties(scores)
+        (truth,), decisions = self.indices([label]), self.decide(scores)
+        self._by_speaker[speaker][truth] += np.bincount(decisions, minlength=len(self.classes) + 1)
+        cells = zip(phones, decisions.tolist(), strict=False)
+        for (phone, decision), count in Counter(cells).items():
             self._by_phone[phone][truth, decision] += count
 
-    def add_undecided(self, label: str) -> None:
-        self._confusion[self._index(label), -1] += 1
-
     @property
-    def count(self) -> int:
-        return int(self._confusion.sum())
+    def is_empty(self) -> bool:
+        return not self._by_speaker
 
-    def _part(self, confusion: Floats) -> dict[str, Any]:
-        covered = [name for name, row in zip(self.classes, confusion, strict=True) if row.any()]
+    def _figures(self, confusion: Floats) -> dict[str, Any]:
+        covered = [self.classes[at] for at in np.flatnonzero(confusion.any(axis=1))]
         return {"count": int(confusion.sum()), **metrics.summary(confusion), "covered": covered}
 
     def report(self, prior_labels: Iterable[str] | None, least_frames: int) -> dict[str, Any]:
         """The figures. The informed baseline guesses by `prior_labels`, or else by the test's."""
-        confusion = self._confusion
+        confusion = sum(self._by_speaker.values(), self._empty_confusion())
         priors = confusion.sum(axis=1)
         if prior_labels is not None:
-            priors = np.bincount(self.merged(prior_labels), minlength=len(priors)).astype(float)
+            priors = np.bincount(self.indices(prior_labels), minlength=len(priors)).astype(float)
         return {
-            **self._part(confusion),
+            **self._figures(confusion),
             "ties": self._ties,
             "classes": self.classes,
             "confusion": confusion[:, :-1].astype(int).tolist(),
@@ -88,10 +86,10 @@ class Tally:
             "random_using_priors": metrics.random_baseline(confusion, priors),
             "priors_from": "test" if prior_labels is None else "training",
             "by_speaker": {
-                name: self._part(part) for name, part in sorted(self._by_speaker.items())
+                name: self._figures(part) for name, part in sorted(self._by_speaker.items()) if name
             },
             "by_phone": {
-                name: {**self._part(part), "too_few": bool(part.sum() < least_frames)}
+                name: {**self._figures(part), "too_few": bool(part.sum() < least_frames)}
                 for name, part in sorted(self._by_phone.items())
             },
         }

@@ -1,0 +1,135 @@
+"""Evaluating predicted ratings: concordance (CCC), Pearson's r and mean absolute error."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from emotk.arrays import Floats, Integers
+from emotk.errors import EmotkError, some
+from emotk.evaluation.bootstrap import estimate, ratio
+from emotk.evaluation.request import Request
+from emotk.evaluation.results import Report
+from emotk.evaluation.trials import Join, Trials, read_rival
+from emotk.tables.entry import Table
+from emotk.tables.names import column_name
+from emotk.tables.ratings import read_ratings, target_names
+
+_MOST_POINTS = 1000
+
+
+def _terms(ratings: Floats, predictions: Floats) -> Floats:
+    """What `_agreement` sums. Both sides are shifted alike, so that no large squares cancel."""
+    x, y = ratings - ratings.mean(), predictions - ratings.mean()
+    return np.column_stack([np.ones(len(x)), x, y, x * x, y * y, x * y, np.abs(x - y)])
+
+
+def _agreement(sums: Floats) -> dict[str, Floats]:
+    """Lin's CCC = 2 cov(x, y) / (var x + var y + (mean x - mean y)²). A constant side gives 0."""
+    _, x, y, xx, yy, xy, error = (sums / sums[:, :1]).T
+    var_x, var_y = (
+        np.where(m2 - m * m > 1e-12 * m2, m2 - m * m, 0) for m, m2 in ((x, xx), (y, yy))
+    )
+    covariance = np.where(var_x * var_y > 0, xy - x * y, 0)
+    return {
+        "ccc": ratio(2 * covariance, var_x + var_y + (x - y) ** 2),
+        "pearson": ratio(covariance, np.sqrt(var_x * var_y)),
+        "mae": error,
+    }
+
+
+def _difference(sums: Floats) -> dict[str, Floats]:
+    ours, theirs = _agreement(sums[:, 0]), _agreement(sums[:, 1])
+    return {name: ours[name] - theirs[name] for name in ours}
+
+
+def _predictions(table: Table, trials: Trials, targets: Sequence[str]) -> Floats:
+    names = [column_name(each) for each in table.lineage.classes]
+    if absent := {each for each in targets if column_name(each) not in names}:
+        raise EmotkError(f"{table.name} has no column {some(absent)}. It has {some(names, 20)}.")
+    predictions = trials.scores[:, [names.index(column_name(each)) for each in targets]]
+    if len(bad := np.flatnonzero(~np.isfinite(predictions).all(axis=1))):
+        raise EmotkError(
+            f"{table.name} lacks a prediction for {some(trials.keys[i] for i in bad)}."
+        )
+    return predictions
+
+
+class _Target:
+    """One rating, on the utterances that have it."""
+
+    def __init__(self, ratings: Floats, predictions: Floats, speakers: Sequence[str]) -> None:
+        self._ratings, self._predictions, self._speakers = ratings, predictions, speakers
+        self.rated = np.flatnonzero(~np.isnan(ratings))
+
+    def _speakers_at(self, places: Integers) -> list[str]:
+        return [self._speakers[at] for at in places.tolist()]
+
+    def figures(self, among: Integers) -> Report | None:
+        places = among[~np.isnan(self._ratings[among])]
+        if not len(places):
+            return None
+        terms = _terms(self._ratings[places], self._predictions[places])
+        speakers = self._speakers_at(places)
+        return {
+            "count": len(places),
+            "speakers": len(set(speakers) - {""}),
+            **estimate(_agreement, terms, speakers),
+            "mae_of_mean": float(np.abs(terms[:, 1]).mean()),
+        }
+
+    def points(self) -> list[list[float]]:
+        """Ratings and predictions for a scatter plot: all, or a random sample of many."""
+        places = np.random.default_rng(0).permutation(self.rated)[:_MOST_POINTS]
+        pairs = np.column_stack([self._ratings[places], self._predictions[places]]).tolist()
+        return [[float(f"{value:.5g}") for value in pair] for pair in pairs]
+
+    def against(self, theirs: Floats) -> Report:
+        ratings = self._ratings[self.rated]
+        terms = [_terms(ratings, each[self.rated]) for each in (self._predictions, theirs)]
+        return estimate(_difference, np.stack(terms, axis=1), self._speakers_at(self.rated))
+
+
+def evaluate_ratings(table: Table, request: Request) -> Report:
+    """Each target is judged on the utterances that have its rating."""
+    request.refuse_options(
+        "ratings",
+        merge=request.merges,
+        priors=request.priors,
+        phones=request.ctm,
+        cues=request.cues,
+    )
+    if request.missing == "wrong":
+        raise EmotkError("--missing wrong has no meaning for ratings. Give --missing ignore.")
+    names = target_names(request.target or "") or table.lineage.classes
+    rated = read_ratings(request.truth, names)
+    join = Join(table, rated, request)
+    trials = Trials.of(join, table, request)
+    if not rated:
+        raise EmotkError(f"{request.truth} has no ratings of {some(names)}.")
+    account = join.account("utterance")
+    ratings = np.array([rated[key] for key in trials.keys])
+    predictions = _predictions(table, trials, names)
+    targets = {
+        name: _Target(ratings[:, at], predictions[:, at], trials.speakers)
+        for at, name in enumerate(names)
+    }
+    if unrated := [name for name, target in targets.items() if not len(target.rated)]:
+        raise EmotkError(f"no utterance of {table.name} has a rating of {some(unrated)}.")
+
+    def figures(places: Integers) -> Report:
+        found = {name: own for name, each in targets.items() if (own := each.figures(places))}
+        return {"count": len(places), "targets": found}
+
+    report = account | figures(np.arange(len(ratings)))
+    report["ccc"] = float(np.mean([each["ccc"] for each in report["targets"].values()]))
+    report["points"] = {name: target.points() for name, target in targets.items()}
+    report["by"] = {
+        column: {value: figures(places) for value, places in groups.items()}
+        for column, groups in request.groups(trials.keys, trials.speakers).items()
+    }
+    if request.against:
+        other, their_trials, about = read_rival(request, trials.keys)
+        theirs = _predictions(other, their_trials, names).T
+        differences = {name: targets[name].against(theirs[at]) for at, name in enumerate(names)}
+        report["against"] = {**about, "targets": differences}
+    return report

@@ -1,0 +1,99 @@
+"""Joining scores to the truth by key, and the protocol that their marks of leaks imply."""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from emotk.arrays import Floats
+from emotk.errors import EmotkError, counted, some
+from emotk.evaluation.request import Request
+from emotk.tables.entry import Entry, InTraining, Table
+from emotk.tables.io import read_scores
+
+PROTOCOL_OF_MARK = {
+    InTraining.UTTERANCE: "in-sample",
+    InTraining.HELD_OUT: "held-out",
+    InTraining.SPEAKER: "speaker-dependent",
+    InTraining.UNKNOWN: "unknown",
+    InTraining.NO: "speaker-independent",
+}
+
+
+class Join:
+    """Gives the entries of a table that have a label or rating, and accounts for the rest."""
+
+    def __init__(self, table: Table, labelled: Collection[str], request: Request) -> None:
+        self._table, self._labelled, self._request = table, labelled, request
+        self._marks: dict[str, InTraining] = {}
+        self._unlabelled = 0
+
+    def __iter__(self) -> Iterator[Entry]:
+        for entry in self._table:
+            if entry.key in self._labelled:
+                self._marks[entry.key] = entry.in_training
+                yield entry
+            else:
+                self._unlabelled += 1
+
+    def account(self, unit: str) -> dict[str, Any]:
+        """The opening of a result, once all entries are read. Gaps and leaks are refused."""
+        name, missing = self._table.name, self._request.missing
+        unscored = sorted(key for key in self._labelled if key not in self._marks)
+        is_excused = missing == "ignore" or (missing, unit) == ("wrong", "utterance")
+        if unscored and not (is_excused and self._marks):
+            raise EmotkError(
+                f"{name} has no score for {counted(len(unscored), 'labelled utterance')}: "
+                f"{some(unscored)}.\nScore them, or give --missing ignore or (by utterance) wrong."
+            )
+        leaked = [key for key, mark in self._marks.items() if mark == InTraining.UTTERANCE]
+        if leaked and not self._request.in_sample:
+            raise EmotkError(
+                f"the models of {name} were trained on {counted(len(leaked), 'test utterance')}: "
+                f"{some(leaked)}.\n"
+                "Test on other audio, or give --in-sample for a result that is marked so."
+            )
+        return {
+            "protocol": PROTOCOL_OF_MARK[self.worst_mark()],
+            "unit": unit,
+            "scores": name,
+            "missing": missing,
+            "unscored": unscored,
+            "unlabelled": self._unlabelled,
+        }
+
+    def worst_mark(self) -> InTraining:
+        return max(set(self._marks.values()), key=InTraining.severity)
+
+
+@dataclass(frozen=True)
+class Trials:
+    """Utterances in order of key."""
+
+    keys: list[str]
+    speakers: list[str]
+    scores: Floats
+    """Utterances by columns. The row of an utterance with no score is NaN."""
+
+    @staticmethod
+    def of(entries: Iterable[Entry], table: Table, request: Request) -> "Trials":
+        rows = sorted(entries, key=lambda entry: entry.key)
+        if any(row.values.ndim != 1 for row in rows):
+            raise EmotkError(f"{table.name} holds scores of frames, but utterances are compared.")
+        no_score = np.full(len(table.lineage.classes), np.nan)
+        return Trials(
+            [row.key for row in rows],
+            [request.speaker_of(row.key, row.speaker) for row in rows],
+            np.array([row.values if row.values.size else no_score for row in rows], np.float64),
+        )
+
+
+def read_rival(request: Request, keys: Collection[str]) -> tuple[Table, Trials, dict[str, str]]:
+    """The scores of --against for the same utterances, and what a result says of them."""
+    wanted = set(keys)
+    table = read_scores(str(request.against), wanted)
+    join = Join(table, wanted, request)
+    trials = Trials.of(join, table, request)
+    join.account("utterance")
+    return table, trials, {"name": table.name, "in_training": str(join.worst_mark())}
