@@ -19,6 +19,28 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
 
+def pytest_addoption(parser):
+    parser.addoption("--write-skipped", metavar="FILE", help="List the tests that skipped.")
+    parser.addoption("--fail-on-skip", action="store_true", help="Fail if any test skips.")
+    parser.addoption("--allow-skip", metavar="TEXT", help="But not one whose reason holds TEXT.")
+
+
+def pytest_sessionfinish(session):
+    config = session.config
+    if hasattr(config, "workerinput"):  # only the controller hears of every test
+        return
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    skipped = {each.nodeid: str(each.longrepr) for each in reporter.stats.get("skipped", ())}
+    if config.option.write_skipped:
+        Path(config.option.write_skipped).write_text("".join(f"{each}\n" for each in skipped))
+    allowed = config.option.allow_skip
+    if config.option.fail_on_skip and any(
+        not allowed or allowed not in why for why in skipped.values()
+    ):
+        reporter.write_line("\nFAILED: with --fail-on-skip, no test may skip.", red=True)
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
 @pytest.fixture(scope="session")
 def real_data():
     folder = os.environ.get("EMOTK_TEST_DATA")

@@ -1,7 +1,12 @@
 """Compiling the few kernels that numpy cannot do quickly. Importing this costs numba's start-up."""
 
+import os
+import re
+import stat
+import tempfile
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -10,17 +15,41 @@ import xxhash
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.runtime import rtsys
 
-from emotk import __version__
-
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered so that loops vectorise, but infinities keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
-# numba watches only a kernel's own file, and not those that it takes code or constants from.
-_CALLED_CODE = (
-    __version__,
-    xxhash.xxh3_64_intdigest(Path(__file__).with_name("lanes.py").read_bytes()),
-)
+_PACKAGE = Path(__file__).parent.parent
+
+
+@cache
+def _digest_of_sources(path: Path) -> str:
+    """Of a module and all of emotk that it imports, whose code and constants a kernel bakes in.
+
+    numba watches only a kernel's own file.
+    """
+    digest, waiting, read = xxhash.xxh3_64(), [path], set()
+    while waiting:
+        if (module := waiting.pop()) not in read and module.is_file():
+            read.add(module)
+            digest.update(source := module.read_bytes())
+            for package, names in re.findall(
+                r"^from emotk(\S*) import (.*)", source.decode(), re.M
+            ):
+                folder = _PACKAGE.joinpath(*package.split("."))
+                waiting.append(folder.with_suffix(".py"))
+                waiting += [folder / f"{name}.py" for name in re.findall(r"\w+", names)]
+    return digest.hexdigest()
+
+
+def _use_temporary_cache() -> None:
+    """Where neither the install nor the home can be written, as in many containers."""
+    folder = Path(tempfile.gettempdir(), f"emotk-kernels-{os.getuid()}")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    status = folder.lstat()
+    # Cached code is run, so nobody else may be able to put it there.
+    if (status.st_uid, status.st_mode) == (os.getuid(), stat.S_IFDIR | 0o700):
+        numba.config.CACHE_DIR = str(folder)
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
@@ -31,7 +60,8 @@ class _Cache(FunctionCache):  # type: ignore[misc]
     """
 
     def _choose_file(self, signature: Any, codegen: Any) -> None:
-        key = _CALLED_CODE, self._index_key(signature, codegen)
+        sources = _digest_of_sources(Path(self._py_func.__code__.co_filename))
+        key = sources, self._index_key(signature, codegen)
         variant = xxhash.xxh3_64_hexdigest(repr(key).encode())
         name, stamp = f"{self._impl.filename_base}.{variant}", self._impl.locator.get_source_stamp()
         self._cache_file = IndexDataCacheFile(self._cache_path, name, stamp)
@@ -51,6 +81,10 @@ class _Cache(FunctionCache):  # type: ignore[misc]
 def kernel(function: Function) -> Function:
     """Compile on first use, keep the code on disk, and release the GIL while it runs."""
     compiled = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function)
-    with suppress(RuntimeError):  # no folder can be written, so each run compiles
+    try:
         compiled._cache = _Cache(function)
+    except RuntimeError:
+        with suppress(RuntimeError, OSError):  # with no folder at all, each run compiles
+            _use_temporary_cache()
+            compiled._cache = _Cache(function)
     return cast(Function, compiled)

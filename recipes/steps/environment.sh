@@ -3,20 +3,28 @@
 
 checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 
+# has_own_environment [EXTRAS]: whether .venv has them all, for today's requirements.
+has_own_environment() {
+  local extra extras=${1:-}
+  for extra in core ${extras//,/ }; do
+    cmp -s "$checkout/pyproject.toml" "$checkout/.venv/installed-$extra" || return 1
+  done
+}
+
 # use_own_environment [EXTRAS]: install again only when the extras or the requirements change.
 use_own_environment() {
-  local venv=$checkout/.venv extras=${1:-}
-  local stamp=$venv/installed${extras:+-$extras}
+  local venv=$checkout/.venv extras=${1:-} extra
   if ! grep -qs '^name = "emotk"' "$checkout/pyproject.toml"; then
     echo "error: install emotk first. In its folder, run: pip install \".${extras:+[$extras]}\"" >&2
     exit 1
   fi
-  if ! cmp -s "$checkout/pyproject.toml" "$stamp"; then
-    echo "Installing emotk into $venv" >&2
-    "${PYTHON:-python3}" -m venv "$venv"
+  if ! has_own_environment "$extras"; then
+    echo "Installing emotk${extras:+[$extras]} into $venv" >&2
+    [[ -x $venv/bin/pip ]] || "${PYTHON:-python3}" -m venv "$venv"
     (cd "$checkout" && "$venv/bin/python" -m pip install --quiet --editable ".${extras:+[$extras]}" >&2)
     "$venv/bin/python" -m compileall -q "$checkout/emotk" >&2 # as pip does for a wheel
-    cp "$checkout/pyproject.toml" "$stamp"
+    extras=${extras/torch/torch,encoder} # the one includes the other
+    for extra in core ${extras//,/ }; do cp "$checkout/pyproject.toml" "$venv/installed-$extra"; done
   fi
   PATH=$venv/bin:$PATH
 }

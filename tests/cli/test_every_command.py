@@ -124,20 +124,22 @@ def test_a_listed_utterance_with_no_entry_is_named(emotk, words):
 
 @lines(OF_FEATURES)
 def test_a_model_where_features_should_be(emotk, words):
-    assert "is a model (gmms)" in emotk.fails(*replaced(words, "feats.h5", "gmms.h5"))
+    assert "is a model" in emotk.fails(*replaced(words, "feats.h5", "gmms.h5"))
 
 
 @lines(OF_FEATURES)
 def test_a_pipe_gives_the_files_result_unless_its_writer_dies(emotk, words):
-    line = shlex.join(replaced(words, "feats.h5", "-"))
-
+    # A panel's title is its table's name, unless it is given one.
+    title = "Pitch=" * (words[0] == "plot-speakers")
+    line = shlex.join(replaced(words, "feats.h5", f"{title}-"))
+    words = replaced(words, "feats.h5", f"{title}feats.h5")
     assert shell("copy-table feats.h5 - > whole").returncode == 0
     done = shell(f"head -c -1 whole | {line}")
     assert (done.returncode, "no end mark" in done.stderr, outputs()) == (1, True, [])
     assert shell(f"{line} < whole").returncode == 0
     piped = Path(words[-1]).read_bytes()
     emotk(*words)
-    assert Path(words[-1]).read_bytes() == piped or words[0] == "plot-speakers"
+    assert Path(words[-1]).read_bytes() == piped
 
 
 @lines(OF_FEATURES[:-1], OF_OTHER_TABLES[:-1], OF_MODELS)

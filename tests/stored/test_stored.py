@@ -4,6 +4,7 @@
 each new format, and never write an old set again.
 """
 
+import json
 import os
 import shlex
 import shutil
@@ -15,9 +16,11 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+import soundfile
 
 from emotk import cli
 from emotk.steps import REGISTRY
+from emotk.systems.system import System
 from emotk.tables.lineage import FORMAT_VERSION
 from emotk.tables.model_file import Kind, header_of
 
@@ -74,6 +77,19 @@ def test_stored_files_give_their_results(emotk, folder, use):
     assert words_of(last.out) == words_of(Path(f"expected/{use}.txt").read_text())
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["neiberg", "speaker-norm", "encoder"])
+def test_the_first_releases_packed_systems_give_their_scores(name):
+    if name == "encoder":
+        pytest.importorskip("onnxruntime", reason="the encoder extra is not installed")
+    system = System.load(str(SETS[0] / f"systems/{name}.h5"))
+    samples, rate = soundfile.read(SETS[0] / "clip.flac", dtype="float32")
+    whole, half = (system.analyse(each, rate) for each in (samples, samples[: len(samples) // 2]))
+    scores, _ = system.score(whole, system.enrol([whole, half]))
+    expected = json.loads((SETS[0] / "systems/scores.json").read_text())[name]
+    assert dict(zip(system.classes, scores, strict=True)) == pytest.approx(expected, rel=2e-3)
+
+
 def test_todays_format_has_a_set_with_every_kind_of_model():
     kinds = {header_of(str(path))[0] for path in SETS[-1].glob("*.h5")}
     assert SETS[-1].name == f"format-{FORMAT_VERSION}"
@@ -91,8 +107,6 @@ def test_a_newer_format_is_refused(emotk, path):
 
 
 def write_set(folder):
-    import soundfile
-
     from emotk.tables.datadir import read_data_dir, write_data_dir
     from emotk.tables.lists import write_list
 
