@@ -17,8 +17,10 @@ _SECONDS, _MOST_BIT_ERRORS = (0.15, 0.5), (0.15, 0.2)
 """The share of bits that may differ in a match, for so much salient audio in common.
 
 Between unrelated clips half differ. Less audio than the first cannot be told from chance, and
-less than the second is a match only if it is a quarter of one of the clips.
+less than the second is a match only if it is _MOST_OF_A_CLIP: one clip may end with the word that
+another begins with.
 """
+_MOST_OF_A_CLIP = 0.7
 _NEIGHBOURS, _MOST_WRONG_BITS = 4, 3
 """Each frame is tried with this many that follow it in sorted order, and may differ so much."""
 _PROBES, _MOST_PROBE_ERRORS = np.array([-8, -4, 4, 8]), 0.2
@@ -93,8 +95,9 @@ def find_matches(hashes: Sequence[AudioHash]) -> list[Match]:
             continue
         errors, shared = _compare(hashes[first], hashes[second], shift)
         shorter, longer = sorted([sizes[first], sizes[second]])
-        needed = np.clip(shorter / 4 / FRAMES_A_SECOND, *_SECONDS)
+        needed = np.clip(_MOST_OF_A_CLIP * shorter / FRAMES_A_SECOND, *_SECONDS)
         seconds = shared / FRAMES_A_SECOND
         if seconds >= needed and errors <= np.interp(seconds, _SECONDS, _MOST_BIT_ERRORS):
-            matches[first, second] = Match(first, second, bool(shared >= 0.75 * longer))
+            is_whole = bool(shared >= _MOST_OF_A_CLIP * longer)
+            matches[first, second] = Match(first, second, is_whole)
     return list(matches.values())

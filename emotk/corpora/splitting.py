@@ -11,6 +11,7 @@ import numpy as np
 from emotk.errors import EmotkError, counted, some
 from emotk.models.held_out import assign_folds, connected
 from emotk.tables.datadir import DataDir
+from emotk.tables.lists import looks_like_ratings
 
 Keys = list[str]
 MOST_SINGLE_FOLDS = 10
@@ -43,7 +44,8 @@ def _gathered(pairs: Iterable[tuple[str, str]]) -> list[Keys]:
 
 def class_labels(data: DataDir) -> dict[str, str]:
     """Empty if there are no labels, or if they are ratings."""
-    return data.columns.get("label", {})
+    labels = data.columns.get("label", {})
+    return {} if looks_like_ratings(labels.values()) else labels
 
 
 def original_keys(data: DataDir) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Assigning groups of utterances to folds, and choosing among models on held-out folds."""
+"""Assigning groups of utterances to folds, and weighing classes alike."""
 
 from collections.abc import Iterable, Sequence
 
@@ -85,16 +85,3 @@ def balanced_weights(truth: Integers) -> Floats:
     weights: Floats = 1 / np.bincount(truth)[truth]
     weights /= weights.sum()
     return weights
-
-
-def best_held_out(candidates: Floats, truth: Integers) -> int:
-    """Of scores shaped (candidates, utterances, classes), those that best follow the truth.
-
-    The measure is their class-balanced correlation with it. Average recall would be too noisy to
-    choose by, and a loss would depend on the scores' scale, which calibration sets later.
-    """
-    weights = balanced_weights(truth)
-    centred = candidates - candidates.mean(axis=2, keepdims=True)
-    centred -= np.einsum("u,kuc->kc", weights, centred)[:, None]
-    along = centred[:, np.arange(len(truth)), truth] @ weights
-    return int(np.argmax(along / np.sqrt((centred**2).sum(axis=2) @ weights + 1e-30)))

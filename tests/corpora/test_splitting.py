@@ -179,6 +179,9 @@ def test_a_corpus_of_ratings_is_split_and_keeps_them(emotk):
     write_column("arousal", [1.5, 2, 3, 4, 5])
     emotk("split-data", "--folds", "auto", "data", "out")
     assert read_data_dir("out/3/test").columns == {"arousal": {"u4": "5"}}
+    write_column("label", [1.5, 2.25, 3, 4.5, 5, 6.75])
+    write_column("split", ["train"] * 4 + ["test"] * 2)
+    assert "warning" not in emotk("split-data", "--test-share", 0.2, "data", "sets").err
 
 
 def test_one_agent_in_every_call_leaves_calls_and_callers_whole(emotk):
