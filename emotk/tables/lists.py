@@ -3,7 +3,7 @@
 import io
 import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
@@ -62,7 +62,7 @@ def lines_of(stream: BinaryIO, name: str) -> Iterator[tuple[int, str]]:
             text.detach()
 
 
-def read_lines(path: StrPath) -> Iterator[tuple[int, str]]:
+def read_lines(path: StrPath) -> Generator[tuple[int, str], None, None]:
     """Number the lines of a text file; `-` is standard input."""
     if path == "-":
         yield from lines_of(sys.stdin.buffer, "standard input")

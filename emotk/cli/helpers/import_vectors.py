@@ -1,0 +1,53 @@
+from collections import deque
+from dataclasses import replace
+
+import click
+
+from emotk.audio.clips import Clip
+from emotk.cli._audio import map_clips
+from emotk.cli._command import command, flag, threads_option
+from emotk.cli._writing import write_and_count
+from emotk.corpora.vector_files import read_vectors
+from emotk.corpora.vectors import lineage_of, match_rows, unperturbed, without_gaps
+from emotk.tables.datadir import DataDir, Utterance, read_data_dir
+
+
+def _fingerprints(data: DataDir, threads: int) -> dict[str, int]:
+    def fingerprint(utterance: Utterance, clip: Clip) -> tuple[Utterance, int]:
+        deque(clip.blocks(clip.source_rate), maxlen=0)
+        return unperturbed(utterance), clip.fingerprint
+
+    distinct = {unperturbed(each): replace(each, perturbation="") for each in data.utterances}
+    ordered = sorted(distinct.values(), key=lambda each: (each.audio, each.start))
+    found = dict(map_clips(fingerprint, ordered, threads=threads))
+    return {each.key: found[unperturbed(each)] for each in data.utterances}
+
+
+@command("emotk import-vectors --name own data/all statistics.h5 own.h5")
+@click.option("--name", default="", help="Tells this stream from others of the same width.")
+@flag("--no-audio", "Do not read the audio for its fingerprints. Leaks are then marked `unknown`.")
+@threads_option
+@click.argument("folder", metavar="DATA")
+@click.argument("source", metavar="FILE")
+@click.argument("out")
+def main(name: str, no_audio: bool, threads: int, folder: str, source: str, out: str) -> None:
+    """Make a table of another tool's vectors, with the speakers of a data directory.
+
+    FILE is a table such as openSMILE's CSV or ARFF, an .npz, a Kaldi archive or an HDF5 file. Its
+    rows are named by key, or by file and perhaps start and end. An augmented copy takes its
+    original's vector. A model of such vectors cannot be run from audio.
+    """
+    data = read_data_dir(folder, partial_labels=True)
+    vectors = read_vectors(source, data.columns)
+    matched = without_gaps(match_rows(vectors, data), vectors)
+    fingerprints = {} if no_audio else _fingerprints(data, threads)
+    entries = (
+        replace(
+            matched[each.key],
+            key=each.key,
+            speaker=each.speaker,
+            fingerprint=fingerprints.get(each.key, matched[each.key].fingerprint),
+        )
+        for each in data.utterances
+    )
+    write_and_count(out, lineage_of(vectors, name), entries)
