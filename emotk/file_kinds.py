@@ -21,6 +21,7 @@ _KINDS = [
     # Praat saves a grid again with spaces at the ends of its lines.
     (rb'File type = "ooTextFile"\n.*\n +name = "emotion[^"\n]*"\n', "a timeline from predict"),
     (rb'File type = "ooTextFile', "a TextGrid"),
+    (rb"utt,speaker,(?!label|path|file)", "a CSV of features"),
     (rb"(?i:utt\t)", SCORES),
     (rb'file\tstart\tend\t[^\n]*\tnote[\t\r\n]|\{"file": [^\n]*"note":', PREDICTIONS),
     (rb'recording[\t,]channel[\t,]speaker[\t,]speech_|\{"recording": .*"speech_seconds"', SUMMARY),

@@ -112,6 +112,15 @@ def larger(_: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
+def magnitude(_: Any, lanes: Any) -> Any:
+    def build(builder: Any, values: Any) -> Any:
+        bits = builder.and_(builder.bitcast(values, _INTEGERS), _INTEGERS(0x7FFFFFFF))
+        return builder.bitcast(bits, _FLOATS)
+
+    return _lanes(lanes), _lowered(build)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
 def largest(_: Any, lanes: Any) -> Any:
     return types.float32(lanes), _lowered(lambda builder, each: _folded(builder, each, _larger))
 

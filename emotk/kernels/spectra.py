@@ -14,6 +14,22 @@ from emotk.kernels.lanes import filled, larger, load, store
 from emotk.kernels.padding import LANES
 
 _POINT = 2 * LANES
+_BLOCK = 256
+
+
+@kernel
+def interleaved(signal: Floats, stride: int, length: int) -> Floats:
+    """Lane i holds `length` samples from `i * stride`, and zeros past the signal's end."""
+    by_lane = np.empty(length * LANES, np.float32)
+    for first in range(0, length, _BLOCK):  # so that what is written stays in the cache
+        block = by_lane[first * LANES : (first + _BLOCK) * LANES]
+        for lane in range(LANES):
+            own = signal[lane * stride + first :][: len(block) // LANES]
+            for at in range(len(own)):
+                block[np.uint64(at * LANES + lane)] = own[at]
+            for at in range(len(own), len(block) // LANES):
+                block[np.uint64(at * LANES + lane)] = 0
+    return by_lane
 
 
 @kernel
@@ -41,22 +57,27 @@ def _point(points: Floats, at: int) -> tuple[Any, Any]:
 
 
 @kernel
-def _store_turned(points: Floats, at: int, real: Any, imaginary: Any, cos: Any, sin: Any) -> None:
+def _store_rotated(points: Floats, at: int, real: Any, imaginary: Any, cos: Any, sin: Any) -> None:
     store(points, at, real * cos - imaginary * sin)
     store(points, at + LANES, real * sin + imaginary * cos)
 
 
 @kernel
-def _transform(points: Floats, turns: Floats) -> None:
+def _transform(points: Floats, twiddles: Floats) -> None:
     """An FFT in place: decimation in frequency, two halvings a pass. Bins come bit-reversed."""
     size = len(points) // _POINT
     while size >= 4:
-        quarter, stride = size // 4 * _POINT, len(turns) // size
+        quarter, stride = size // 4 * _POINT, len(twiddles) // size
         for place in range(size // 4):
             one = np.uint64(place * stride)
             two, three = one + one, one + one + one
-            cos1, sin1, cos2, sin2 = turns[one, 0], turns[one, 1], turns[two, 0], turns[two, 1]
-            cos3, sin3 = turns[three, 0], turns[three, 1]
+            cos1, sin1, cos2, sin2 = (
+                twiddles[one, 0],
+                twiddles[one, 1],
+                twiddles[two, 0],
+                twiddles[two, 1],
+            )
+            cos3, sin3 = twiddles[three, 0], twiddles[three, 1]
             a = place * _POINT
             while a < len(points):
                 b, c, d = a + quarter, a + 2 * quarter, a + 3 * quarter
@@ -66,9 +87,9 @@ def _transform(points: Floats, turns: Floats) -> None:
                 br, bi, dr, di = br + dr, bi + di, br - dr, bi - di
                 store(points, a, ar + br)
                 store(points, a + LANES, ai + bi)
-                _store_turned(points, b, ar - br, ai - bi, cos2, sin2)
-                _store_turned(points, c, cr + di, ci - dr, cos1, sin1)
-                _store_turned(points, d, cr - di, ci + dr, cos3, sin3)
+                _store_rotated(points, b, ar - br, ai - bi, cos2, sin2)
+                _store_rotated(points, c, cr + di, ci - dr, cos1, sin1)
+                _store_rotated(points, d, cr - di, ci + dr, cos3, sin3)
                 a += 4 * quarter
         size //= 4
     for pair in range(0, len(points) if size == 2 else 0, 2 * _POINT):
@@ -79,12 +100,12 @@ def _transform(points: Floats, turns: Floats) -> None:
 
 
 @kernel
-def _powers(points: Floats, turns: Floats, places: Integers, bins: range, out: Floats) -> None:
+def _powers(points: Floats, twiddles: Floats, places: Integers, bins: range, out: Floats) -> None:
     """The real signal's power spectrum, from the FFT of its even samples plus i times its odd."""
     for k in bins:
         own, mirror = places[k] * _POINT, places[np.uint64(len(places) - 1 - k)] * _POINT
         (ar, ai), (br, bi) = _point(points, own), _point(points, mirror)
-        cos, sin = turns[k, 0], turns[k, 1]
+        cos, sin = twiddles[k, 0], twiddles[k, 1]
         real = ar + br + (ai + bi) * cos + (ar - br) * sin
         imaginary = ai - bi + (ai + bi) * sin - (ar - br) * cos
         store(out, k * LANES, (real * real + imaginary * imaginary) * 0.25)
@@ -96,7 +117,7 @@ def filter_energies(
     hop: int,
     emphasis: np.float32,
     window: Floats,
-    turns: Floats,
+    twiddles: Floats,
     places: Integers,
     filters: Floats,
     supports: Integers,
@@ -105,19 +126,14 @@ def filter_energies(
 ) -> None:
     """Fill `out`, shaped (frames, filters). Each lane takes a run of consecutive frames."""
     run = -(-len(out) // LANES)
-    samples = (run - 1) * hop + len(window)
-    by_lane = np.empty(samples * LANES, np.float32)
-    for lane in range(LANES):
-        own = signal[lane * run * hop :][:samples]
-        for at in range(samples):
-            by_lane[np.uint64(at * LANES + lane)] = own[at] if at < len(own) else 0
-    points = np.empty(len(turns) * LANES, np.float32)
+    by_lane = interleaved(signal, run * hop, (run - 1) * hop + len(window))
+    points = np.empty(len(twiddles) * LANES, np.float32)
     powers = np.empty(len(places) * LANES, np.float32)
     energies = np.empty((len(filters), LANES), np.float32)
     for step in range(run):
         _window(by_lane, step * hop, emphasis, window, points)
-        _transform(points, turns)
-        _powers(points, turns, places, range(supports[0, 0], supports[-1, 1]), powers)
+        _transform(points, twiddles)
+        _powers(points, twiddles, places, range(supports[0, 0], supports[-1, 1]), powers)
         for number in range(len(filters)):
             energy = filled(0)
             for k in range(supports[number, 0], supports[number, 1]):

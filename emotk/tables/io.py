@@ -32,6 +32,8 @@ def _open(specifier: Specifier, keys: Collection[str] | None) -> Table:
     path = specifier.path
     if specifier.list_path:
         raise EmotkError(f"read either {path} or {specifier.list_path}, not both.")
+    if specifier.form == "csv":
+        raise EmotkError(f"{path} is CSV. Run `emotk import-vectors DATA {path} OUT.h5` first.")
     if specifier.form == "pipe":
         return pipe.read_table(sys.stdin.buffer)
     if specifier.form == "ark":
@@ -154,6 +156,10 @@ def write_table(specifier: str, lineage: Lineage, entries: Iterable[Entry]) -> N
         from emotk.tables import htk
 
         htk.write_table(target.path, lineage, entries)
+    elif target.form == "csv":
+        from emotk.tables import feature_csv
+
+        feature_csv.write_table(target.path, lineage, entries)
     elif target.form == "tsv":
         from emotk.tables import scores
 
