@@ -2,19 +2,23 @@ from dataclasses import replace
 
 import click
 
-from emotk.cli._command import command
-from emotk.cli._warping import WarpStats, utt2spk_option, with_speakers
+from emotk.cli._command import command, utt2spk_option
 from emotk.errors import EmotkError
 from emotk.features.warping import Distribution
+from emotk.steps.inputs import as_frames
+from emotk.steps.supervision import with_speakers
+from emotk.steps.warp_statistics import WarpStats, speaker_of
 from emotk.tables.io import read_table
 
 
 def _by_speaker(feats: str, utt2spk: str | None, column: int) -> dict[str, Distribution]:
+    table = with_speakers(read_table(feats), utt2spk)
     with WarpStats() as stats:
-        for entry, speaker in with_speakers(read_table(feats), utt2spk):
+        for entry in as_frames(table):
             if entry.values.size and column >= entry.values.shape[1]:
                 raise EmotkError(f"{feats} has columns 0 to {entry.values.shape[1] - 1} only.")
-            stats.add_frames(replace(entry, values=entry.values[:, column : column + 1]), speaker)
+            feature = replace(entry, values=entry.values[:, column : column + 1])
+            stats.add_frames(feature, speaker_of(entry, table))
         found = {name: own[0] for name in stats.speakers() if (own := stats.of(name))}
     if not found:
         raise EmotkError(f"{feats} has no frames.")

@@ -2,23 +2,58 @@ import click
 
 from emotk.cli._command import command
 from emotk.errors import EmotkError
+from emotk.evaluation.page import write_page
 from emotk.evaluation.results import read_results
+from emotk.tables.lists import read_lines
 
 
-@command("write-report --title EmoDB Fused=fused.json MFCC=mfcc.json report.html")
-@click.option("--title", default="Evaluation", show_default=True, help="The page's heading.")
-@click.option("--caution", "cautions", multiple=True, help="A warning to set above the headline.")
+@command(
+    "write-report --title EmoDB Fused=fused.json MFCC=mfcc.json report.html", show_default=True
+)
+@click.option("--title", default="Evaluation", help="The page's heading.")
+@click.option("--subtitle", metavar="TEXT", help="A line under it, such as the corpora of a test.")
+@click.option("--caution", multiple=True, help="A warning to set above the headline.")
+@click.option("--cautions", metavar="FILE", multiple=True, help="Such warnings, one a line.")
+@click.option(
+    "--condition",
+    metavar="NAME=JSON",
+    multiple=True,
+    help="The first system's result on degraded audio. May be repeated.",
+)
+@click.option(
+    "--figures",
+    type=bool,
+    default=True,
+    metavar="[true|false]",
+    help="Save PNG and PDF figures beside the page, which takes most of the time.",
+)
 @click.argument("results", metavar="NAME=JSON...", nargs=-1, required=True)
 @click.argument("page")
-def main(title: str, cautions: tuple[str, ...], results: tuple[str, ...], page: str) -> None:
+def main(
+    title: str,
+    subtitle: str | None,
+    caution: tuple[str, ...],
+    cautions: tuple[str, ...],
+    condition: tuple[str, ...],
+    figures: bool,
+    results: tuple[str, ...],
+    page: str,
+) -> None:
     """Write the page of evaluate --html, with several systems side by side.
 
     The first result is shown in full.
     """
-    from emotk.evaluation.page import write_page
-
     if page.endswith(".json"):
         raise EmotkError(
             f"{page} names a result. The last argument is the page, such as report.html."
         )
-    write_page(page, title, read_results(results), cautions)
+    lines = [line.strip() for path in cautions for _, line in read_lines(path)]
+    write_page(
+        page,
+        title,
+        read_results(results),
+        subtitle=subtitle or "",
+        cautions=[*caution, *lines],
+        conditions=read_results(condition),
+        with_figures=figures,
+    )

@@ -129,5 +129,7 @@ def cues(report: Report) -> Grid:
         ["Cue", *by_class],
         rows,
         note=f"Cohen's d of each class against {others}, with its 95% interval, over "
-        f"{counted(found['count'], 'voiced utterance')}. It describes the labels, not the model.",
+        f"{counted(found['count'], 'voiced utterance')}. It describes the labels, not the model. "
+        "Sustained energy is the mean level against the utterance's own peak, rate counts voiced "
+        "stretches a second, and a higher spectral balance is brighter.",
     )

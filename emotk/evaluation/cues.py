@@ -11,7 +11,7 @@ from emotk.evaluation.bootstrap import estimate, ratio
 from emotk.tables.io import read_table
 
 CUES = (
-    *("Pitch level", "Pitch range", "Energy below the peak", "Energy range", "Rate"),
+    *("Pitch level", "Pitch range", "Sustained energy", "Energy range", "Rate"),
     *("Harmonicity", "Jitter", "Shimmer", "H1-H2", "Spectral balance"),
 )
 _QUALITY = ("harmonicity", "jitter", "shimmer", "h1-h2")
@@ -30,7 +30,7 @@ def _cues_of(voiced: Floats, frames: Integers, shift: float) -> list[float]:
     means = voiced.mean(axis=0)
     bands = (10 ** (voiced[:, 6:] / 10)).sum(axis=0)
     balance = 10 * np.log10(bands[3:].sum() / bands[:3].sum())
-    return [median[0], pitch_range, -means[1], energy_range, rate, *means[2:6], balance]
+    return [median[0], pitch_range, means[1], energy_range, rate, *means[2:6], balance]
 
 
 def measure(specifier: str, keys: Sequence[str]) -> dict[str, list[float]]:

@@ -1,58 +1,89 @@
-"""An evaluation as one self-contained web page, with its figures saved beside it for papers."""
+"""A result as one self-contained web page, with its figures saved beside it for papers.
 
-import base64
+The browser draws the page from tables and a little SVG, so it needs no plotting library, and no
+name is too long for it.
+"""
+
+import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
+from urllib.parse import quote
 
 import jinja2
 
 from emotk import files
-from emotk.evaluation import plots
-from emotk.evaluation.results import Results
+from emotk.evaluation.comparison import first
+from emotk.evaluation.results import Report, Results, require_one_kind
+from emotk.evaluation.sections import Section, sections
 from emotk.evaluation.text import notes_on
 
 _CAUTIONS = {
     "in-sample": "The models were trained on these utterances, so the result is optimistic.",
+    "held-out": "The penalty was chosen on these scores, so the result is a little optimistic.",
     "unknown": "Speakers in the test may also be in training, so the result may be optimistic.",
 }
+_PLAYABLE = (".wav", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".m4a", ".aac", ".mp4", ".webm")
+_FIGURES = (
+    *("confusions", "recall-by-class", "recall-by-speaker", "accuracy-by-phone", "reliability"),
+    *("precision-and-recall", "ratings-and-predictions", "robustness", "what-drives-a-class"),
+)
 
 
-def write_page(path: str, title: str, results: Results, cautions: Sequence[str] = ()) -> None:
+def _audio_sources(error: Report, page: str) -> list[str]:
+    """Addresses of an error's audio: from the page, and whole, in case the page moves alone."""
+    audio = Path(error.get("audio") or "")
+    is_at_hand = audio.is_absolute() and os.path.isfile(audio)  # noqa: PTH113 (it never raises)
+    if not (is_at_hand and audio.suffix.lower() in _PLAYABLE):
+        return []
+    start, end = error.get("start") or 0, error.get("end")
+    span = f"#t={start:.3f},{end:.3f}" if end else f"#t={start:.3f}" if start else ""
+    relative = os.path.relpath(audio.resolve(), Path(page).resolve().parent)
+    return [quote(relative) + span, audio.as_uri() + span]
+
+
+def _save_figures(folder: Path, shown: Sequence[Section]) -> None:
+    """An earlier result's figures are removed, where this one has none in their place."""
+    named = {re.sub(r"\W+", "-", each.heading.lower()): each for each in shown}
+    named.setdefault("recall-by-speaker", named.get("by-speaker", Section("")))
+    for name in _FIGURES:
+        paths = [str(folder / f"{name}.{ending}") for ending in ("png", "pdf")]
+        section = named.get(name)
+        if section and (section.chart or section.bars or section.shades):
+            from emotk.evaluation import figures, plots
+
+            plots.save(figures.draw(section), *paths)
+        else:
+            for path in paths:
+                files.withdraw(path)
+
+
+def write_page(
+    path: str,
+    title: str,
+    results: Results,
+    *,
+    subtitle: str = "",
+    cautions: Sequence[str] = (),
+    conditions: Results | None = None,
+    with_figures: bool = True,
+) -> None:
     """The first result is shown in full. Figures go to NAME-figures/ as PNG and PDF."""
-    name, main = next(iter(results.items()))
-    figures = {
-        "Confusions": plots.confusions(main),
-        "Recall by class": plots.bars(main["per_class"], "recall", "Recall (%)", main["uar"]),
-    }
-    if len(main["by_speaker"]) > 1:
-        figures["Recall by speaker"] = plots.bars(
-            main["by_speaker"], "uar", "Average recall (%)", main["uar"]
-        )
-    if main["by_phone"]:
-        figures["Accuracy by phone"] = plots.accuracy_by_phone({name: main})
-    if "reliability" in main:
-        figures["Reliability"] = plots.reliability(main["reliability"])
+    main, conditions = first(results), conditions or {}
+    require_one_kind([main, *conditions.values()])
+    shown = list(sections(results, conditions))
     template = Path(__file__).with_name("report.html").read_text(encoding="utf-8")
-    page = jinja2.Template(template, autoescape=True).render(
+    page = jinja2.Template(template, autoescape=True, trim_blocks=True, lstrip_blocks=True).render(
         title=title,
-        results=results,
+        subtitle=subtitle,
+        cautions=dict.fromkeys(filter(None, [*cautions, _CAUTIONS.get(main["protocol"])])),
+        name=next(iter(results)),
         main=main,
         notes=notes_on(main),
-        cautions=[*cautions, *filter(None, [_CAUTIONS.get(main["protocol"])])],
-        pictures={
-            heading: base64.b64encode(plots.rendered(figure, "svg")).decode()
-            for heading, figure in figures.items()
-        },
+        sections=shown,
+        errors=[(each, _audio_sources(each, path)) for each in main.get("errors") or ()],
     )
     with files.publish_text(path) as file:
         file.write(page)
-    if path == "-" or files.is_stream(Path(path)):
-        return
-    folder = Path(f"{Path(path).with_suffix('')}-figures")
-    for heading in {"Recall by speaker", "Accuracy by phone", "Reliability", *figures}:
-        for ending in ("png", "pdf"):
-            target = folder / f"{heading.lower().replace(' ', '-')}.{ending}"
-            if heading in figures:
-                plots.save(figures[heading], str(target))
-            else:
-                files.withdraw(target)  # an earlier result's
+    if path != "-" and not files.is_stream(Path(path)):
+        _save_figures(Path(f"{Path(path).with_suffix('')}-figures"), shown if with_figures else ())
