@@ -2,6 +2,7 @@
 
 import csv
 import logging
+import math
 import re
 import zipfile
 import zlib
@@ -23,7 +24,7 @@ from emotk.tables.io import read_table
 from emotk.tables.lineage import Lineage
 from emotk.tables.lists import read_lines
 from emotk.tables.names import column_name, unescape_cell
-from emotk.tables.sheets import Sheet, is_missing, is_numeric, parse_number
+from emotk.tables.sheets import Sheet, as_number, is_missing, is_numeric, parse_number
 from emotk.tables.workbooks import TABLE_ENDINGS, open_sheet
 
 log = logging.getLogger(__name__)
@@ -91,6 +92,10 @@ def _open_table(path: Path) -> tuple[Sheet, bool]:
     return Sheet(header, chain([(1, sheet.header)], sheet.rows)), False
 
 
+def _is_text(cell: str) -> bool:
+    return not is_numeric([cell]) and any(map(str.isalpha, cell))
+
+
 def _numbers(cells: list[str], where: str) -> Floats:
     try:
         return np.array(cells, np.float64)
@@ -106,7 +111,7 @@ def _from_table(path: Path, annotations: Collection[str]) -> VectorFile:
     meanings = list(map(meaning_of, header))
     times = [meanings.index(each) for each in ("start", "end") if each in meanings]
     times = times if "start" in meanings else []
-    features, unused = [], []
+    features, texts, unused = [], [], []
     for at, heading in enumerate(header):
         name = column_name(heading)
         if at in names + times or name in _NAMES or _BOOKKEEPING.fullmatch(name):
@@ -114,8 +119,9 @@ def _from_table(path: Path, annotations: Collection[str]) -> VectorFile:
         is_annotation = (
             name in annotations or name in _ANSWERS or meanings[at] not in ("", "duration")
         )
-        if is_annotation or not is_numeric([first[1][at]]):
+        if is_annotation or _is_text(first[1][at]):
             unused.append(heading)
+            texts += [at] * (not is_annotation)
         else:
             features.append(at)
     if not features:
@@ -129,6 +135,9 @@ def _from_table(path: Path, annotations: Collection[str]) -> VectorFile:
     rows = []
     for number, cells in chain([first], sheet.rows):
         where = f"{path}, line {number}"
+        for at in texts:
+            if not math.isnan(as_number(cells[at])):  # a feature after all, with a bad first cell
+                parse_number(first[1][at], f"{path}, line {first[0]}")
         key, *file = (re.sub(r"^'(.*)'$", r"\1", unescape_cell(cells[at])) for at in names)
         entry = Entry(key, _numbers([cells[at] for at in features], where))
         span = (parse_time(cells[at], where, is_in_milliseconds(header[at])) for at in times)

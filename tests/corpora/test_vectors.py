@@ -79,6 +79,7 @@ def test_segments_are_found_by_their_times(emotk):
         ("file,a\nx/u0.wav,1\ny/u0.wav,2\nu1.wav,1\n", "several rows that could be u0"),
         ("utt,a,b\nu0,1,\nu1,2,\n", "above all in 'b'"),
         ("utt,a\nu0,1\nu1,oops\n", "line 3: 'oops' is not a number"),
+        ("utt,a,b\nu0,#DIV/0!,1\nu1,2,1\n", "line 2: '#DIV/0!' is not a number"),
         ("utt,label\nu0,1\nu1,0\n", "no features"),
     ],
 )
