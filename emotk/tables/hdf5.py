@@ -29,6 +29,7 @@ TABLE = "table"
 FAULTS = (OSError, KeyError, ValueError, TypeError, RuntimeError, IndexError, UnicodeError)
 """All that h5py raises on a damaged file."""
 
+_WRITE_FAULTS = (OSError, RuntimeError, ValueError)
 _MOST_COMPRESSION = 1100
 """Just over the most that gzip can pack."""
 
@@ -69,14 +70,18 @@ def open_file(path: str, expected: str) -> h5py.File:
     return file
 
 
+def _system_error(error: Exception) -> OSError:
+    """Turn HDF5's account of a failed write, such as to a full disk, into the system's own."""
+    code = re.search(r"errno = (\d+)", str(error))
+    return OSError(int(code[1]) if code else errno.EIO, "cannot write")
+
+
 @contextmanager
 def _writing() -> Iterator[None]:
-    """Turn HDF5's account of a failed write, such as to a full disk, into the system's own."""
     try:
         yield
-    except (OSError, RuntimeError, ValueError) as error:
-        code = re.search(r"errno = (\d+)", str(error))
-        raise OSError(int(code[1]) if code else errno.EIO, "cannot write") from None
+    except _WRITE_FAULTS as error:
+        raise _system_error(error) from None
 
 
 @contextmanager
@@ -159,14 +164,19 @@ def read_array(group: Any, name: str, path: str, kinds: str = "fiu") -> NDArray[
     return read_into(dataset, np.empty(dataset.shape, dataset.dtype))
 
 
-def write_array(group: Any, name: str, array: NDArray[Any]) -> None:
+def write_array(group: Any, name: str, array: NDArray[Any]) -> int:
+    """Give the offset of its values in the file; 0 if it has none."""
     array = np.ascontiguousarray(array)
     stored = _type_of(array.dtype)
     shape = _space_of(array.shape)
-    with _writing():
+    try:
         dataset = h5d.create(group, name.encode(), stored, shape, _NO_TIMES)
-        if array.size:
-            dataset.write(h5s.ALL, h5s.ALL, array, stored)
+        if not array.size:
+            return 0
+        dataset.write(h5s.ALL, h5s.ALL, array, stored)
+    except _WRITE_FAULTS as error:
+        raise _system_error(error) from None
+    return int(dataset.get_offset())
 
 
 def write_strings(group: Any, name: str, strings: Sequence[str]) -> None:

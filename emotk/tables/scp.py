@@ -27,6 +27,10 @@ _ROW_TOLERANCE = 3
 """Kaldi lets a range of rows end this far past the matrix."""
 
 
+def _range_of(location: str) -> re.Match[str] | None:
+    return _RANGE.fullmatch(location) if location.endswith("]") else None
+
+
 class _Sources:
     """The files that a list points to, few of them open at a time."""
 
@@ -44,6 +48,9 @@ class _Sources:
 
     def _split(self, location: str) -> tuple[str, str]:
         """Split `file:member`. Both may hold colons, so the file is the part that exists."""
+        path, _, member = location.partition(":")
+        if member and path in self._archives:
+            return path, member
         for colon in re.finditer(":", location):
             path = location[: colon.start()]
             if path not in self._archives and os.path.isfile(path):  # noqa: PTH113
@@ -63,7 +70,7 @@ class _Sources:
         self._recent[archive.path] = self._recent.pop(archive.path, archive)
         if len(self._recent) > _MAX_OPEN_ARCHIVES:
             self._recent.pop(next(iter(self._recent))).release()
-        return archive.read(unescape_key(member))
+        return archive.read(unescape_key(member) if "%" in member else member)
 
     def _from_ark(self, path: str, offset: str) -> Entry:
         if not re.fullmatch(r"[0-9]{1,15}", offset):
@@ -127,7 +134,7 @@ def read_table(path: str, permissive: bool, keys: Collection[str] | None) -> Tab
 
     lineages: dict[str, Lineage] = {}
     for key, location in locations.items():
-        limits = _RANGE.fullmatch(location)
+        limits = _range_of(location)
         try:
             name, lineage = sources.lineage(limits[1] if limits else location)
         except EmotkError as error:
@@ -142,7 +149,7 @@ def read_table(path: str, permissive: bool, keys: Collection[str] | None) -> Tab
             for key, location in locations.items():
                 if key in lost:
                     continue
-                limits = _RANGE.fullmatch(location)
+                limits = _range_of(location)
                 try:
                     entry = (
                         _cut(sources.read(limits[1]), limits) if limits else sources.read(location)

@@ -47,7 +47,7 @@ def test_the_wrong_kind_of_file_is_named(emotk):
         (("copy-table", "ark:f.scp", "o.h5"), "Is it a list"),
         (("copy-table", "h5:f.scp", "o.h5"), "is text"),
         (("score", "model.h5", "ubm.h5", "o.tsv"), "is a model (ubm)"),
-        (("score", "feats.h5", "model.h5", "o.tsv"), "is a table"),
+        (("score", "feats.h5", "model.h5", "o.tsv"), "is an archive of features"),
         (("score", "ubm.h5", "feats.h5", "o.tsv"), "is a model (ubm)"),
         (("evaluate", "feats.h5", "test"), "features, not scores"),
         (("copy-table", "feats", "o.h5"), "cannot tell the form"),
