@@ -15,6 +15,7 @@ from emotk.tables.streams import read_exactly
 
 _PLAIN = {b"FM": ("<f4", 2), b"DM": ("<f8", 2), b"FV": ("<f4", 1), b"DV": ("<f8", 1)}
 _MAX_TEXT_ROW = 16 * MAX_COLUMNS
+_TEXT_BLOCK_BYTES = 2**20
 
 
 def _array(stream: BinaryIO, dtype: str, shape: tuple[int, ...], where: str) -> Floats:
@@ -62,32 +63,50 @@ def _read_binary(stream: BinaryIO, where: str) -> Floats:
     return _array(stream, dtype, shape, where)
 
 
+def _parse_rows(lines: list[bytes], where: str) -> Floats:
+    try:
+        return np.loadtxt(lines, np.float32, comments=None, ndmin=2)
+    except ValueError:
+        if len(lines) == 1:
+            found = excerpt(lines[0].decode(errors="replace"))
+            raise EmotkError(f"{where}: {found} is not a row of numbers.") from None
+        # Row by row, to name the one at fault.
+        return _stacked([_parse_rows([each], where) for each in lines], where)
+
+
+def _stacked(parts: list[Floats], where: str) -> Floats:
+    widths = list(dict.fromkeys(each.shape[1] for each in parts))
+    if len(widths) > 1:
+        raise EmotkError(f"{where} has rows of {widths[0]} and of {widths[1]} values.")
+    return np.concatenate(parts)
+
+
 def _read_text(stream: BinaryIO, first: bytes, where: str) -> Floats:
     line = (first + stream.readline(_MAX_TEXT_ROW)).strip()
     if not line.startswith(b"["):
         found = excerpt(line.decode(errors="replace"), 30)
         raise EmotkError(f"{where} holds {found}, not a Kaldi matrix. Is it a list (scp:)?")
-    line = line[1:]
+    line = line[1:].lstrip()
     is_vector = line.endswith(b"]")
-    rows: list[Floats] = []
+    parts: list[Floats] = []
+    held: list[bytes] = []
+    held_bytes = rows = 0
     while True:
-        try:
-            with np.errstate(over="ignore"):
-                row = np.array(line.removesuffix(b"]").split(), np.float32)
-        except ValueError:
-            found = excerpt(line.decode(errors="replace"))
-            raise EmotkError(f"{where}: {found} is not a row of numbers.") from None
-        if len(row):
-            rows.append(row)
-            check_shape((len(rows), len(row)), where)
-            if len(row) != len(rows[0]):
-                raise EmotkError(f"{where} has rows of {len(rows[0])} and of {len(row)} values.")
-        if line.endswith(b"]"):
+        is_last = line.endswith(b"]")
+        if row := line.removesuffix(b"]"):
+            held.append(row)
+            held_bytes += len(row)
+        if held and (is_last or held_bytes > _TEXT_BLOCK_BYTES):
+            parts.append(_parse_rows(held, where))
+            rows += len(held)
+            check_shape((rows, parts[-1].shape[1]), where)
+            held, held_bytes = [], 0
+        if is_last:
             break
-        line = (read_exactly(stream, 1, where) + stream.readline(_MAX_TEXT_ROW)).strip()
-    if not rows:
+        line = (stream.readline(_MAX_TEXT_ROW) or read_exactly(stream, 1, where)).strip()
+    if not parts:
         return np.empty((0, 0), np.float32)
-    return rows[0] if is_vector else np.stack(rows)
+    return parts[0].ravel() if is_vector else _stacked(parts, where)
 
 
 def read_object(stream: BinaryIO, where: str) -> Floats:
@@ -113,9 +132,18 @@ def read_archive(stream: io.BufferedReader, name: str) -> Iterator[Entry]:
 
 
 def _as_text(values: Floats) -> bytes:
-    rows = [" ".join(map(str, row)) for row in np.atleast_2d(values)]
-    body = " " + rows[0] if values.ndim == 1 else "".join(f"\n  {row}" for row in rows)
-    return f" [{body} ]\n".encode()
+    """Each value has the fewest digits that read back as the same float32."""
+    if not values.size:
+        return b" [ ]\n"
+    if np.isfinite(values).all():
+        import orjson  # writes floats ten times as fast as numpy, but has no infinity
+
+        contiguous = np.ascontiguousarray(values, np.float32)
+        nested = orjson.dumps(contiguous, option=orjson.OPT_SERIALIZE_NUMPY)
+        rows = nested.strip(b"[]").replace(b"],[", b"\n  ").replace(b",", b" ")
+    else:
+        rows = "\n  ".join(" ".join(map(str, row)) for row in np.atleast_2d(values)).encode()
+    return (b" [ " if values.ndim == 1 else b" [\n  ") + rows + b" ]\n"
 
 
 def _as_binary(values: Floats) -> bytes:

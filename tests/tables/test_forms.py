@@ -203,3 +203,14 @@ def test_folds_join_by_class_name(emotk):
     write("1.tsv", "utt\tb\ta\nu\t1\t2\n"), write("2.tsv", "utt\ta\tc\nv\t3\t4\n")
     emotk("copy-table", "1.tsv", "2.tsv", "all.tsv")
     assert_same("all.tsv", {"u": np.array([2, 1, -np.inf]), "v": np.array([3, -np.inf, 4])})
+
+
+def test_kaldis_text_form_keeps_every_bit_in_few_digits(emotk):
+    bits = np.random.default_rng(0).integers(0, 0x58000000, (40_000, 3), np.uint32)
+    matrix = np.vstack([np.float32([0.1, -2, 0]), bits.view("f4")])
+    write_table("ark,t:f.txt", Lineage(), [Entry("u", matrix), Entry("e", matrix[:0])])
+    assert Path("f.txt").read_text().startswith("u  [\n  0.1 -2.0 0.0\n")
+    np.testing.assert_array_equal(values("ark:f.txt")["u"], matrix)
+    for text, message in {"1 x": "'1 x' is not a row", "1 2 3": "rows of 2 and of 3"}.items():
+        write("bad.ark", f"u [\n 1 2\n {text}\n 3 4 ]\n")
+        assert message in emotk.fails("copy-table", "bad.ark", "o.h5")
