@@ -67,11 +67,12 @@ class _Track:
 
     def _frames(self, container: Any) -> Iterator[Any]:
         good = bad = 0
+        last_packets = {}
         for packet in container.demux():
-            if packet.pts is not None and packet.time_base:
-                ticks = packet.pts + (packet.duration or 0)
-                self.file_end = max(self.file_end, ticks * float(packet.time_base))
-            if packet.stream.index == self._index:
+            index = packet.stream.index
+            if packet.pts is not None:
+                last_packets[index] = packet
+            if index == self._index:
                 try:
                     yield from packet.decode()
                     good += 1
@@ -79,6 +80,9 @@ class _Track:
                     bad += 1
         if bad > min(good - 1, 2 + _MAX_BAD_SHARE * good):
             raise sound.unreadable(self._name)
+        for each in last_packets.values():
+            end = (each.pts + (each.duration or 0)) * (each.time_base or 0)
+            self.file_end = max(self.file_end, float(end))
 
     def _silence(self, start: float, seconds: float, rate: int) -> Iterator[tuple[int, Floats]]:
         if seconds > _MAX_GAP_SECONDS:
@@ -122,9 +126,15 @@ class _Track:
 
 
 def _as_floats(held: Any) -> Iterator[tuple[int, Floats]]:
-    if held.samples:
-        for frame in av.AudioResampler("flt").resample(held.read()):
-            yield frame.rate, np.asarray(frame.to_ndarray(), np.float32).reshape(frame.samples, -1)
+    if not held.samples:
+        return
+    frame = held.read()
+    # Most codecs give planes of floats, and a resampler takes longer to set up than to run.
+    if frame.format.name == "fltp" and len(frame.layout.channels) <= 2:
+        yield frame.rate, frame.to_ndarray().T
+        return
+    for packed in av.AudioResampler("flt").resample(frame):
+        yield packed.rate, np.asarray(packed.to_ndarray(), np.float32).reshape(packed.samples, -1)
 
 
 def _side_by_side(tracks: list[Iterator[Floats]], channels: list[int]) -> Iterator[Floats]:
