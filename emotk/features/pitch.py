@@ -50,7 +50,7 @@ class F0(FrontEnd):
     def __init__(self, settings: F0Settings) -> None:
         from emotk.features.pitch_tracker import Tracker
 
-        self.rate = RATE
+        self.rate, self.resolved = RATE, {"sample-rate": RATE}
         self.top_frequency = settings.max_pitch
         self.shift = self.length = settings.frame_shift / 1000
         self._shift_ms = settings.frame_shift

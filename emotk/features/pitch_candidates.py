@@ -3,11 +3,8 @@
 import numpy as np
 
 from emotk.arrays import Floats
-from emotk.features.pitch_grid import HOP
 from emotk.kernels.compiled import kernel
 
-LAG_GROUP = 4
-"""The number of lags is a multiple of this."""
 LOW_PASS_LOSS = 2
 """Samples by which `low_passed` shortens a signal."""
 CANDIDATES = 6
@@ -34,35 +31,6 @@ def low_passed(signal: Floats) -> Floats:
             np.float32(0.25) * (signal[at] + signal[at + 2]) + np.float32(0.5) * signal[at + 1]
         )
     return out
-
-
-@kernel
-def hop_differences(signal: Floats, squared: bool, out: Floats) -> None:
-    """Fill out[hop, lag] with the sum of |x[n] - x[n + lag]|, or its square, over one hop.
-
-    Each pair straddles n, so every lag describes the same instant. Overlapping windows share these
-    sums. Taking `LAG_GROUP` lags in one pass shares loads, and halves the time.
-    """
-    hops, lags = out.shape
-    for hop in range(hops):
-        for lag in range(0, lags, LAG_GROUP):
-            first = hop * HOP + lags // 2 - lag // 2
-            sum0 = sum1 = sum2 = sum3 = np.float32(0)
-            for n in range(HOP):
-                # Unsigned indices spare the check for negative ones, which would stop vectorising.
-                early, earlier = signal[np.uint64(first + n)], signal[np.uint64(first + n - 1)]
-                late = first + n + lag
-                sum0 += _size(early - signal[np.uint64(late)], squared)
-                sum1 += _size(early - signal[np.uint64(late + 1)], squared)
-                sum2 += _size(earlier - signal[np.uint64(late + 1)], squared)
-                sum3 += _size(earlier - signal[np.uint64(late + 2)], squared)
-            out[hop, lag], out[hop, lag + 1] = sum0, sum1
-            out[hop, lag + 2], out[hop, lag + 3] = sum2, sum3
-
-
-@kernel
-def _size(difference: np.float32, squared: bool) -> np.float32:
-    return difference * difference if squared else abs(difference)
 
 
 @kernel

@@ -10,16 +10,15 @@ from emotk.features.framing import count_frames, even_blocks, spans
 from emotk.features.pitch_candidates import (
     COLUMNS,
     COSTS,
-    LAG_GROUP,
     LOW_PASS_LOSS,
     OCTAVES,
     POWER,
     frame_candidates,
-    hop_differences,
     low_passed,
 )
 from emotk.features.pitch_grid import HOP, RATE
 from emotk.features.pitch_path import cheapest_path
+from emotk.kernels.pitch import LAG_GROUP, hop_differences
 
 _WINDOW_HOPS = 2.0
 # Costs are on the scale of a dip's depth.
@@ -78,7 +77,7 @@ class Tracker:
     def _candidates(self, span: Floats) -> Floats:
         frames = count_frames(len(span), self._length, HOP)
         differences = np.empty((frames + len(self._weights) - 1, self._lags), np.float32)
-        hop_differences(low_passed(span), self._squared, differences)
+        hop_differences(low_passed(span), HOP, self._squared, differences)
         rows = np.empty((frames, COLUMNS), np.float32)
         frame_candidates(differences, self._weights, self._squared, *self._periods, rows)
         middles = span[self._length // 2 :: HOP][:frames]

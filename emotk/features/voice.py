@@ -41,6 +41,7 @@ class Voice(FrontEnd):
         self._f0 = F0(F0Settings(**vars(settings), tracker="yin"))
         self.rate, self.top_frequency = RATE, _BAND_EDGES[-1]
         self.shift, self.length = self._f0.shift, self._f0.length
+        self.resolved = self._f0.resolved
         self._margin = max(_WINDOW, round(3 * RATE / settings.min_pitch) + 8)
         self._window = np.hanning(_WINDOW).astype(np.float32)
         band = np.digitize(np.fft.rfftfreq(_FFT_SIZE, 1 / RATE), _BAND_EDGES)

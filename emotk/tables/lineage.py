@@ -103,6 +103,9 @@ def _step(stored: dict[str, Any]) -> Step:
     settings = stored["settings"]
     if not all(isinstance(value, Value) for value in settings.values()):
         raise TypeError
+    if stored["command"] == "extract-feats" and settings.get("type") in ("f0", "pitch", "voice"):
+        # Format 1 recorded the option, though these types have always analysed at 8 kHz.
+        settings = settings | {"sample-rate": 8000}
     return Step(
         str(stored["command"]),
         settings,

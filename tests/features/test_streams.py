@@ -4,7 +4,7 @@ import pytest
 from helpers import assert_same, entries, write_voices
 
 from emotk.audio import replay
-from emotk.features.types import TYPES
+from emotk.features.types import TYPES, front_end_of
 from emotk.tables.io import read_table
 
 
@@ -35,3 +35,12 @@ def test_bad_further_streams_are_refused_before_any_work(emotk):
     assert "one table" in emotk.fails(
         "extract-feats", "--also", "--type f0", "a.h5", "data", "a.h5"
     )
+
+
+@pytest.mark.parametrize("kind", sorted(TYPES.keys() - {"encoder"}))
+def test_lineage_has_the_rate_that_was_used(emotk, kind):
+    emotk(
+        "extract-feats", "--type", kind, "--sample-rate", 22050, write_voices(count=1), "feats.h5"
+    )
+    (step,) = read_table("feats.h5").lineage.steps
+    assert step.settings["sample-rate"] == front_end_of(step.settings).rate

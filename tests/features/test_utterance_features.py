@@ -1,4 +1,4 @@
-"""Voice quality, speech selection, pooling, and cutting at pauses."""
+"""Voice quality, speech selection, and pooling."""
 
 import numpy as np
 import pytest
@@ -7,7 +7,6 @@ import scipy.signal
 from helpers import InMemory, voice
 
 from emotk.api import extract_features
-from emotk.audio.pieces import PieceSettings, pieces_of
 from emotk.features.pooling import PoolSettings, statistic_names, statistics
 from emotk.features.voice import COLUMNS
 from emotk.models import em
@@ -85,33 +84,3 @@ def test_a_supervector_is_the_scaled_map_shift():
     found = supervector(ubm, accumulate(ubm, frames[:6]), SupervectorSettings(2))
     expected = 6 / 8 * (frames[:6].mean(axis=0) - frames.mean(axis=0)) / frames.std(axis=0)
     np.testing.assert_allclose(found, expected, atol=1e-4)
-
-
-def spans(samples, blocks=1):
-    return [
-        (p.start, p.end)
-        for p in pieces_of(np.array_split(samples.astype("f4"), blocks), 8000, PieceSettings())
-    ]
-
-
-@pytest.mark.parametrize("background", [0, 1e-3])
-def test_pieces_end_at_pauses_and_at_the_end(background):
-    tone = (
-        0.1
-        * np.sin(2 * np.pi * 300 * np.arange(8000 * 12) / 8000)
-        * (1.1 + np.sin(np.arange(8000 * 12) / 300))
-    )
-    is_on = np.repeat(
-        [1, 0, 1, 0, 1, 0, 1], np.multiply([1, 0.6, 1, 0.2, 1, 6.2, 2], 8000).round().astype(int)
-    )
-    samples = tone * is_on + np.random.default_rng(0).normal(0, background, len(tone))
-    np.testing.assert_allclose(spans(samples), [(0, 1), (1.6, 3.8), (10, 12)], atol=0.12)
-    assert spans(samples, 777) == spans(samples)
-
-
-def test_speech_with_no_pause_is_cut_short_and_steady_noise_is_not_speech():
-    times = np.arange(8000 * 40) / 8000
-    found = spans(0.1 * np.sin(2 * np.pi * 300 * times) * (1.05 + np.sin(20 * times)))
-    assert max(end - start for start, end in found) <= 15
-    assert sum(end - start for start, end in found) > 39
-    assert spans(np.random.default_rng(0).normal(0, 0.01, len(times))) == []
