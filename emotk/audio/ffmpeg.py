@@ -49,6 +49,9 @@ def _opened(path: str, kind: type[io.FileIO] = io.FileIO) -> Iterator[Any]:
 
 
 def _check_length(path: str, container: Any, found: float, name: str) -> None:
+    if container.format.name == "caf":  # for which FFmpeg counts the stated samples as frames
+        stream = container.streams.audio[0]
+        sound.check_length(name, found, stream.frames / stream.rate)
     duration = (container.duration or 0) / av.time_base
     if found < duration - sound.LENGTH_TOLERANCE:
         # FFmpeg does not tell a stated duration from an estimate. Estimates follow the size.

@@ -98,7 +98,7 @@ def test_an_mp3_is_truncated_only_against_a_length_that_it_states(emotk):
         heard(write("c.mp3", id3(b"x" * 6000) + whole[: len(whole) // 2]))
 
 
-@pytest.mark.parametrize("form", ["WAV", "RF64", "W64", "AIFF", "AU", "NIST", "FLAC"])
+@pytest.mark.parametrize("form", ["WAV", "RF64", "W64", "AIFF", "AU", "CAF", "NIST", "FLAC"])
 def test_a_few_missing_bytes_are_forgiven_and_many_are_not(emotk, form):
     whole = encoded(np.concatenate([PCM, PCM[:2000]]), form, "PCM_16")
     np.testing.assert_array_equal(heard(write("a", whole[:-100]))[:30000], PCM[:30000] / 32768)
