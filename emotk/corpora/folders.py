@@ -20,7 +20,8 @@ from emotk.tables.speakers import tidy_speakers
 from emotk.tables.workbooks import TABLE_ENDINGS
 
 _SPEAKER = re.compile(r"(speaker|spkr?|actor|subject|participant|talker)[\W_]*\d+", re.IGNORECASE)
-_CODE = re.compile(r"[a-z]?\d{2,}[a-z]?", re.IGNORECASE)
+_CODE = re.compile(r"([a-z]\d{2,}|\d{3,})[a-z]?", re.IGNORECASE)
+_NUMBERED = re.compile(r".*\d\d.*")
 _NO_PERSON = re.compile(
     r"(fe)?males?|(wo)?m[ae]n|[fm]|high|mid|medium|low|normal|strong|weak|clean|noisy|audio|wav|mp3|"
     r"(batch|part|take|day|session|set|fold|sentence|text)[\W_]*\d*|\d{4}-\d\d(-\d\d)?",
@@ -66,12 +67,19 @@ def _guess_depths(below: Folders, root: Path, may_lack_labels: bool) -> dict[str
             del levels[depths[0]]
 
     claim("split", [d for d in levels if {name.lower() for name in levels[d]} <= SPLIT_NAMES][:1])
-    claim("label", [d for d in levels if 3 * sum(map(is_emotion, levels[d])) >= len(levels[d])][:1])
+    shares = {d: sum(map(is_emotion, names)) / len(names) for d, names in levels.items()}
+    claim("label", [d for d in levels if shares[d] == max(1 / 3, *shares.values())][:1])
     claim("speaker", [d for d in levels if _mostly(levels[d], _SPEAKER)])
     # A level with one name, such as wav/, says nothing.
     levels = {depth: names for depth, names in levels.items() if len(names) > 1}
     if len(levels) == 2:
         claim("speaker", [d for d in levels if _mostly(levels[d], _CODE)])
+    if may_lack_labels:  # unlabelled audio is often filed by date or by number
+        levels = {
+            d: names
+            for d, names in levels.items()
+            if "label" in found or not _mostly(names, _NUMBERED)
+        }
     claim("label", list(levels))
     if "label" not in found and levels and not may_lack_labels:
         described = " and ".join(f"({some(names, 3)})" for names in levels.values())

@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 from emotk import files
@@ -79,11 +80,12 @@ def locate(records: Sequence[Record], folders: Sequence[Path], notes: list[str])
         notes.append(f"Found the audio in {usual}.")
         folders = [usual]
 
-    def direct(record: Record) -> str:
-        found = {_file_in(folder, record["path"]) for folder in folders} - {""}
-        return found.pop() if len(found) == 1 else _file_in(record.folder, record["path"])
+    @cache
+    def direct(home: Path, cell: str) -> str:
+        found = {_file_in(folder, cell) for folder in folders} - {""}
+        return found.pop() if len(found) == 1 else _file_in(home, cell)
 
-    paths = list(map(direct, records))
+    paths = [direct(record.folder, record["path"]) for record in records]
     if lost := [record for record, path in zip(records, paths, strict=True) if not path]:
         searched = _search(lost, folders)
         for record in lost:

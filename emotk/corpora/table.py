@@ -43,7 +43,7 @@ def names_of_files(paths: Sequence[str]) -> dict[str, str]:
     raise EmotkError(f"files under {root} differ only in spaces and underscores. Rename them.")
 
 
-def _utterance(record: Record, path: str, name: str, speaker: str) -> Utterance:
+def _utterance(record: Record, audio: str, name: str, speaker: str) -> Utterance:
     start, end = record.start or 0.0, record.end
     if not 0 <= start < (math.inf if end is None else end) or end == math.inf:
         raise EmotkError(f"{record.where}: the start must be 0 or more, and before the end.")
@@ -59,16 +59,17 @@ def _utterance(record: Record, path: str, name: str, speaker: str) -> Utterance:
     key = as_key(record["key"]) if "key" in record.cells else key
     check_key(key, record.where)
     number = int(channel) if channel else None
-    return Utterance(key, audio_of_path(path), start, end, number, speaker, name * is_part)
+    return Utterance(key, audio, start, end, number, speaker, name * is_part)
 
 
 def _utterances(records: Sequence[Record], paths: Sequence[str]) -> tuple[list[Utterance], Rows]:
     names = names_of_files(paths)
+    audio = {path: audio_of_path(path) for path in names}
     speakers = tidy_speakers(record.cells.get("speaker", "") for record in records)
     utterances: dict[str, Utterance] = {}
     rows: dict[str, dict[str, Record]] = defaultdict(dict)
     for record, path, speaker in zip(records, paths, speakers, strict=True):
-        utterance = _utterance(record, path, names[path], speaker)
+        utterance = _utterance(record, audio[path], names[path], speaker)
         key, rater = utterance.key, record.cells.get("rater", "")
         if utterances.setdefault(key, utterance) != utterance or rater in rows[key]:
             hint = "" if rater else " If a row is a rater's, give --column rater=HEADING."
@@ -116,7 +117,8 @@ def _column(rows: Rows, name: str, options: ImportOptions, notes: list[str]) -> 
             )
         values = (cell for each in cells.values() for cell in each)
         if options.targets or name == "rater" or not is_numeric(values):
-            return {}  # it describes the raters
+            notes += [f"Did not keep {name}, which differs by rater."] * (name != "rater")
+            return {}
     if disputed or (repeated and is_judged):
         votes = {
             key: {record.cells.get("rater", ""): record.cells.get(name, "") for record in each}

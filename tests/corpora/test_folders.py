@@ -37,7 +37,11 @@ def test_no_file_is_passed_over_in_silence(emotk):
 )
 @pytest.mark.parametrize(
     ("speakers", "labels"),
-    [(["0003", "0008"], ["Angry", "Sad"]), (["ann", "bo"], ["ang", "wry"]), (["P01", "P02"], "xy")],
+    [
+        (["0003", "0008"], ["Angry", "Sad"]),
+        (["ann", "bo", "joy"], ["ang", "wry"]),
+        (["P01", "P02"], "xy"),
+    ],
 )
 def test_speaker_and_label_in_either_order(emotk, layout, speakers, labels):
     truth = write_tree(layout, speakers, labels)
@@ -57,6 +61,11 @@ def test_folders_that_are_not_speakers_or_not_classes(emotk):
     Path("c").rename("old")
     write("c/Actor_01/a.wav", ""), write("c/Actor_02/b.wav", "")
     assert imported(emotk) == {"a": ("Actor_01", None), "b": ("Actor_02", None)}
+
+
+def test_unlabelled_audio_may_be_filed_by_date(emotk):
+    write("c/2026-01/a.wav", ""), write("c/2026-02/b.wav", "")
+    assert not load_corpus("c").columns
 
 
 def test_hugging_faces_audio_folder(emotk):
