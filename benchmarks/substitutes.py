@@ -1,0 +1,120 @@
+"""What a whole command gains by each piece of code that stands in place of a library.
+
+Usage: python benchmarks/substitutes.py [--work exp/speed], after speed.py has made its inputs there.
+With --with NAME COMMAND... it runs one command with that piece swapped for the library's.
+"""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+from harness import median, run
+
+
+def use_scipy_fft():
+    import numpy as np
+    import scipy.fft
+
+    from emotk.features.framing import frames_of
+    from emotk.features.spectra import FilterBank
+
+    def energies(self, signal):
+        frames = frames_of(signal, len(self._window), self._hop)
+        frames = frames - frames.mean(axis=1, keepdims=True)
+        frames[:, 1:] -= self._emphasis * frames[:, :-1]
+        frames[:, 0] *= 1 - self._emphasis
+        spectra = scipy.fft.rfft(frames * self._window, 2 * self._filters.shape[1] - 2)
+        return np.maximum((spectra.real**2 + spectra.imag**2) @ self._filters.T, 1e-7)
+
+    FilterBank.energies = energies
+
+
+def use_numpy_posteriors():
+    import numpy as np
+
+    from emotk.kernels import gmm
+
+    def add_statistics(densities, expanded, sums):
+        best = densities.max(axis=1, keepdims=True)
+        densities -= best
+        np.exp(np.maximum(densities, -60, out=densities), out=densities)
+        totals = densities.sum(axis=1, keepdims=True)
+        sums += densities.T @ (expanded / totals)
+        return float((best + np.log(totals)).sum())
+
+    gmm.add_statistics = add_statistics
+
+
+def use_numbas_cache():
+    from numba.core.caching import FunctionCache
+
+    from emotk.kernels import compiled
+
+    compiled._Cache = FunctionCache
+
+
+_work = None
+
+
+def _call(item):
+    return _work(item)
+
+
+def use_process_pool_executor():
+    import multiprocessing
+    from collections import deque
+    from concurrent.futures import ProcessPoolExecutor
+
+    from emotk import workers
+
+    def forked_map(work, items, most):
+        global _work
+        _work, pending = work, deque()
+        with ProcessPoolExecutor(most, multiprocessing.get_context("fork")) as pool:
+            for item in items:
+                pending.append(pool.submit(_call, item))
+                if len(pending) > 2 * most:
+                    yield pending.popleft().result()
+            yield from (each.result() for each in pending)
+
+    workers.forked_map = forked_map
+
+
+TRIALS = [
+    (use_scipy_fft, "extract-feats data out.h5", 1),
+    (use_numpy_posteriors, "acc-gmm-stats ubm.h5 feats.h5 out.h5", 1),
+    (use_numbas_cache, "extract-feats one.wav.scp out.h5", 1),
+    (use_process_pool_executor, "extract-feats data out.h5", 2),
+    (use_process_pool_executor, "pool-feats feats.h5 out.h5", 2),
+]
+
+
+def main():
+    if sys.argv[1:2] == ["--with"]:
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"
+        from emotk import cli
+
+        _, name, *sys.argv[1:] = sys.argv[1:]
+        globals().get(name, lambda: None)()
+        cli.main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--work", type=Path, default=Path("exp/speed"))
+    parser.add_argument("--runs", type=int, default=3)
+    options, script = parser.parse_args(), Path(__file__).resolve()
+    os.chdir(options.work)
+    print("\n| Swap | Command | Cores | Ours | The library's | Ratio |\n|---|---|--:|--:|--:|--:|")
+    for swap, line, cores in TRIALS:
+        sides = [
+            f"rm -f out.h5; python '{script}' --with {n} {line}" for n in ("none", swap.__name__)
+        ]
+        costs = [[run(side, cores) for side in sides] for _ in range(options.runs)]
+        ours, theirs = (median(list(each)).seconds for each in zip(*costs, strict=True))
+        print(
+            f"| {swap.__name__} | {line} | {cores} | {ours:.2f} s | {theirs:.2f} s | {theirs / ours:.2f} |",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()
