@@ -12,9 +12,7 @@ from emotk.errors import EmotkError, counted, excerpt, some, tallied
 from emotk.files import StrPath
 from emotk.tables.lists import is_present, looks_like_ratings, read_labels, read_list, write_list
 from emotk.tables.names import column_name
-from emotk.tables.speakers import UNKNOWN, originals_beside
-from emotk.tables.speakers import read_speakers as read_speakers
-from emotk.tables.speakers import speakers_beside as speakers_beside
+from emotk.tables.speakers import UNKNOWN, originals_beside, read_speakers, speakers_beside
 from emotk.tables.streams import is_command
 
 _WRITTEN = ".written"
