@@ -131,6 +131,7 @@ def test_intervals_resample_speakers_and_comparisons_are_paired(emotk):
     assert ours["against"]["interval"]["uar"] == pytest.approx([0.03, 0.07], abs=0.0051)
 
 
+@pytest.mark.slow
 def test_log_loss_calibration_and_confident_errors(emotk):
     write("s.tsv", "utt\ta\t<b>\nu\t0.95\t0.05\nv\t0.95\t0.05\nw\t0.25\t0.75\nx\t0.75\t0.25\n")
     write("labels", "u a\nv <b>\nw <b>\nx <b>\n")
