@@ -2,7 +2,10 @@
 
 import json
 import os
+import re
+import sys
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 import xxhash
@@ -13,25 +16,44 @@ from emotk import files
 Messages = list[tuple[int, str]]
 """The level and text of each line that the step logged."""
 
+_KERNELS = Path(emotk.__file__).with_name("kernels")
+_KERNEL_IMPORT = re.compile(r"from emotk\.kernels(?:\.| import )(\w+(?:, \w+)*)")
 
-def _version() -> str:
-    """The release, and the state of the code: a checkout changes between releases."""
-    sources = sorted(Path(emotk.__file__).parent.rglob("*.py"))
-    states = " ".join(f"{each.stat().st_size} {each.stat().st_mtime_ns}" for each in sources)
-    return f"{emotk.__version__} {xxhash.xxh3_64_hexdigest(states.encode())}"
+
+@cache
+def _with_kernels(source: str) -> frozenset[str]:
+    """A source file and the kernels that it imports, which only a forked worker may have loaded."""
+    names = ", ".join(_KERNEL_IMPORT.findall(Path(source).read_text(encoding="utf-8")))
+    kernels = (_KERNELS / f"{name}.py" for name in names.split(", "))
+    return frozenset([source]).union(*(_with_kernels(str(k)) for k in kernels if k.is_file()))
+
+
+def loaded_sources() -> set[str]:
+    """The files of emotk that this process has run. An edit to any other changes no result."""
+    modules = [each for name, each in list(sys.modules.items()) if name.startswith("emotk.")]
+    return set().union(*(_with_kernels(each.__file__) for each in modules if each.__file__))
+
+
+@cache
+def _digest(path: str, _state: str) -> str:
+    return files.digest_of(path)
 
 
 def _is_unchanged(path: str, state: str, digest: str) -> bool:
-    """A list that was written again with the same lines has not changed."""
+    """A text that was written again with the same lines has not changed."""
     now = files.state_of(path)
-    return now == state or bool(now and digest and digest == files.digest_of(path))
+    return now == state or bool(now and digest and digest == _digest(path, now))
 
 
 class Stamp:
     def __init__(self, folder: str, words: Sequence[str]) -> None:
-        self._step = {"command": list(words), "folder": str(Path.cwd()), "version": _version()}
+        self._step = {
+            "command": list(words),
+            "folder": str(Path.cwd()),
+            "version": emotk.__version__,
+        }
         name = xxhash.xxh3_64_hexdigest(os.fsencode("\0".join(words)))
-        self._path = Path(folder, f"{words[0]}.{name}.json")
+        self._path = Path(folder, f"{Path(words[0]).name}.{name}.json")
 
     def messages_if_current(self) -> Messages | None:
         try:
@@ -49,8 +71,8 @@ class Stamp:
         watched = [(path, files.state_of(path), "") for path in sorted(ledger.outputs)]
         for path, state in ledger.inputs.items():
             is_steady = (
-                path in ledger.texts and Path(path).is_file() and state == files.state_of(path)
+                path in ledger.texts and state == files.state_of(path) and Path(path).is_file()
             )
-            watched.append((path, state, files.digest_of(path) if is_steady else ""))
+            watched.append((path, state, _digest(path, state) if is_steady else ""))
         with files.publish_text(self._path) as file:
-            json.dump({"step": self._step, "messages": messages, "files": watched}, file)
+            file.write(json.dumps({"step": self._step, "messages": messages, "files": watched}))

@@ -4,6 +4,7 @@ import soundfile
 from helpers import shell, voice, write, write_voices
 
 from emotk.jobs import stamps
+from emotk.jobs.step_lists import read_script, write_script
 
 
 def test_a_step_runs_again_just_when_something_that_it_used_changes(emotk, monkeypatch):
@@ -44,3 +45,38 @@ def test_warnings_are_repeated_and_a_failure_leaves_no_stamp(emotk):
     write("data/u0.wav", "broken")
     for _ in range(2):
         assert "u0" in shell("run-step extract-feats data f.h5").stderr
+
+
+def test_another_program_runs_again_just_when_a_file_that_it_names_changes(emotk):
+    write("in put.ark", b"\0one")
+    write("deep.ark", b"\0")
+    write("list.scp", "key deep.ark:12\n")
+    write("hidden", "1")
+    program = Path(write("copy", '#!/bin/sh\ncp "${1#ark:}" "${3#ark,t:}"; echo ran >> runs\n'))
+    program.chmod(0o755)
+
+    def runs():
+        words = ["./copy", "ark:in put.ark", "scp:list.scp", "ark,t:out.ark"]
+        emotk("run-step", "--watch", "hidden", *words)
+        return len(Path("runs").read_text().split())
+
+    assert [runs(), runs()] == [1, 1]
+    for count, name in enumerate(["in put.ark", "deep.ark", "hidden", "out.ark", "copy"], 2):
+        write(name, Path(name).read_bytes() + b"\n")
+        assert [runs(), runs()] == [count, count], name
+    assert "exit status 1" in emotk.fails("run-step", "false")
+    assert "nor a program" in emotk.fails("run-step", "train-umb")
+
+
+def test_printed_output_goes_to_a_file_whole_or_not_at_all(emotk):
+    write("words", "b\na\n")
+    emotk("run-step", "--stdout", "sorted", "sort", "words")
+    assert "up to date" in emotk("run-step", "--stdout", "sorted", "sort", "words").err
+    emotk.fails("run-step", "--stdout", "sorted", "sh", "-c", "echo half; false")
+    assert Path("sorted").read_text() == "a\nb\n"
+
+
+def test_a_script_keeps_each_word_of_its_steps(tmp_path):
+    steps = [["sh", "-c", "echo 'a'\necho \"b\" # c"], ["x", "", "é $y \\", "#"]]
+    write_script(tmp_path / "job.sh", [steps[:1], steps[1:]])
+    assert list(read_script(tmp_path / "job.sh")) == steps
