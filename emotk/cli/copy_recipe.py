@@ -1,4 +1,5 @@
 import logging
+import re
 import shutil
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import click
 import emotk
 from emotk import files
 from emotk.cli._command import command
-from emotk.errors import EmotkError
+from emotk.errors import EmotkError, some
 
 log = logging.getLogger(__name__)
 
@@ -18,19 +19,39 @@ _RECIPES = (
 )
 
 
+def _files_of(name: str) -> list[Path]:
+    """A recipe's scripts, with those that it shares and any recipe that it calls."""
+    text = (_RECIPES / name / "run.sh").read_text(encoding="utf-8")
+    folders = {name, "steps", ".", *re.findall(r"\.\./(\w+)/run\.sh", text)}
+    scripts = [script for each in sorted(folders) for script in (_RECIPES / each).glob("*.sh")]
+    return [script.relative_to(_RECIPES) for script in scripts]
+
+
 @command("copy-recipe custom my-recipes\nmy-recipes/custom/run.sh --corpus calls.csv")
 @click.argument(
     "name", type=click.Choice(sorted(each.parent.name for each in _RECIPES.glob("*/run.sh")))
 )
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
 def main(name: str, folder: Path) -> None:
-    """Copy a recipe, with the steps that it shares, to run or edit as DIR/NAME/run.sh."""
-    if folder.is_dir() and any(folder.iterdir()):
-        raise EmotkError(f"{folder} is not empty, and its files may be edited. Name a new folder.")
-    with files.publish_folder(folder) as aside:
-        for part in (name, "steps"):
-            shutil.copytree(_RECIPES / part, aside / part, ignore=shutil.ignore_patterns("exp"))
-        for part in ("cmd.sh", "path.sh"):
-            shutil.copy(_RECIPES / part, aside)
-        (aside / name / "run.sh").chmod(0o755)
-    log.info("run it as %s", folder / name / "run.sh")
+    """Copy a recipe, with the steps that it shares, to run or edit as DIR/NAME/run.sh.
+
+    DIR may hold other recipes. A file that is there already is kept, with your edits.
+    """
+    recipe, scripts = Path(name, "run.sh"), _files_of(name)
+    differing = [
+        each
+        for each in scripts
+        if (folder / each).exists()
+        and (folder / each).read_bytes() != (_RECIPES / each).read_bytes()
+    ]
+    if recipe in differing:
+        raise EmotkError(f"{folder / recipe} exists, and may be edited. Name a new folder.")
+    for each in scripts:
+        if not (folder / each).exists():
+            with files.publish(folder / each) as aside:
+                shutil.copyfile(_RECIPES / each, aside)
+                if aside.read_bytes().startswith(b"#!"):
+                    aside.chmod(0o755)
+    if differing:
+        log.info("kept your own %s", some(map(str, differing)))
+    log.info("run it as %s", folder / recipe)

@@ -2,19 +2,301 @@
 # Your own corpus: a table of path, speaker and label, a folder of class folders, or a data
 # directory. It leaves a cross-validated result, report.html, scores.tsv and model.h5.
 set -euo pipefail
-# shellcheck source=recipes/steps/recipe.sh
-. "$(dirname "$0")/../steps/recipe.sh"
-# shellcheck source=recipes/steps/systems.sh
-. "$steps/systems.sh"
+steps=$(cd "$(dirname "$0")/../steps" && pwd)
+. "$steps/../cmd.sh"
+. "$steps/../path.sh"
 
-test_corpus=""; option test-corpus '.+' "Train on all of --corpus, and test on this one"
-begin_system "$@"
-[[ $corpus ]] || die "give --corpus, such as a CSV with the columns path, speaker and label."
+corpus=()  # PATH: the corpus, or NAME=PATH. Repeat it to train on several
+test_corpus=()  # PATH: train on all of --corpus, and test on this one
+layout=auto  # The corpus's layout, as prepare-data names it
+url=  # Where to download the corpus, if there is no --corpus
+md5=  # The checksum of that download
+name=  # The corpus's name in the title
+labels=()  # Keep only these labels, and perhaps rename them: sadness,anger=hot anger
+target=()  # Predict these rated columns, such as arousal,valence, in place of the label
+raters=  # The columns of several raters, such as 'rater*'
+column=()  # NAME=HEADING says which column of a table is the path, label and so on
+levels=  # What the levels of a corpus's folders name, such as speaker,label
+audio_dir=()  # PATH: the folder that holds a table's audio
+channel=  # The audio channel to use, counted from 0
+folds=auto  # auto|each|corpus|none|N: at most ten folds, one a speaker, one a corpus, no test, or N folds
+system=classic  # classic|encoder|neiberg: no pretrained model, a frozen encoder too, or the paper's GMMs
+streams=()  # The system's streams to use, from mfcc,low,voice,encoder; or none
+vectors=()  # PATH: NAME=FILE adds your own features, a vector an utterance, as a stream
+use_text=false  # Fuse a model of the transcripts too
+sample_rate=16000  # The rate of analysis in Hz; 8000 for telephone speech
+augment=2  # Perturbed copies of each training utterance; 0 for none
+noises=  # PATH: a folder of your own noises, for the copies
+rooms=  # PATH: a folder of your own room impulse responses, for the copies
+speaker_norm=false  # Normalise by each speaker's other, unlabelled audio
+encoder=openai/whisper-small  # The encoder: a name on the hub, or a folder
+precision=  # int8|float32: the encoder's arithmetic; int8 where it can be
+num_gauss=512  # Neiberg: Gaussians for the cepstral streams
+pitch_gauss=64  # Neiberg: Gaussians for pitch
+num_iters=10  # Neiberg: passes of EM
+mfcc_low_top=300  # Neiberg: upper edge of MFCC-low in Hz; the paper's conclusion proposes 600
+split_em=auto  # auto|true|false: Neiberg: split each pass of EM into jobs; auto does from 500 MB of features
+by=()  # Break the result down by these columns, such as gender
+robustness=false  # Also test under noise, babble, rooms, equalisers, telephones and codecs
+exp=exp/custom  # The experiment folder
+stage=0  # The first stage to run
+stop_stage=99  # The last stage to run
+seed=0  # The seed of splits and training
+. "$steps/parse_options.sh"
+. "$steps/stages.sh"
+. "$steps/../custom/check_options.sh"
+begin augmented conditions final folds pooled
 
-if stage 1 "the corpus, and speaker-disjoint folds"; then
-  import auto "$corpus" ${test_corpus:+--test "$test_corpus"}
-  [[ -e data/utt2label ]] || die "$corpus has no labels. A table needs a column named label or emotion."
-  if [[ -e data/utt2split ]]; then make_folds --test-share 0.2; else make_folds --folds auto; fi
+if stage 1 "the corpus, its augmented copies, and speaker-disjoint folds" corpus test_corpus labels target \
+  raters levels column audio_dir channel folds augment noises rooms seed; then
+  import "$layout" "${test_corpus[@]/#/--test=}" "${targets[@]}" ${raters:+"--raters=$raters"} ${levels:+"--levels=$levels"}
+  [[ $rated || -e data/utt2label ]] || die "the corpus has no labels. A table needs a column named label or emotion."
+  [[ $use_text == false || -e data/text ]] || die "--use-text needs transcripts, and the corpus has none."
+  all=data split=(--folds "$folds")
+  if ((augment > 0)); then
+    all=augmented
+    step augment-data --copies "$augment" --seed "$seed" ${noises:+--noises "$noises"} ${rooms:+--rooms "$rooms"} data "$all"
+  fi
+  [[ $folds != auto || ! -e data/utt2split ]] || split=(--test-share 0.2)
+  [[ $folds == none ]] || step split-data "${split[@]}" --speaker-norm "$speaker_norm" --seed "$seed" "$all" folds
+  step split-data --shards "$(shard_count data)" "$all" shards
+  submit folds
+  if [[ $folds != none ]]; then
+    cat folds/cautions >>cautions
+    "$steps/join_tests.sh" folds
+  fi
+  # The final model learns from everything but a test corpus.
+  mkdir -p final && ln -sfn "../$all" final/train
+  [[ -z ${test_corpus[*]} ]] || ln -sfn ../folds/1/train final/train
 fi
 
-run_system "$(basename "$corpus")"
+# extract SHARD: all streams of the classic and encoder systems, from one pass over the audio.
+extract() {
+  local n=${1##*/} stream options others=() speech="--speech-only true --dynamic-range 50 --rasta false"
+  # Codecs and resamplers alter the band just under Nyquist, so it is left out.
+  local top=$((sample_rate < 16000 ? sample_rate * 19 / 40 : 7600))
+  for stream in "${streams[@]}"; do
+    case $stream in
+      mfcc) options="--type mfcc $speech --low-freq 50 --high-freq $top" ;;
+      low) options="--type mfcc-low $speech --high-freq 600 --frame-length 64" ;;
+      voice) options="--type voice" ;;
+      encoder) continue ;;
+    esac
+    others+=(--also "--sample-rate $sample_rate $options" "feats/$stream.$n.scp")
+  done
+  # shellcheck disable=SC2086 # the first stream's options are plain words
+  ((${#others[@]} == 0)) || step extract-feats ${others[1]} "${others[@]:3}" "$1" "${others[2]}"
+  for stream in "${streams[@]}"; do
+    case $stream in
+      encoder) step extract-feats --type encoder --model "$encoder" ${precision:+--precision "$precision"} \
+        --sample-rate "$sample_rate" "$1" "feats/encoder.$n.scp" ;;
+      low) step pool-feats --correlations false "feats/low.$n.scp" "feats/low-stats.$n.scp" ;;
+      *) step pool-feats "feats/$stream.$n.scp" "feats/$stream-stats.$n.scp" ;;
+    esac
+  done
+}
+
+# extract_neiberg SHARD: the paper's streams, with the MFCC-low that it chose for its 16 kHz corpus.
+extract_neiberg() {
+  local n=${1##*/} extract=(extract-feats --sample-rate "$sample_rate")
+  step "${extract[@]}" --type mfcc "$1" "feats/mfcc.$n.scp"
+  step "${extract[@]}" --type mfcc-low --high-freq "$mfcc_low_top" --frame-length 64 --frame-shift 25 "$1" "feats/low25.$n.scp"
+  step "${extract[@]}" --type pitch --tracker amdf "$1" "feats/pitch.$n.scp"
+}
+
+if stage 2 "features" system streams vectors sample_rate encoder precision mfcc_low_top; then
+  for shard in $(parts shards); do
+    job
+    if [[ $system == neiberg ]]; then extract_neiberg "$shard"; else extract "$shard"; fi
+  done
+  for each in "${vectors[@]}"; do
+    job
+    step import-vectors --name "${each%%=*}" "$( ((augment > 0)) && echo augmented || echo data)" "${each#*=}" "feats/${each%%=*}.h5"
+  done
+  submit features
+  "$steps/join_shards.sh" feats
+fi
+
+# truth_of TRIAL: what its models learn from.
+truth_of() {
+  if [[ $rated ]]; then echo "$1/train"; else echo "$1/train/utt2label"; fi
+}
+
+# classify TRIAL NAME STREAM...: one ridge model of the streams, with its scores of held-out training
+# speakers and of the test set. Cepstra give MAP supervectors as well as statistics.
+classify() {
+  local dir=$1/$2 stream ubms=() inputs=()
+  for stream in "${@:3}"; do
+    case $stream in
+      mfcc | low)
+        step train-ubm --num-gauss 64 --num-iters 5 --seed "$seed" --keys "$1/train/utt2spk" "feats/$stream.scp" "$1/ubm-$stream.h5"
+        ubms+=(--ubm "$1/ubm-$stream.h5") inputs+=("feats/$stream.scp" "feats/$stream-stats.scp")
+        ;;
+      voice) inputs+=(feats/voice-stats.scp) ;;
+      encoder) inputs+=(feats/encoder.scp) ;;
+      *) inputs+=("feats/$stream.h5") ;;
+    esac
+  done
+  step train-linear "${targets[@]}" "${ubms[@]}" --speaker-norm "$speaker_norm" --held-out-scores "$dir/held-out.tsv" \
+    "${inputs[@]}" "$(truth_of "$1")" "$dir/model.h5"
+  [[ $1 == final ]] || step score --keys "$1/test/utt2spk" "$dir/model.h5" "${inputs[@]}" "$dir/test.tsv"
+}
+
+# fuse_scores TRIAL NAME CLASSIFIER...: calibrate and combine them, by their held-out scores.
+fuse_scores() {
+  local dir=$1/$2 classifiers=("${@:3}")
+  classifiers=("${classifiers[@]/#/$1/}")
+  step fuse "${targets[@]}" --train "$(truth_of "$1")" "${classifiers[@]/%//held-out.tsv}" "$dir/fuser.h5"
+  [[ $1 == final ]] || step fuse --apply "$dir/fuser.h5" "${classifiers[@]/%//test.tsv}" "$dir/test.tsv"
+}
+
+# shellcheck disable=SC2046 # names of streams hold no spaces
+train_linear() {
+  local trial=$1 stream
+  ((${#classic[@]} == 0)) || classify "$trial" classic "${classic[@]}"
+  [[ " ${streams[*]} " != *" encoder "* ]] || classify "$trial" encoder encoder
+  # Only what predict can compute from audio goes into the packed model.
+  ((${#acoustic[@]} == 0)) || fuse_scores "$trial" "$packed" "${acoustic[@]}"
+  [[ $trial != final ]] || return 0
+  for stream in "${own[@]}"; do classify "$trial" "$stream" "$stream"; done
+  if [[ $use_text == true ]]; then
+    step train-text --held-out-scores "$trial/text/held-out.tsv" "$trial/train/text" "$trial/train/utt2label" "$trial/text/model.h5"
+    step score "$trial/text/model.h5" "$trial/test/text" "$trial/text/test.tsv"
+  fi
+  [[ $packed == fused ]] || fuse_scores "$trial" fused "${classifiers[@]}"
+  # A stream's worth is what the system loses without it.
+  for stream in "${ablated[@]}"; do
+    if [[ " ${classic[*]} " == *" $stream "* && ${#classic[@]} -gt 1 ]]; then
+      classify "$trial" "classic-without-$stream" $(without "$stream" "${classic[@]}")
+      fuse_scores "$trial" "without-$stream" "classic-without-$stream" $(without classic "${classifiers[@]}")
+    else
+      fuse_scores "$trial" "without-$stream" $(without "${stream/#"${classic[0]:-classic}"/classic}" "${classifiers[@]}")
+    fi
+  done
+}
+
+# train_gmms TRIAL STREAM: Neiberg's root GMM, a GMM a class, and their scores.
+train_gmms() {
+  local dir=$1/$2 feats=feats/$2.scp size=$num_gauss set
+  [[ $2 != pitch ]] || size=$pitch_gauss
+  step train-ubm --num-gauss "$size" --num-iters "$num_iters" --seed "$seed" --keys "$1/train/utt2spk" "$feats" "$dir/ubm.h5"
+  step map-adapt "$dir/ubm.h5" "$feats" "$1/train/utt2label" "$dir/model.h5"
+  step score-held-out "$dir/ubm.h5" "$feats" "$1/train/utt2label" "$dir/held-out.tsv"
+  [[ $1 != final ]] || return 0
+  for set in train test; do step score --keys "$1/$set/utt2spk" "$dir/model.h5" "$feats" "$dir/$set.tsv"; done
+}
+
+# combine_gmms TRIAL NAME SCORES: the paper's regression, estimated on each stream's SCORES.
+combine_gmms() {
+  local scores=("${streams[@]/#/$1/}")
+  step fuse --method regression --priors equal --intercept false --train "$1/train/utt2label" "${scores[@]/%//$3}" "$1/$2/fuser.h5"
+  [[ $1 == final ]] || step fuse --apply "$1/$2/fuser.h5" "${scores[@]/%//test.tsv}" "$1/$2/test.tsv"
+}
+
+trials=
+[[ $folds == none || ! -e folds/count ]] || trials=$(parts folds)
+
+if stage 3 "training and testing in each fold, and training on all" use_text speaker_norm num_gauss pitch_gauss num_iters; then
+  if [[ $system == neiberg ]]; then
+    for stream in "${streams[@]}"; do
+      for trial in final $trials; do job && train_gmms "$trial" "$stream"; done
+    done
+    submit --split-em "$split_em" gmms
+    for trial in final $trials; do combine_gmms "$trial" fused held-out.tsv; done
+    for trial in $trials; do combine_gmms "$trial" paper train.tsv; done
+    submit --local combine
+  else
+    for trial in $trials final; do job && train_linear "$trial"; done
+    submit train
+  fi
+fi
+
+# pack TRIAL MODEL [OPTION...]: one file that runs from audio.
+pack() {
+  local parts=("${acoustic[@]/#/$1/}")
+  parts=("${parts[@]/%//model.h5}")
+  [[ " ${classic[*]} " != *" mfcc "* ]] || parts=(--feats feats/mfcc.scp "${parts[@]}")
+  step pack-model "${@:3}" "${parts[@]}" "$1/$packed/fuser.h5" "$2"
+}
+
+# pool SYSTEM [OPTION...]: evaluate the folds' test scores together, into pooled/SYSTEM/test.json.
+pool() {
+  local trial scores=()
+  for trial in $trials; do scores+=("$trial/$1/test.tsv"); done
+  step copy-table "${scores[@]}" "pooled/$1/test.tsv"
+  step evaluate "${targets[@]}" "${@:2}" --json "pooled/$1/test.json" "pooled/$1/test.tsv" folds/tested
+}
+
+# compare TITLE SYSTEM: add a row to `rows`, with its paired difference from the whole system.
+compare() {
+  pool "$2" --against pooled/fused/test.tsv
+  rows+=("$1=pooled/$2/test.json")
+}
+
+# The whole system, and then its parts.
+system_tables() {
+  local each breakdowns=("${by[@]/#/--by=}") cues=() rows=("$headline")
+  local baseline=("Random with equal priors=pooled/fused/test.json#random_equal_priors")
+  [[ ! -e folds/tested/utt2corpus ]] || breakdowns+=(--by corpus)
+  [[ $rated || " ${streams[*]} " != *" voice "* ]] || cues=(--cues feats/voice.scp)
+  pool fused "${breakdowns[@]}" "${cues[@]}"
+  if [[ $system == neiberg ]]; then
+    compare "Combination, matrix from training scores" paper
+  elif [[ $packed != fused ]] && ((${#acoustic[@]})); then
+    compare "The packed model: built-in audio streams" "$packed"
+  fi
+  ((${#classifiers[@]} == 1)) || for each in "${classifiers[@]}"; do compare "$(title_of "$each") alone" "$each"; done
+  report+=("${rows[@]}")
+  [[ -z $rated ]] || baseline=()
+  table systems "Out-of-fold decisions (folds: $(<folds/count))" "${rows[@]}" "${baseline[@]}"
+  table intervals "Intervals, and paired differences from the first row" --show intervals "${rows[@]}"
+  ((${#breakdowns[@]} == 0)) || table groups "By group" --show groups "$headline"
+  rows=("$headline")
+  for each in "${ablated[@]}"; do compare "Without $each" "without-$each"; done
+  ((${#ablated[@]} == 0)) || table streams "Each stream's worth" --show intervals "${rows[@]}"
+}
+
+adaptation_table() {
+  "$steps/adapt_folds.sh" --cmd "$cmd" --nj "$nj" folds
+  pool adapted --by corpus --against "pooled/$packed/test.tsv"
+  table adapted "After adaptation to each test corpus's unlabelled audio" --show groups "Adapted=pooled/adapted/test.json"
+  paragraph "These models heard the test audio, though not its labels or speakers. No other table uses them."
+}
+
+robustness_table() {
+  local each conditions=(noise babble room equaliser telephone codec) rows=()
+  "$steps/test_conditions.sh" --cmd "$cmd" --nj "$nj" --target "$rated" --seed "$seed" folds conditions "${conditions[@]}"
+  for each in "${conditions[@]}"; do rows+=("$each=conditions/$each.json"); done
+  report=("${rows[@]/#/--condition=}" "${report[@]}")
+  table robustness "The same folds, tested on degraded audio" --show conditions "clean=pooled/$packed/test.json" "${rows[@]}"
+  paragraph "These degradations are simulated as augment-data's copies are. Real channels may cost more."
+}
+
+if stage 4 "results, report and model"; then
+  title="${name:-$(IFS=+ && echo "${corpus[*]##*/}")}: the $system system"
+  if [[ $folds == none ]]; then
+    pack final out/model.h5
+    submit --local results
+    paragraph "The model was trained on all the data, and has not been tested."
+    "$steps/write_results.sh" --title "$title" model.h5
+    exit
+  fi
+  headline="Calibrated system=pooled/fused/test.json" report=()
+  [[ $system != neiberg ]] || headline="Combination, matrix from held-out speakers=pooled/fused/test.json"
+  protocol=$(grep '^Trained on ' data/notes || true)
+  [[ $folds != corpus ]] || protocol="Each of $(paste -sd, folds/names | sed 's/,/, /g') was tested by a system trained on the others."
+  protocol=${protocol:+$protocol No test audio was used to adapt it.}
+  system_tables
+  if [[ $robustness == true || $adapts == true ]]; then
+    for trial in $trials; do pack "$trial" "$trial/model.h5"; done
+    submit --local pooled
+  fi
+  [[ $robustness == false ]] || robustness_table
+  [[ $adapts == false ]] || adaptation_table
+  step copy-table pooled/fused/test.tsv out/scores.tsv
+  ((${#acoustic[@]} == 0)) || pack final out/model.h5 --result "pooled/$packed/test.json"
+  step write-report --title "$title" --subtitle "$protocol" --cautions cautions "${report[@]}" out/report.html
+  section result "${headline%=*}" --show result "$headline"
+  submit --local results
+  "$steps/write_results.sh" --title "$title" --subtitle "$protocol" report.html report-figures scores.tsv{,.lineage} ${acoustic[0]:+model.h5}
+fi

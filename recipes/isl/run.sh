@@ -2,120 +2,170 @@
 # The ISL Meeting Corpus experiment of Neiberg, Elenius and Laskowski (2006): Tables 2 and 6.
 # Without --corpus it runs on a small synthetic corpus, as a demonstration.
 set -euo pipefail
-# shellcheck source=recipes/steps/recipe.sh
-. "$(dirname "$0")/../steps/recipe.sh"
-# shellcheck source=recipes/steps/neiberg.sh
-. "$steps/neiberg.sh"
+steps=$(cd "$(dirname "$0")/../steps" && pwd)
+. "$steps/../cmd.sh"
+. "$steps/../path.sh"
 
-begin "$@"
-final=sets/1                 # trains on the development set, tests on the evaluation set
-halves=(halves/1 halves/2)   # each trains on one half of the development set, tests on the other
-dev=halves/both              # their scores, joined
+corpus=()  # PATH: the corpus, in its own layout, as a table, or as a data directory
+labels=()  # Keep only these labels, and perhaps rename them: sadness,anger=hot anger
+column=()  # NAME=HEADING says which column of a table is the path, label and so on
+audio_dir=()  # PATH: the folder that holds a table's audio
+channel=  # The audio channel to use, counted from 0
+exp=exp/isl  # The experiment folder
+stage=0  # The first stage to run
+stop_stage=99  # The last stage to run
+seed=0  # The seed of splits and training
+num_gauss=512  # Gaussians for the cepstral streams
+pitch_gauss=64  # Gaussians for pitch
+num_iters=10  # Passes of EM
+mfcc_low_top=300  # Upper edge of MFCC-low in Hz; the paper's conclusion proposes 600
+split_em=auto  # auto|true|false: split each pass of EM into jobs; auto does from 500 MB of features
+. "$steps/parse_options.sh"
+. "$steps/stages.sh"
+begin sets halves
 
-if stage 1 "majority labels; evaluation set and two development halves, by meeting"; then
-  import_or_generate isl
-  split_sets() {
-    run-step split-data --test-share 0.37 --by session --seed "$seed" data sets
-    run-step split-data --folds 2 --by session --seed "$seed" sets/1/train halves
-  }
-  job split_sets
-  job shard data shards
+streams=(mfcc pitch)      # these join the best MFCC-low in the acoustic combination
+lows=(low10 low25 low50)  # MFCC-low, by its frame shift in ms
+final=sets/1              # trains on the development set, and tests on the evaluation set
+dev=halves/both           # joins halves/1 and halves/2, which train on one half and test on the other
+
+if stage 1 "majority labels; sets that share no meeting (section 2.2)" corpus labels column audio_dir channel seed; then
+  import isl
+  step split-data --test-share 0.37 --by session --seed "$seed" data sets
+  step split-data --folds 2 --by session --seed "$seed" "$final/train" halves
+  job
+  step split-data --shards "$(shard_count data)" data shards
   submit sets
+  cat sets/cautions >>cautions
 fi
 
-text=
-[[ ! -e data/text ]] || text=ngram
+ngram=
+[[ ! -e data/text ]] || ngram=ngram
 
-if stage 2 "MFCC, MFCC-low at three frame rates, and pitch"; then
-  neiberg_features 16000 mfcc "${low_streams[@]}" pitch
+if stage 2 "MFCC, MFCC-low at three frame rates, and pitch (section 3)" mfcc_low_top; then
+  low_band=(--type mfcc-low --low-freq 20 --high-freq "$mfcc_low_top")
+  for shard in $(parts shards); do
+    n=${shard##*/}
+    job
+    step extract-feats --type mfcc --frame-length 25.6 --frame-shift 10 --num-filters 26 --low-freq 300 \
+      --high-freq 8000 --num-ceps 12 --rasta-pole 0.94 --delta-order 2 "$shard" "feats/mfcc.$n.scp"
+    step extract-feats "${low_band[@]}" --frame-length 25.6 --frame-shift 10 "$shard" "feats/low10.$n.scp"
+    step extract-feats "${low_band[@]}" --frame-length 64 --frame-shift 25 "$shard" "feats/low25.$n.scp"
+    step extract-feats "${low_band[@]}" --frame-length 128 --frame-shift 50 "$shard" "feats/low50.$n.scp"
+    step extract-feats --type pitch --tracker amdf "$shard" "feats/pitch.$n.scp"
+  done
+  submit features
+  "$steps/join_shards.sh" feats
 fi
 
-if stage 3 "GMMs on each development half"; then
-  gmm_ubm halves halves/{1,2}/{mfcc,low10,low25,low50,pitch}
-fi
-
-# trigrams TRIAL
-trigrams() {
-  run-step train-ngram --order 3 --smoothing katz "$1/train/text" "$1/train/utt2label" "$1/ngram/model.h5"
-  for set in train test; do run-step score "$1/ngram/model.h5" "$1/$set/text" "$1/ngram/$set.tsv"; done
+# gmms TRIAL STREAM SET...: a root GMM, one GMM a class adapted from it, and their scores (section 4).
+gmms() {
+  local dir=$1/$2 feats=feats/$2.scp size=$num_gauss set
+  [[ $2 != pitch ]] || size=$pitch_gauss
+  job
+  step train-ubm --num-gauss "$size" --num-iters "$num_iters" --seed "$seed" \
+    --keys "$1/train/utt2spk" "$feats" "$dir/ubm.h5"
+  step map-adapt "$dir/ubm.h5" "$feats" "$1/train/utt2label" "$dir/model.h5"
+  for set in "${@:3}"; do step score --keys "$1/$set/utt2spk" "$dir/model.h5" "$feats" "$dir/$set.tsv"; done
 }
 
-if [[ $text ]] && stage 4 "3-grams of words and human noises"; then
-  for trial in "${halves[@]}" "$final"; do job trigrams "$trial"; done
+if stage 3 "GMMs on each development half (section 4)" num_gauss pitch_gauss num_iters; then
+  for stream in "${streams[@]}" "${lows[@]}"; do
+    for half in halves/{1,2}; do gmms "$half" "$stream" train test; done
+  done
+  submit --split-em "$split_em" halves
+fi
+
+if stage 4 "3-grams of words and human noises (section 4)" && [[ $ngram ]]; then
+  for trial in halves/{1,2} "$final"; do
+    job
+    step train-ngram --order 3 --smoothing katz "$trial/train/text" "$trial/train/utt2label" "$trial/ngram/model.h5"
+    for set in train test; do step score "$trial/ngram/model.h5" "$trial/$set/text" "$trial/ngram/$set.tsv"; done
+  done
   submit ngrams
 fi
 
-# cross_wise STREAM
-cross_wise() {
-  for set in train test; do pool "$set" halves/both "$1" halves/{1,2}; done
-  judge "halves/both/$1" test
+# test_system TRIAL SYSTEM [OPTION...]: accuracy, average recall and f1 (section 6).
+test_system() {
+  step evaluate --priors "$1/train/utt2label" --json "$1/$2/test.json" "${@:3}" "$1/$2/test.tsv" "$1/test/utt2label"
 }
 
-if stage 5 "cross-wise test, which chooses MFCC-low"; then
+if stage 5 "the cross-wise test, which chooses MFCC-low (section 5)"; then
   for set in train test; do
     mkdir -p "$dev/$set"
-    sort halves/{1,2}/"$set"/utt2label | publish "$dev/$set/utt2label"
+    sort halves/{1,2}/"$set"/utt2label >"$dev/$set/utt2label"
   done
-  for stream in mfcc "${low_streams[@]}" pitch $text; do job cross_wise "$stream"; done
-  run_here cross-wise
+  for stream in "${streams[@]}" "${lows[@]}" $ngram; do
+    for set in train test; do step copy-table halves/{1,2}/"$stream/$set.tsv" "$dev/$stream/$set.tsv"; done
+    test_system "$dev" "$stream"
+  done
+  candidates=()
+  for stream in "${lows[@]}"; do candidates+=("$stream=$dev/$stream/test.json"); done
+  step --stdout "$dev/best-low" tabulate-results --show best "${candidates[@]}"
+  submit --local cross-wise
 fi
 
-if stage 6 "new GMMs on the whole development set"; then
-  low=$(best_low "$dev" test)
-  gmm_ubm final "$final"/{mfcc,"$low",pitch}
+low=
+[[ ! -e $dev/best-low ]] || low=$(<"$dev/best-low")
+
+if stage 6 "new GMMs on the whole development set (section 5)" num_gauss pitch_gauss num_iters; then
+  for stream in "$low" "${streams[@]}"; do gmms "$final" "$stream" test; done
+  submit --split-em "$split_em" final
 fi
 
-# combination PRIORS NAME STREAM...: section 5. One matrix, from each half's models on their own
-# training data, serves the cross-wise test and the evaluation set.
-combination() {
-  local name=$2 scores=("${@:3}")
-  combine "$1" halves/both "$name" train "${scores[@]}"
-  judge "halves/both/$name" test --in-sample
-  scores=("${scores[@]/#/sets/1/}")
-  run-step fuse --apply "halves/both/$name/fuser.h5" "${scores[@]/%//test.tsv}" "sets/1/$name/test.tsv"
-  judge "sets/1/$name" test
+# combine NAME PRIORS STREAM...: linear regression on the streams' scores (section 4.1). One matrix,
+# from each half's models on their own training data, serves both tests (section 5).
+combine() {
+  local name=$1-$2 fused=("${@:3}") intercept=true trial scores
+  # The priors lie in the intercept, so equal priors have none.
+  [[ $2 != equal ]] || intercept=false
+  scores=("${fused[@]/#/$dev/}")
+  step fuse --method regression --priors "$2" --intercept "$intercept" \
+    --train "$dev/train/utt2label" "${scores[@]/%//train.tsv}" "$dev/$name/fuser.h5"
+  for trial in "$dev" "$final"; do
+    scores=("${fused[@]/#/$trial/}")
+    step fuse --apply "$dev/$name/fuser.h5" "${scores[@]/%//test.tsv}" "$trial/$name/test.tsv"
+  done
+  test_system "$dev" "$name" --in-sample
+  test_system "$final" "$name"
 }
 
-if stage 7 "combinations, and the test on the evaluation set"; then
-  low=$(best_low "$dev" test)
+if stage 7 "combinations, and the test on the evaluation set (sections 4.1 and 5)"; then
   for priors in equal training; do
-    job combination "$priors" "acoustic-$priors" mfcc "$low" pitch
-    [[ -z $text ]] || job combination "$priors" "all-$priors" mfcc "$low" pitch ngram
+    combine acoustic "$priors" "${streams[@]}" "$low"
+    [[ -z $ngram ]] || combine all "$priors" "${streams[@]}" "$low" ngram
   done
-  for stream in mfcc "$low" pitch $text; do job judge "$final/$stream" test; done
-  run_here combine
+  for stream in "${streams[@]}" "$low" $ngram; do test_system "$final" "$stream"; done
+  submit --local combine
 fi
 
-# classifiers TITLE TRIAL LOW_STREAM...
-classifiers() {
-  local at=$2 stream lows=()
-  for stream in "${@:3}"; do lows+=("MFCC-low ${stream#low} ms=$at/$stream/test.json"); done
-  table "$1" \
-    "Random with equal priors=$at/mfcc/test.json#random_equal_priors" \
-    "MFCC=$at/mfcc/test.json" \
-    "${lows[@]}" \
-    "Pitch=$at/pitch/test.json" \
-    ${text:+"3-gram=$at/ngram/test.json"} \
-    "Acoustic combination=$at/acoustic-equal/test.json" \
-    ${text:+"Acoustic + 3-gram combination=$at/all-equal/test.json"} \
-    "Random using priors=$at/mfcc/test.json#random_using_priors" \
-    "Acoustic comb. using priors=$at/acoustic-training/test.json" \
-    ${text:+"Acoustic + 3-gram comb. using priors=$at/all-training/test.json"}
-}
-
-tables() {
-  table "Table 2: the corpus" --show class-counts \
-    "Development=$dev/mfcc/test.json" "Evaluation=$final/mfcc/test.json"
-  classifiers "Development set, cross-wise" "$dev" "${low_streams[@]}"
-  paragraph "The combinations are in-sample here: their matrix was estimated on these utterances."
-  classifiers "Table 6: evaluation set" "$final" "$low"
-  [[ $text ]] || paragraph "The corpus has no transcripts, so there are no 3-grams."
+# list_rows TRIAL LOW...: set `rows` to the rows of Table 6, as NAME=RESULT.
+list_rows() {
+  local stream baseline=$1/${streams[0]}/test.json
+  rows=("Random with equal priors=$baseline#random_equal_priors")
+  for stream in "${streams[0]}" "${@:2}" "${streams[@]:1}" $ngram; do rows+=("$(title_of "$stream")=$1/$stream/test.json"); done
+  rows+=(
+    "Acoustic combination=$1/acoustic-equal/test.json"
+    ${ngram:+"Acoustic + 3-gram combination=$1/all-equal/test.json"}
+    "Random using priors=$baseline#random_using_priors"
+    "Acoustic comb. using priors=$1/acoustic-training/test.json"
+    ${ngram:+"Acoustic + 3-gram comb. using priors=$1/all-training/test.json"}
+  )
 }
 
 if stage 8 "results"; then
-  low=$(best_low "$dev" test)
-  results "Neiberg et al. 2006: the ISL Meeting Corpus experiment" tables \
-    ${text:+"Acoustic + 3-gram combination=$final/all-equal/test.json"} \
-    "Acoustic combination=$final/acoustic-equal/test.json" "MFCC=$final/mfcc/test.json" \
-    "MFCC-low=$final/$low/test.json" "Pitch=$final/pitch/test.json" ${text:+"3-gram=$final/ngram/test.json"}
+  title="Neiberg et al. 2006: the ISL Meeting Corpus experiment"
+  rows=(${ngram:+"Acoustic + 3-gram combination=$final/all-equal/test.json"} "Acoustic combination=$final/acoustic-equal/test.json")
+  for stream in "${streams[@]}" "$low" $ngram; do rows+=("$(title_of "$stream")=$final/$stream/test.json"); done
+  step write-report --title "$title" --cautions cautions "${rows[@]}" out/report.html
+  job
+  table table2 "Table 2: the corpus" --show class-counts "Development=$dev/$low/test.json" "Evaluation=$final/$low/test.json"
+  list_rows "$dev" "${lows[@]}"
+  table development "Development set, cross-wise" "${rows[@]}"
+  paragraph "The combinations are in-sample here: their matrix was estimated on these utterances."
+  list_rows "$final" "$low"
+  table table6 "Table 6: evaluation set" "${rows[@]}"
+  [[ $ngram ]] || paragraph "The corpus has no transcripts, so there are no 3-grams."
+  submit --local results
+  "$steps/write_results.sh" --title "$title" report.html report-figures
 fi

@@ -3,143 +3,134 @@
 # more? It prints Tables 1 to 4 for LDC2002S28 or any other corpus.
 # Without --corpus it runs on a small synthetic corpus, as a demonstration.
 set -euo pipefail
-# shellcheck source=recipes/steps/recipe.sh
-. "$(dirname "$0")/../steps/recipe.sh"
-# shellcheck source=recipes/steps/features.sh
-. "$steps/features.sh"
+steps=$(cd "$(dirname "$0")/../steps" && pwd)
+. "$steps/../cmd.sh"
+. "$steps/../path.sh"
 
-sample_rate=22050; option sample-rate "$positive" "The rate of analysis, in Hz"
-num_gauss=16; option num-gauss "$positive" "Gaussians in each GMM"
-phone_labels=""; option phone-labels '.+' "A file or folder of phone labels to import, in place of alignment"
-phone_map=sethu; option phone-map '.+' "The classes of phones: sethu, none, or a file"
-folds=each; option folds "each|auto|$positive" "Speaker-independent folds: one for each speaker, or fewer"
-begin "$@"
-[[ -z $phone_labels ]] || phone_labels=$(absolute "$phone_labels")
-[[ $phone_map =~ ^(sethu|none)$ ]] || phone_map=$(absolute "$phone_map")
+corpus=()  # PATH: the corpus, in its own layout, as a table, or as a data directory
+labels=()  # Keep only these labels, and perhaps rename them: sadness,anger=hot anger
+column=()  # NAME=HEADING says which column of a table is the path, label and so on
+audio_dir=()  # PATH: the folder that holds a table's audio
+channel=  # The audio channel to use, counted from 0
+exp=exp/ldc  # The experiment folder
+stage=0  # The first stage to run
+stop_stage=99  # The last stage to run
+seed=0  # The seed of splits and training
+sample_rate=22050  # The rate of analysis, in Hz
+num_gauss=16  # Gaussians in each GMM
+phone_labels=  # PATH: a file or folder of phone labels to import, in place of alignment
+phone_map=sethu  # The classes of phones: sethu, none, or a file
+folds=each  # each|auto|N: speaker-independent folds, one for each speaker or fewer
+. "$steps/parse_options.sh"
+[[ $phone_map =~ ^(sethu|none)$ ]] || phone_map=$(absolute "$phone_map") || die "--phone-map names no file."
+. "$steps/stages.sh"
+begin dependent independent phones phones.ctm results
 
-split_trials() {
-  run-step split-data --per-speaker --test-share 0.3 --seed "$seed" data dependent
-  run-step split-data --folds "$folds" --seed "$seed" data independent
-}
-
-if stage 1 "the last take of each phrase; speaker-dependent and -independent trials"; then
-  if [[ -z $labels && (-z $corpus || $(find "$corpus" -name '*_[0-9]*.sph' -print -quit)) ]]; then
-    labels="anger=hot anger,sadness,happiness=happy,boredom,neutral"
+if stage 1 "the last take of each phrase; the trials (section 3)" corpus labels column audio_dir channel seed folds; then
+  import ldc
+  if [[ -z ${labels[*]} && $(<data/layout) == ldc ]]; then
+    labels=("anger=hot anger" sadness happiness=happy boredom neutral)
+    import ldc
   fi
-  import_or_generate ldc
-  job split_trials
-  job shard data shards
+  step split-data --folds "$folds" --speaker-norm true --seed "$seed" data independent
+  job
+  step split-data --per-speaker true --test-share 0.3 --seed "$seed" data dependent
+  step split-data --shards "$(shard_count data)" data shards
   submit trials
+  cat independent/cautions >>cautions
+  for trials in dependent independent; do "$steps/join_tests.sh" "$trials"; done
 fi
 
-# analyse SHARD: sections 2.1 and 2.4. Table 4's frames are those of Table 1, the voiced ones.
-analyse() {
-  local n=${1##*/} frames=(--sample-rate "$sample_rate" --frame-length 40 --frame-shift 10)
-  run-step extract-feats --type prosody "${frames[@]}" "$1" "$(feats_of prosody "$1")"
-  run-step extract-feats --type mfcc "${frames[@]}" --low-freq 0 --rasta false --delta-order 0 \
-    "$1" "feats/all-mfcc.$n.h5"
-  run-step select-frames "feats/prosody.$n.h5" "feats/all-mfcc.$n.h5" "$(feats_of mfcc "$1")"
-  for stream in prosody mfcc; do
-    run-step compute-warp-stats "feats/$stream.$n.h5" "feats/$stream-stats.$n.h5"
+if stage 2 "prosody, MFCCs and phones (sections 2.1 and 2.4)" sample_rate phone_labels phone_map; then
+  frames=(--sample-rate "$sample_rate" --frame-length 40 --frame-shift 10)
+  for shard in $(parts shards); do
+    n=${shard##*/}
+    job
+    step extract-feats --type prosody "${frames[@]}" "$shard" "feats/prosody.$n.scp"
+    # Table 4's frames are those of Table 1, the voiced ones.
+    step extract-feats --type mfcc "${frames[@]}" --low-freq 0 --rasta false --delta-order 0 "$shard" "feats/all-mfcc.$n.h5"
+    step select-frames "feats/prosody.$n.scp" "feats/all-mfcc.$n.h5" "feats/mfcc.$n.scp"
+    for stream in prosody mfcc; do step compute-warp-stats "feats/$stream.$n.scp" "feats/$stream-stats.$n.h5"; done
+    [[ $phone_labels ]] || step align-phones --phone-map "$phone_map" "$shard" "phones/$n.ctm"
   done
-  [[ $phone_labels ]] || run-step align-phones --phone-map "$phone_map" "$1" "phones/$n.ctm"
-}
-
-if stage 2 "prosody, MFCCs and phones"; then
-  for part in $(trials shards); do job analyse "$part"; done
-  [[ -z $phone_labels ]] ||
-    job run-step align-phones --labels "$phone_labels" --phone-map "$phone_map" data phones.ctm
+  [[ -z $phone_labels ]] || step align-phones --labels "$phone_labels" --phone-map "$phone_map" data phones.ctm
   submit features
-  list_shards prosody mfcc
-  [[ $phone_labels ]] ||
-    for part in $(trials shards); do cat "phones/${part##*/}.ctm"; done | publish phones.ctm
+  "$steps/join_shards.sh" feats
+  [[ $phone_labels ]] || for shard in $(parts shards); do cat "phones/${shard##*/}.ctm"; done >phones.ctm
   for stream in prosody mfcc; do
-    # shellcheck disable=SC2046 # the names are the recipe's own, and hold no spaces
-    job run-step compute-warp-stats $(seq -f "feats/$stream-stats.%g.h5" "$(<shards/count)") \
-      "feats/$stream-stats.h5"
+    stats=()
+    for shard in $(parts shards); do stats+=("feats/$stream-stats.${shard##*/}.h5"); done
+    step compute-warp-stats "${stats[@]}" "feats/$stream-stats.h5"
   done
-  run_here warp-stats
+  submit --local warp-stats
 fi
 
 # warp TRIAL STREAM: section 2.2. A speaker with little audio leans on this trial's training speakers.
 warp() {
-  sort "$1"/{train,test}/utt2spk | publish "$1/utt2spk"
-  run-step warp-feats --stats "feats/$2-stats.h5" --population "$1/train/spk2utt" \
-    --keys "$1/utt2spk" "feats/$2.scp" "$1/warped-$2.h5"
+  sort "$1"/{train,test}/utt2spk >"$1/utt2spk"
+  step warp-feats --stats "feats/$2-stats.h5" --population "$1/train/spk2utt" --keys "$1/utt2spk" \
+    "feats/$2.scp" "$1/warped-$2.h5"
 }
 
-# classify TRIAL SYSTEM: section 2.3. SYSTEM is STREAM-plain|warped-shared|specific.
-classify() {
-  local system=$1/$2 feats=feats/${2%%-*}.scp per_phone=false
-  [[ $2 != *-warped-* ]] || feats=$1/warped-${2%%-*}.h5
-  [[ $2 != *-specific ]] || per_phone=true
-  run-step train-gmm --num-gauss "$num_gauss" --seed "$seed" --phones phones.ctm \
-    --per-phone "$per_phone" "$feats" "$1/train/utt2label" "$system/model.h5"
-  run-step score --per-frame --phones phones.ctm --keys "$1/test/utt2spk" \
-    "$system/model.h5" "$feats" "$system/frames.h5"
+# classify_frames TRIAL SYSTEM FEATS [OPTION...]: a GMM for each emotion, and a decision a frame (section 2.3).
+classify_frames() {
+  step train-gmm --num-gauss "$num_gauss" --num-iters 20 --seed "$seed" --phones phones.ctm "${@:4}" \
+    "$3" "$1/train/utt2label" "$1/$2/model.h5"
+  step score --per-frame true --phones phones.ctm --keys "$1/test/utt2spk" "$1/$2/model.h5" "$3" "$1/$2/frames.h5"
 }
 
-# run_trial TRIAL SYSTEM...
-run_trial() {
-  warp "$1" prosody
-  [[ $* != *mfcc* ]] || warp "$1" mfcc
-  for system in "${@:2}"; do classify "$1" "$system"; done
-}
-
-dependent_systems=(prosody-{plain,warped}-shared)
-independent_systems=(prosody-{plain,warped}-{shared,specific} mfcc-warped-{shared,specific})
-
-if stage 3 "warping, and a GMM for each emotion, in each trial"; then
-  for trial in $(trials independent); do job run_trial "$trial" "${independent_systems[@]}"; done
-  for trial in $(trials dependent); do job run_trial "$trial" "${dependent_systems[@]}"; done
+if stage 3 "warping, and a GMM for each emotion, in each trial (sections 2.2 and 2.3)" num_gauss; then
+  for trial in $(parts independent) $(parts dependent); do
+    job
+    warp "$trial" prosody
+    classify_frames "$trial" prosody-plain-shared feats/prosody.scp            # Table 2
+    classify_frames "$trial" prosody-warped-shared "$trial/warped-prosody.h5"
+    [[ $trial == independent/* ]] || continue
+    classify_frames "$trial" prosody-plain-specific feats/prosody.scp --per-phone true  # Table 3
+    classify_frames "$trial" prosody-warped-specific "$trial/warped-prosody.h5" --per-phone true
+    warp "$trial" mfcc
+    classify_frames "$trial" mfcc-warped-shared "$trial/warped-mfcc.h5"        # Table 4
+    classify_frames "$trial" mfcc-warped-specific "$trial/warped-mfcc.h5" --per-phone true
+  done
   submit gmms
 fi
 
-# judge TRIALS SYSTEM: count the frames of all trials together.
-judge() {
-  local parts
-  parts=$(trials "$1" | sed "s|\$|/$2/frames.h5|")
-  # shellcheck disable=SC2086
-  run-step copy-table $parts "results/$1-$2.h5"
-  run-step evaluate --phones phones.ctm --json "results/$1-$2.json" "results/$1-$2.h5" "$1/tested"
-}
-
-draw_speakers() {
-  run-step warp-feats --stats feats/prosody-stats.h5 feats/prosody.scp results/warped.h5
-  run-step plot-speakers --column 0 "Pitch (Hz)=feats/prosody.scp" "Warped pitch=results/warped.h5" \
-    speakers.png
-}
-
-tables() {
-  local sd=results/dependent-prosody si=results/independent-prosody mfcc=results/independent-mfcc
-  paragraph "SD is speaker-dependent (70% of a speaker's utterances train, 30% test), and SI is" \
-    "speaker-independent ($(<independent/count) folds)."
-  table "Table 1: test frames in each phonetic class" --show phone-counts \
-    "SD=$sd-plain-shared.json" "SI=$si-plain-shared.json"
-  table "Table 2: accuracy with GMMs that all phones share" --show phone-accuracy \
-    "SD=$sd-plain-shared.json" "SI=$si-plain-shared.json" \
-    "SD, warped=$sd-warped-shared.json" "SI, warped=$si-warped-shared.json"
-  table "Table 3: SI accuracy with phone-specific GMMs" --show phone-accuracy \
-    "Without warping=$si-plain-specific.json" "With warping=$si-warped-specific.json"
-  table "Table 4: SI accuracy with warped MFCCs" --show phone-accuracy \
-    "Shared GMMs=$mfcc-warped-shared.json" "Phone-specific GMMs=$mfcc-warped-specific.json"
-  paragraph "![Accuracy by phone](phones.png)"
-  paragraph "![Each speaker's pitch, before and after warping](speakers.png)"
+# count_frames TRIALS SYSTEM: accuracy by phone, over the frames of all trials together.
+count_frames() {
+  local trial scores=()
+  for trial in $(parts "$1"); do scores+=("$trial/$2/frames.h5"); done
+  job
+  step copy-table "${scores[@]}" "results/$1-$2.h5"
+  step evaluate --phones phones.ctm --json "results/$1-$2.json" "results/$1-$2.h5" "$1/tested/utt2label"
 }
 
 if stage 4 "results"; then
-  for kind in dependent independent; do
-    for trial in $(trials "$kind"); do cat "$trial/test/utt2label"; done | publish "$kind/tested"
-  done
-  job draw_speakers
-  for system in "${dependent_systems[@]}"; do job judge dependent "$system"; done
-  for system in "${independent_systems[@]}"; do job judge independent "$system"; done
+  for system in prosody-{plain,warped}-shared; do count_frames dependent "$system"; done
+  for system in {prosody-plain,prosody-warped,mfcc-warped}-{shared,specific}; do count_frames independent "$system"; done
   submit evaluate
-  job run-step plot-phones "Without warping=results/independent-prosody-plain-shared.json" \
-    "With warping=results/independent-prosody-warped-shared.json" phones.png
-  results "Sethu et al. 2008: phonetic and speaker variation" tables \
-    "Speaker-independent, warped=results/independent-prosody-warped-shared.json" \
-    "Speaker-independent=results/independent-prosody-plain-shared.json" \
-    "Speaker-independent, warped, phone-specific=results/independent-prosody-warped-specific.json" \
-    "Speaker-dependent=results/dependent-prosody-plain-shared.json"
+
+  title="Sethu et al. 2008: phonetic and speaker variation"
+  sd=results/dependent-prosody si=results/independent-prosody mfcc=results/independent-mfcc
+  step write-report --title "$title" --cautions cautions "Speaker-independent, warped=$si-warped-shared.json" \
+    "Speaker-independent=$si-plain-shared.json" "Speaker-independent, warped, phone-specific=$si-warped-specific.json" \
+    "Speaker-dependent=$sd-plain-shared.json" out/report.html
+  job
+  step plot-phones "Without warping=$si-plain-shared.json" "With warping=$si-warped-shared.json" out/phones.png
+  step warp-feats --stats feats/prosody-stats.h5 feats/prosody.scp results/warped.h5
+  step plot-speakers --column 0 "Pitch (Hz)=feats/prosody.scp" "Warped pitch=results/warped.h5" out/speakers.png
+  paragraph "SD is speaker-dependent (70% of a speaker's utterances train, 30% test), and SI is" \
+    "speaker-independent ($(<independent/count) folds)."
+  table table1 "Table 1: test frames in each phonetic class" --show phone-counts \
+    "SD=$sd-plain-shared.json" "SI=$si-plain-shared.json"
+  table table2 "Table 2: accuracy with GMMs that all phones share" --show phone-accuracy \
+    "SD=$sd-plain-shared.json" "SI=$si-plain-shared.json" \
+    "SD, warped=$sd-warped-shared.json" "SI, warped=$si-warped-shared.json"
+  table table3 "Table 3: SI accuracy with phone-specific GMMs" --show phone-accuracy \
+    "Without warping=$si-plain-specific.json" "With warping=$si-warped-specific.json"
+  table table4 "Table 4: SI accuracy with warped MFCCs" --show phone-accuracy \
+    "Shared GMMs=$mfcc-warped-shared.json" "Phone-specific GMMs=$mfcc-warped-specific.json"
+  paragraph "![Accuracy by phone](phones.png)"
+  paragraph "![Each speaker's pitch, before and after warping](speakers.png)"
+  submit --local results
+  "$steps/write_results.sh" --title "$title" report.html report-figures phones.png speakers.png
 fi

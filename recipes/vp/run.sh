@@ -2,81 +2,154 @@
 # The Voice Provider experiment of Neiberg, Elenius and Laskowski (2006): Tables 1 and 3 to 5.
 # Without --corpus it runs on a small synthetic corpus, as a demonstration.
 set -euo pipefail
-# shellcheck source=recipes/steps/recipe.sh
-. "$(dirname "$0")/../steps/recipe.sh"
-# shellcheck source=recipes/steps/neiberg.sh
-. "$steps/neiberg.sh"
+steps=$(cd "$(dirname "$0")/../steps" && pwd)
+. "$steps/../cmd.sh"
+. "$steps/../path.sh"
 
-neutral=neutral; option neutral '.+' "The label that stands for the paper's neutral"
-emphatic=emphatic; option emphatic '.+' "The label that stands for its emphatic"
-negative=negative; option negative '.+' "The label that stands for its negative"
-begin "$@"
-sets=sets/1
+corpus=()  # PATH: the corpus, in its own layout, as a table, or as a data directory
+labels=()  # Keep only these labels, and perhaps rename them: sadness,anger=hot anger
+column=()  # NAME=HEADING says which column of a table is the path, label and so on
+audio_dir=()  # PATH: the folder that holds a table's audio
+channel=  # The audio channel to use, counted from 0
+exp=exp/vp  # The experiment folder
+stage=0  # The first stage to run
+stop_stage=99  # The last stage to run
+seed=0  # The seed of splits and training
+num_gauss=512  # Gaussians for the cepstral streams
+pitch_gauss=64  # Gaussians for pitch
+num_iters=10  # Passes of EM
+mfcc_low_top=300  # Upper edge of MFCC-low in Hz; the paper's conclusion proposes 600
+split_em=auto  # auto|true|false: split each pass of EM into jobs; auto does from 500 MB of features
+neutral=neutral  # The label that stands for the paper's neutral
+emphatic=emphatic  # The label that stands for its emphatic
+negative=negative  # The label that stands for its negative
+. "$steps/parse_options.sh"
+. "$steps/stages.sh"
+begin sets
 
-if stage 1 "development and evaluation sets that share no session"; then
-  import_or_generate vp
-  job run-step split-data --test-share 0.46 --by session --seed "$seed" data sets
-  job shard data shards
+streams=(mfcc pitch)      # these join the best MFCC-low in the acoustic combination
+lows=(low10 low25 low50)  # MFCC-low, by its frame shift in ms
+all=sets/1                # trains on the development set, and tests on the evaluation set
+
+if stage 1 "sets that share no session (section 2.1)" corpus labels column audio_dir channel seed; then
+  import vp
+  step split-data --test-share 0.46 --by session --seed "$seed" data sets
+  job
+  step split-data --shards "$(shard_count data)" data shards
   submit sets
+  cat sets/cautions >>cautions
 fi
 
-if stage 2 "MFCC, MFCC-low at three frame rates, and pitch, at 8 kHz"; then
-  neiberg_features 8000 mfcc "${low_streams[@]}" pitch
+if stage 2 "MFCC, MFCC-low at three frame rates, and pitch, at 8 kHz (section 3)" mfcc_low_top; then
+  extract=(extract-feats --sample-rate 8000)
+  low_band=(--type mfcc-low --low-freq 20 --high-freq "$mfcc_low_top")
+  for shard in $(parts shards); do
+    n=${shard##*/}
+    job
+    step "${extract[@]}" --type mfcc --frame-length 25.6 --frame-shift 10 --num-filters 24 --low-freq 300 \
+      --high-freq 3400 --num-ceps 12 --rasta-pole 0.94 --delta-order 2 "$shard" "feats/mfcc.$n.scp"
+    step "${extract[@]}" "${low_band[@]}" --frame-length 25.6 --frame-shift 10 "$shard" "feats/low10.$n.scp"
+    step "${extract[@]}" "${low_band[@]}" --frame-length 64 --frame-shift 25 "$shard" "feats/low25.$n.scp"
+    step "${extract[@]}" "${low_band[@]}" --frame-length 128 --frame-shift 50 "$shard" "feats/low50.$n.scp"
+    step "${extract[@]}" --type pitch --tracker amdf "$shard" "feats/pitch.$n.scp"
+  done
+  submit features
+  "$steps/join_shards.sh" feats
 fi
 
-if stage 3 "root GMM and one adapted GMM a class"; then
-  gmm_ubm gmms "$sets"/{mfcc,low10,low25,low50,pitch}
-fi
-
-if stage 4 "MFCC-low chosen on the training set; the acoustic combination"; then
-  for stream in "${low_streams[@]}"; do job judge "$sets/$stream" train --in-sample; done
-  run_here choose
-  low=$(best_low "$sets" train)
-  for priors in equal training; do job combine "$priors" "$sets" "$priors" train mfcc "$low" pitch; done
-  run_here combine
-fi
-
-# two_classes TITLE NUMBER
-two_classes() {
-  table "$1" \
-    "Random with equal priors=$sets/equal/table$2.json#random_equal_priors" \
-    "Acoustic combination=$sets/equal/table$2.json" \
-    "Random using priors=$sets/training/table$2.json#random_using_priors" \
-    "Acoustic comb. using priors=$sets/training/table$2.json"
+# adapt TRIAL STREAM: one GMM a class, adapted from the root GMM, and their scores (section 4).
+adapt() {
+  local dir=$1/$2 feats=feats/$2.scp set
+  step map-adapt "$all/$2/ubm.h5" "$feats" "$1/train/utt2label" "$dir/model.h5"
+  for set in train test; do step score --keys "$1/$set/utt2spk" "$dir/model.h5" "$feats" "$dir/$set.tsv"; done
 }
 
-tables() {
-  table "Table 1: the material" --show class-counts \
-    "Development=$sets/$low/train.json" "Evaluation=$sets/mfcc/test.json"
-  table "Table 3: all classes" \
-    "Random with equal priors=$sets/mfcc/test.json#random_equal_priors" \
-    "MFCC=$sets/mfcc/test.json" \
-    "MFCC-low ${low#low} ms=$sets/$low/test.json" \
-    "Pitch=$sets/pitch/test.json" \
-    "Acoustic combination=$sets/equal/test.json" \
-    "Random using priors=$sets/mfcc/test.json#random_using_priors" \
-    "Acoustic comb. using priors=$sets/training/test.json"
-  if $has_paper_classes; then
-    two_classes "Table 4: neutral and emphatic against negative" 4
-    two_classes "Table 5: neutral against emphatic and negative" 5
-  else
-    paragraph "Tables 4 and 5 need three classes, named by --neutral, --emphatic and --negative."
+if stage 3 "a root GMM, and one adapted GMM a class (section 4)" num_gauss pitch_gauss num_iters; then
+  for stream in "${lows[@]}" "${streams[@]}"; do
+    size=$num_gauss
+    [[ $stream != pitch ]] || size=$pitch_gauss
+    job
+    step train-ubm --num-gauss "$size" --num-iters "$num_iters" --seed "$seed" \
+      --keys "$all/train/utt2spk" "feats/$stream.scp" "$all/$stream/ubm.h5"
+    adapt "$all" "$stream"
+  done
+  submit --split-em "$split_em" gmms
+fi
+
+# measure TRIAL SYSTEM SET [OPTION...]: accuracy, average recall and f1 (section 6).
+measure() {
+  step evaluate --priors "$1/train/utt2label" --json "$1/$2/$3.json" "${@:4}" "$1/$2/$3.tsv" "$1/$3/utt2label"
+}
+
+# regress TRIAL: linear regression on the streams' scores of the training set (section 4.1).
+regress() {
+  local scores=("${streams[@]/#/$1/}" "$1/$low") priors
+  # The priors lie in the intercept, so equal priors have none.
+  step fuse --method regression --priors equal --intercept false \
+    --train "$1/train/utt2label" "${scores[@]/%//train.tsv}" "$1/equal/fuser.h5"
+  step fuse --method regression --priors training \
+    --train "$1/train/utt2label" "${scores[@]/%//train.tsv}" "$1/training/fuser.h5"
+  for priors in equal training; do
+    step fuse --apply "$1/$priors/fuser.h5" "${scores[@]/%//test.tsv}" "$1/$priors/test.tsv"
+    measure "$1" "$priors" test
+  done
+}
+
+# two_classes TRIAL LABELS: the emphatic class joins another, and the class GMMs and the matrix are
+# estimated again, so that equal priors are a half each (section 6.1).
+two_classes() {
+  local set stream
+  job
+  for set in train test; do step prepare-data --labels "$2" auto "$all/$set" "$1/$set"; done
+  for stream in "${streams[@]}" "$low"; do adapt "$1" "$stream"; done
+  regress "$1"
+}
+
+has_paper_classes() {
+  [[ $(cut -d' ' -f2- data/utt2label | sort -u) == $(printf '%s\n' "$neutral" "$emphatic" "$negative" | sort) ]]
+}
+
+if stage 4 "MFCC-low chosen on the training set; the combinations (section 5)" neutral emphatic negative; then
+  candidates=()
+  for stream in "${lows[@]}"; do
+    measure "$all" "$stream" train --in-sample
+    candidates+=("$stream=$all/$stream/train.json")
+  done
+  step --stdout "$all/best-low" tabulate-results --show best "${candidates[@]}"
+  submit --local choose
+  low=$(<"$all/best-low")
+  if has_paper_classes; then
+    two_classes sets/table4 "$neutral,$neutral=$emphatic,$negative"
+    two_classes sets/table5 "$neutral,$negative=$emphatic,$negative"
   fi
+  regress "$all"
+  for stream in "${streams[@]}" "$low"; do measure "$all" "$stream" test; done
+  submit combine
+fi
+
+# combination_table NAME TITLE TRIAL [ROW...]
+combination_table() {
+  table "$1" "$2" "Random with equal priors=$3/equal/test.json#random_equal_priors" "${@:4}" \
+    "Acoustic combination=$3/equal/test.json" \
+    "Random using priors=$3/training/test.json#random_using_priors" \
+    "Acoustic comb. using priors=$3/training/test.json"
 }
 
 if stage 5 "results"; then
-  low=$(best_low "$sets" train)
-  for system in mfcc "$low" pitch equal training; do job judge "$sets/$system" test; done
-  has_paper_classes=false
-  if [[ $(cut -d' ' -f2- data/utt2label | sort -u) == $(printf '%s\n' "$neutral" "$emphatic" "$negative" | sort) ]]; then
-    has_paper_classes=true
-    for system in "$sets"/{equal,training}; do
-      job judge "$system" test --merge "$neutral=$neutral,$emphatic" --json "$system/table4.json"
-      job judge "$system" test --merge "$negative=$emphatic,$negative" --json "$system/table5.json"
-    done
+  title="Neiberg et al. 2006: the Voice Provider experiment"
+  low=$(<"$all/best-low") rows=()
+  for stream in "${streams[0]}" "$low" "${streams[@]:1}"; do rows+=("$(title_of "$stream")=$all/$stream/test.json"); done
+  step write-report --title "$title" --cautions cautions "Acoustic combination=$all/equal/test.json" \
+    "With training priors=$all/training/test.json" "${rows[@]}" out/report.html
+  job
+  table table1 "Table 1: the material" --show class-counts "Development=$all/$low/train.json" "Evaluation=$all/$low/test.json"
+  combination_table table3 "Table 3: all classes" "$all" "${rows[@]}"
+  if has_paper_classes; then
+    combination_table table4 "Table 4: neutral and emphatic against negative" sets/table4
+    combination_table table5 "Table 5: neutral against emphatic and negative" sets/table5
+  else
+    paragraph "Tables 4 and 5 need three classes, named by --neutral, --emphatic and --negative."
   fi
-  run_here evaluate
-  results "Neiberg et al. 2006: the Voice Provider experiment" tables \
-    "Acoustic combination=$sets/equal/test.json" "With training priors=$sets/training/test.json" \
-    "MFCC=$sets/mfcc/test.json" "MFCC-low=$sets/$low/test.json" "Pitch=$sets/pitch/test.json"
+  submit --local results
+  "$steps/write_results.sh" --title "$title" report.html report-figures
 fi

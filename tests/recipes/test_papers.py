@@ -4,14 +4,17 @@ import re
 from pathlib import Path
 
 import numpy as np
+import pytest
 from helpers import ROOT, result, shell
+from tiny_recipes import run
 
 from emotk.corpora.voice import Manner, speak
 from emotk.features.pitch import F0, F0Settings
+from emotk.tables.model_file import read_model
 
 
-def run_demo(name):
-    done = shell(f"'{ROOT}/recipes/{name}/run.sh'")
+def run_demo(name, options=""):
+    done = shell(f"'{ROOT}/recipes/{name}/run.sh' {options}")
     assert done.returncode == 0, done.stderr
     text = Path(f"exp/{name}/RESULTS.md").read_text()
     assert done.stdout == text
@@ -24,6 +27,7 @@ def row(table, name):
     return [cell.strip() for cell in line.split("|")[2:-1]]
 
 
+@pytest.mark.slow
 def test_isl(emotk):
     tables, text = run_demo("isl")
     assert sorted(tables) == [2, 6]
@@ -36,22 +40,36 @@ def test_isl(emotk):
     assert f"MFCC-low {max(lows, key=lows.get)} ms" in tables[6]
 
 
+@pytest.mark.slow
 def test_vp(emotk):
-    tables, _ = run_demo("vp")
+    tables, _ = run_demo("vp", "--num-gauss 32 --pitch-gauss 8")
     assert sorted(tables) == [1, 3, 4, 5]
     sessions = [
         set(Path(f"exp/vp/sets/1/{part}/utt2session").read_text().split()[1::2])
         for part in ("train", "test")
     ]
     assert sessions[0].isdisjoint(sessions[1])
-    whole, merged = (
-        np.array(result(f"exp/vp/sets/1/equal/{name}.json")["confusion"])
-        for name in ("test", "table4")
-    )
-    assert merged[0].tolist() == [whole[1, 1], whole[1, 0] + whole[1, 2]]
+    whole = np.sum(result("exp/vp/sets/1/equal/test.json")["confusion"], axis=1)
+    for table, negative in (("table4", whole[1]), ("table5", whole[0] + whole[1])):
+        confusion = result(f"exp/vp/sets/{table}/equal/test.json")["confusion"]
+        assert np.sum(confusion, axis=1).tolist() == [negative, whole.sum() - negative]
+        priors = read_model(f"exp/vp/sets/{table}/equal/fuser.h5").arrays["priors"]
+        assert priors / priors.sum() == pytest.approx([0.5, 0.5])
     assert float(row(tables[3], "Acoustic combination")[1]) > 0.4
 
 
+@pytest.mark.slow
+def test_ldc_keeps_the_papers_five_classes_however_its_files_are_reached(emotk):
+    emotk("make-demo", "ldc", "real")
+    for path in Path("real").rglob("*.sph"):
+        path.rename(path.with_suffix(".SPH"))
+    Path("link").symlink_to("real")
+    run("ldc", "--corpus link --stop-stage 1 --exp e")
+    labels = set(Path("e/data/utt2label").read_text().split()[1::2])
+    assert labels == {"anger", "sadness", "happiness", "boredom", "neutral"}
+
+
+@pytest.mark.slow
 def test_ldc(emotk):
     tables, text = run_demo("ldc")
     assert sorted(tables) == [1, 2, 3, 4]

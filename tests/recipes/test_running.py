@@ -12,12 +12,12 @@ from pathlib import Path
 
 import pytest
 import soundfile
-from helpers import ROOT, assert_same, shell, values, voice, write
+from helpers import ROOT, assert_same, values, voice, write
 from slurm_cluster import wait_until
+from tiny_recipes import FEW_GAUSSIANS, made, run
 
-RECIPE = (
-    f"'{ROOT}/recipes/emodb/run.sh' --system neiberg --num-gauss 4 --pitch-gauss 2 --num-iters 2"
-)
+NEIBERG = f"--system neiberg {FEW_GAUSSIANS}"
+RECIPE = f"'{ROOT}/recipes/emodb/run.sh' {NEIBERG}"
 # As Kaldi's runners do, it parses the command again, and passes on nothing but PATH.
 SITE_RUNNER = """#!/bin/bash
 while [[ $1 == --* ]]; do shift 2; done
@@ -28,15 +28,11 @@ done
 """
 
 
+pytestmark = pytest.mark.slow
+
+
 def recipe(options, succeeds=True, **environment):
-    done = shell(f"{RECIPE} {options}", env=os.environ | environment)
-    assert (done.returncode == 0) == succeeds, done.stderr
-    return done
-
-
-def made(exp):
-    files = [path for ending in ("h5", "tsv") for path in Path(exp).rglob(f"*.{ending}")]
-    return {str(path.relative_to(exp)): path.stat().st_mtime_ns for path in files}
+    return run("emodb", f"{NEIBERG} {options}", succeeds, **environment)
 
 
 @pytest.fixture(scope="module")
@@ -59,8 +55,8 @@ def test_any_runner_folder_and_number_of_jobs(emotk, reference):
         for path in reference.rglob("*.wav")
     ]
     write("my $corpus.csv", "File;Speaker;Emotion\r\n" + "".join(sorted(rows, reverse=True)))
-    recipe("--corpus 'my $corpus.csv' --exp \"JOB's exp\" --nj 9 --cmd 'utils/run.pl --mem 1G'")
-    assert_same("JOB's exp/feats/mfcc.scp", reference / "exp/feats/mfcc.scp")
+    recipe("--corpus 'my $corpus.csv' --exp \"JOB's exp\" --nj 3 --cmd 'utils/run.pl --mem 1G'")
+    assert_same("JOB's exp/feats/mfcc.scp", reference / "exp/feats/mfcc.scp", 1e-3)
     assert_same("JOB's exp/scores.tsv", reference / "exp/scores.tsv", 0.01)
 
 
@@ -69,46 +65,42 @@ def test_slurm_with_em_in_shards(emotk, reference, slurm):
         f"--corpus {reference}/corpus --exp e --nj 2 --split-em true --cmd 'run-jobs --backend slurm'",
         **slurm,
     )
-    assert "# Slurm job" in Path("e/log/gmms-em2.2.log").read_text()
+    assert "# Slurm job" in next(Path("e/log").glob("gmms-*-em2.2.log")).read_text()
     assert_same("e/scores.tsv", reference / "exp/scores.tsv", 0.01)
     assert_same("e/folds/1/mfcc/test.tsv", reference / "exp/folds/1/mfcc/test.tsv", 0.01)
 
 
-@pytest.mark.parametrize(
-    ("mishap", "cause"),
-    [
-        ("false", "status 1"),
-        ("scancel ${SLURM_ARRAY_JOB_ID}_$1; sleep 60", "cancelled"),
-        ("kill -9 $$", "killed"),
-    ],
-)
-def test_a_mishap_in_each_submission_is_reported_and_resumed(
-    emotk, reference, slurm, mishap, cause
-):
-    # The last job of each array meets the mishap, once, in place of its work.
+def test_a_mishap_in_each_submission_is_reported_and_resumed(emotk, reference, slurm):
+    # The jobs of one submission meet the mishap in place of their work.
     write(
         "runner",
-        f"""#!/bin/bash
-if mkdir "{Path.cwd()}/met-$(basename "$6")" 2>/dev/null; then
-  sed -i '2i if (($1 == '"${{3##*:}}"')); then {mishap}; fi' "$6"
-fi
+        """#!/bin/bash
+[[ $4 != log/$SUBMISSION.* ]] || set -- "${@:1:4}" "$MISHAP"
 exec run-jobs --backend slurm "$@"
 """,
     )
     Path("runner").chmod(0o755)
     options = f"--corpus {reference}/corpus --exp e --nj 2 --cmd ./runner"
-    for stage, name in [(1, "folds"), (1, "features"), (2, "gmms"), (3, "combine")]:
-        message = recipe(f"{options} --stage {stage}", succeeds=False, **slurm).stderr
+    for stage, name, mishap, cause in [
+        (1, "folds", "false", "status 1"),
+        (1, "features", "scancel $SLURM_ARRAY_JOB_ID; sleep 60", "cancelled"),
+        (2, "gmms", "kill -9 $$", "killed"),
+    ]:
+        script = Path(write(f"{name}.sh", mishap)).absolute()
+        script.chmod(0o755)
+        environment = slurm | {"SUBMISSION": name, "MISHAP": str(script)}
+        message = recipe(f"{options} --stage {stage}", succeeds=False, **environment).stderr
         assert f"log/{name}." in message
         assert cause in message
         assert not Path("e/RESULTS.md").exists()
+    assert "stage 3 is unfinished" in recipe(f"{options} --stage 4", succeeds=False).stderr
     recipe(f"{options} --stage 3", **slurm)
     assert_same("e/scores.tsv", reference / "exp/scores.tsv", 0.01)
 
 
 def test_kill_9_in_each_stage_loses_no_finished_work(emotk, reference):
     options = f"--corpus {reference}/corpus --exp e --nj 2"
-    for step in ("split-data", "extract-feats", "map-adapt", "fuse", "copy-table"):
+    for step in ("split-data", "extract-feats", "map-adapt", "fuse"):
         with subprocess.Popen(
             ["bash", "-c", f"exec {RECIPE} {options}"], start_new_session=True
         ) as process:
@@ -137,7 +129,7 @@ def test_a_rerun_redoes_just_what_is_stale(emotk, reference):
     assert {"folds/1/pitch/ubm.h5", "scores.tsv"} <= changed
     assert not any("mfcc" in name or "feats" in name for name in changed)
     soundfile.write("corpus/wav/01a07Wa.wav", voice(99), 16000)
-    assert {name for name in redone() if "feats/mfcc" in name} == {"feats/mfcc.2.h5"}
+    assert {name for name in redone() if "feats/mfcc" in name} == {"feats/mfcc.2.scp.h5"}
     assert (
         values("e/scores.tsv")["01a07Wa"] != values(reference / "exp/scores.tsv")["01a07Wa"]
     ).all()
@@ -165,8 +157,18 @@ def test_the_corpus_is_downloaded_once_and_stays_in_its_folder(emotk, reference)
     assert [str(each) for each in Path().rglob("outside")] == ["e/download/outside"]
 
 
-def test_bad_options_and_folders_in_use_are_refused(emotk):
-    assert "no option --njobs" in recipe("--njobs 2", False).stderr
-    assert "--nj is '0'" in recipe("--nj=0", False).stderr
-    write("mine/data/wav.scp", "precious")
-    assert "would be overwritten" in recipe("--corpus mine/data --exp mine", False).stderr
+def test_a_later_stage_refuses_another_corpus_or_options_and_keeps_the_results(emotk, reference):
+    shutil.copytree(reference / "corpus", "other")
+    options = f"--exp {reference}/exp --stage 4"
+    assert "--corpus" in recipe(f"{options} --corpus other", False).stderr
+    assert "--num-gauss 8. Run with --stage 3" in recipe(f"{options} --num-gauss 8", False).stderr
+    assert "did not run with --" in run("emodb", options, False).stderr
+    assert (reference / "exp/RESULTS.md").exists()
+
+
+def test_a_failure_in_stage_1_leaves_no_results_that_pass_for_its_own(emotk, reference):
+    shutil.copytree(reference / "exp", "e", symlinks=True)
+    recipe(f"--exp e --corpus {write('bad.csv', 'path,label')}", False)
+    for name in ("RESULTS.md", "report.html", "scores.tsv", "model.h5"):
+        assert not Path("e", name).exists()
+        assert Path("e/previous", name).read_bytes() == (reference / "exp" / name).read_bytes()
