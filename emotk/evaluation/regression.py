@@ -1,6 +1,7 @@
 """Evaluating predicted ratings: concordance (CCC), Pearson's r and mean absolute error."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -100,6 +101,11 @@ def evaluate_ratings(table: Table, request: Request) -> Report:
     )
     if request.missing == "wrong":
         raise EmotkError("--missing wrong has no meaning for ratings. Give --missing ignore.")
+    if Path(request.truth).is_file():
+        raise EmotkError(
+            f"{request.truth} is a list, but ratings are read from a data directory. "
+            f"Give {Path(request.truth).parent}/ in its place."
+        )
     names = target_names(request.target or "") or table.lineage.classes
     rated = read_ratings(request.truth, names)
     join = Join(table, rated, request)

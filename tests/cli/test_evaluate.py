@@ -284,6 +284,7 @@ def test_constant_predictions_and_mistaken_targets(emotk, rated):
     found = report(emotk, "--target", "arousal", labels="data")["targets"]["arousal"]
     assert (found["ccc"], found["pearson"]) == (0, 0)
     assert "no column valence" in emotk.fails("evaluate", "--target", "valence", "s.tsv", "data")
+    assert "Give data/" in emotk.fails("evaluate", "--target=arousal", "s.tsv", "data/utt2arousal")
     write_scores("s.tsv", ["arousal"], np.zeros((239, 1)))
     assert "u239" in emotk.fails("evaluate", "--target", "arousal", "s.tsv", "data")
 
