@@ -1,99 +1,179 @@
-"""Running a packed system on samples, with the same code as the single commands."""
+"""A model as `emotk.api` gives it: what predict does, on samples, files and streams."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+from typing import Any
 
 import numpy as np
 
 from emotk.arrays import Floats
+from emotk.audio.clips import AudioReader
+from emotk.audio.recordings import Recordings
+from emotk.audio.sound import check_format
 from emotk.errors import EmotkError
-from emotk.features.activity import is_telephone_band
-from emotk.features.pitch import PitchSettings
-from emotk.features.samples import mono, resampled
-from emotk.features.types import front_end_of
-from emotk.systems.graph import Enrolment
-from emotk.systems.system import Analysis, System
+from emotk.features.samples import mix_down, mono, resampled
+from emotk.files import StrPath
+from emotk.settings import Value, option_name
+from emotk.systems.labelling import Audio, Labeller, LabellingSettings, MapAudio
+from emotk.systems.sources import utterances_in, with_turns
+from emotk.systems.summary import Record, summarise
+from emotk.systems.system import System
+from emotk.systems.timeline import Prediction, Row
+from emotk.tables.datadir import Utterance
 
-NO_SPEECH = "no-speech"
-_LEAST_SECONDS, _LEAST_VOICED_SECONDS = 0.25, 0.05
-_WIDE_BAND = 6000
-_PITCH = {"type": "pitch", **PitchSettings(tracker="yin").as_options()}
-
-Norms = Enrolment | tuple[()]
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """What each classifier made of an utterance; None if it holds no speech."""
-
-    inputs: Analysis | None
-    notes: list[str] = field(default_factory=list)
+_BLOCK_SAMPLES = 2**19
+_SEVERAL_TALKERS = "the channels hold different talkers: give a channel, or use timeline"
 
 
-@dataclass(frozen=True)
-class Prediction:
-    label: str
-    """A class, or `no-speech`."""
-    scores: Mapping[str, float]
-    """By class: probabilities, from a logistic fuser. Empty for `no-speech`."""
-    note: str = ""
-    """Why there is no label, or why to doubt it."""
+def _by_channel(samples: Floats, rate: int, channel: int | None) -> Floats:
+    """Check a caller's samples, and give them as float32 (samples, channels)."""
+    given = np.asarray(samples)
+    checked = mono(given)[:, None]
+    if given.ndim == 2 and given.shape[1] > 1:
+        checked = np.stack([mono(each) for each in given.T], axis=1)
+    check_format("the audio", rate, checked.shape[1])
+    if not 0 <= (channel or 0) < checked.shape[1]:
+        raise EmotkError(
+            f"the audio has no channel {channel}: it has {checked.shape[1]}, counted from 0."
+        )
+    return checked
+
+
+class _AudioInMemory:
+    def __init__(self, samples: Floats, rate: int, channel: int | None) -> None:
+        self._samples = _by_channel(samples, rate, channel)
+        self.source_rate, self.channel = int(rate), channel
+        self.seconds, self.channels = len(self._samples) / rate, self._samples.shape[1]
+
+    def channel_blocks(self, rate: int) -> Iterator[Floats]:
+        starts = range(0, len(self._samples), _BLOCK_SAMPLES)
+        blocks = (self._samples[at : at + _BLOCK_SAMPLES] for at in starts)
+        return resampled(blocks, self.source_rate, rate, self.channels)
+
+    def blocks(self, rate: int) -> Iterator[Floats]:
+        return (mix_down(each, self.channel) for each in self.channel_blocks(rate))
+
+    def map(self, work: Callable[[Utterance, Audio], Any], own: Sequence[Utterance]) -> Any:
+        return (work(utterance, self) for utterance in own)
+
+
+def _map_files(
+    work: Callable[[Utterance, Audio], Any], utterances: Sequence[Utterance], channel: int | None
+) -> Iterator[Any]:
+    with (
+        closing(Recordings(utterances)) as recordings,
+        closing(AudioReader(recordings, channel)) as reader,
+    ):
+        for utterance in utterances:
+            with reader.open(utterance) as clip:
+                yield work(utterance, clip)
+            recordings.finish(utterance)
 
 
 class Predictor:
-    """A model file from pack-model. Threads may share it."""
+    """A model, ready to label audio. Threads may share it.
+
+    Samples are floats from -1 to 1 or 16-bit integers, shaped (samples,) or (samples, channels).
+    `priors` gives each class's share. `enrolment` is two or more other clips of the speaker, at
+    the same rate, for a speaker-normalised model. `settings` are predict's `min_pause`, `smooth`
+    and `split_channels`.
+    """
 
     def __init__(self, path: str) -> None:
         self._system = system = System.load(path)
-        self.classes, self.needs_speakers = system.classes, system.needs_speakers
-        self.forks, self._top_frequency = system.forks, system.top_frequency
-        self._voicing = front_end_of(_PITCH)
+        self.classes, self.is_ratings = system.classes, system.is_ratings
+        self.needs_speakers = system.needs_speakers
 
-    def listen(self, samples: Floats, rate: int) -> Evidence:
-        """Take one utterance of float32 mono samples."""
-        if len(samples) < _LEAST_SECONDS * rate:
-            return Evidence(None, ["too short"])
-        voiced = self._voicing.extract(resampled([samples], rate, self._voicing.rate))
-        if len(voiced.values) * self._voicing.shift < _LEAST_VOICED_SECONDS:
-            return Evidence(None, ["no voiced sound"])
-        notes = [f"lacks the band over {rate // 2} Hz"] * (rate / 2 < self._top_frequency)
-        if not notes and self._top_frequency > _WIDE_BAND and is_telephone_band(samples, rate):
-            notes.append("lacks the band over 4000 Hz")
-        return Evidence(self._system.analyse(samples, rate), notes)
-
-    def warm_up(self) -> None:
-        """Load the compiled code now, so that a live stream's first piece does not wait for it."""
-        rate = 22050
-        self.listen(np.sin(np.arange(rate, dtype=np.float32) / 20), rate)
-
-    def norms_of(self, heard: Sequence[Evidence], whose: str) -> Norms:
-        """A speaker's normalisation, from two or more of their utterances."""
-        spoken = [each.inputs for each in heard if each.inputs]
-        if len(spoken) < 2:
-            raise EmotkError(
-                f"the model is speaker-normalised, and {whose} has under two utterances.\n"
-                "Give more of that speaker's speech, in varied moods, or use another model."
-            )
-        return self._system.enrol(spoken)
-
-    def decide(
-        self, evidence: Evidence, norms: Norms = (), priors: str | None = None
-    ) -> Prediction:
-        note = "; ".join(evidence.notes)
-        if evidence.inputs is None:
-            return Prediction(NO_SPEECH, {}, note)
-        fused, doubts = self._system.score(evidence.inputs, norms or None, priors)
-        note = "; ".join([*evidence.notes, *doubts])
-        scores = dict(zip(self.classes, fused.tolist(), strict=True))
-        return Prediction(self.classes[int(fused.argmax())], scores, note)
+    def _labeller(
+        self,
+        priors: Mapping[str, float] | None,
+        enrolment: Sequence[Floats],
+        rate: int | None,
+        settings: Mapping[str, Value],
+    ) -> Labeller:
+        labeller = Labeller(
+            self._system,
+            LabellingSettings.from_options({option_name(k): v for k, v in settings.items()}),
+            ",".join(f"{name}={share}" for name, share in (priors or {}).items()) or None,
+            measures_speech=True,
+        )
+        if not self.needs_speakers or not len(enrolment):
+            return labeller
+        if rate is None:
+            raise EmotkError("the enrolment's samples need their rate. Give it as `rate`.")
+        return labeller.enrolled(labeller.analyse(mono(each), rate) for each in enrolment)
 
     def predict(
-        self, samples: Floats, rate: int, *, enrolment: Sequence[Floats] = ()
+        self,
+        samples: Floats,
+        rate: int,
+        *,
+        channel: int | None = None,
+        priors: Mapping[str, float] | None = None,
+        enrolment: Sequence[Floats] = (),
     ) -> Prediction:
-        """Label one utterance. `enrolment` is other audio of its speaker, if the model needs it."""
-        norms: Norms = ()
-        if self.needs_speakers:
-            norms = self.norms_of(
-                [self.listen(mono(each), rate) for each in enrolment], "the enrolment"
-            )
-        return self.decide(self.listen(mono(samples), rate), norms)
+        """Give one utterance one label. Its channels are mixed, unless one is chosen."""
+        audio = _AudioInMemory(samples, rate, channel)
+        labeller = self._labeller(priors, enrolment, rate, {})
+        mixed = np.concatenate([np.empty(0, np.float32), *audio.blocks(audio.source_rate)])
+        found = labeller.decide(labeller.analyse(mixed, audio.source_rate))
+        if found.scores and labeller.talkers_in(audio):
+            return replace(found, note="; ".join(filter(None, [found.note, _SEVERAL_TALKERS])))
+        return found
+
+    def timeline(
+        self,
+        audio: StrPath | Floats,
+        rate: int | None = None,
+        *,
+        channel: int | None = None,
+        rttm: StrPath | None = None,
+        priors: Mapping[str, float] | None = None,
+        enrolment: Sequence[Floats] = (),
+        **settings: Value,
+    ) -> list[Row]:
+        """The rows that predict gives for a path, or for samples at `rate`."""
+        map_audio: MapAudio
+        if isinstance(audio, str | os.PathLike):
+            utterances = utterances_in([str(audio)])
+            utterances = with_turns(utterances, rttm, channel) if rttm else utterances
+            map_audio = partial(_map_files, channel=channel)
+        elif rate is None or rttm:
+            raise EmotkError("samples need their `rate`, and only a path can have an `rttm`.")
+        else:
+            utterances, map_audio = [Utterance("-", "-")], _AudioInMemory(audio, rate, channel).map
+        labeller = self._labeller(priors, enrolment, rate, settings)
+        timelines = labeller.timelines(utterances, map_audio, names_are_local=bool(rttm))
+        return [row for each in timelines for row in each.rows]
+
+    def stream(
+        self,
+        blocks: Iterable[Floats],
+        rate: int,
+        *,
+        channel: int | None = None,
+        priors: Mapping[str, float] | None = None,
+        enrolment: Sequence[Floats] = (),
+        **settings: Value,
+    ) -> Iterator[Row]:
+        """Label consecutive blocks of any size. Each row comes as soon as its pause is over."""
+        labeller = self._labeller(priors, enrolment, rate, settings)
+        checked = (_by_channel(each, rate, channel) for each in blocks)
+        if (first := next(checked, None)) is None:
+            return
+
+        def alike(block: Floats) -> Floats:
+            if block.shape[1] != first.shape[1]:
+                raise EmotkError("the stream's number of channels changed. Keep it the same.")
+            return block
+
+        every = chain([first], map(alike, checked))
+        yield from labeller.stream(every, int(rate), first.shape[1], channel)
+
+    def summary(self, rows: Iterable[Row]) -> list[Record]:
+        """What predict --summary writes: a dictionary for each recording and talker."""
+        return list(summarise(rows, self.classes, self.is_ratings))

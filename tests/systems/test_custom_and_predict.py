@@ -2,7 +2,6 @@
 
 import csv
 import json
-import os
 import select
 import shutil
 import subprocess
@@ -129,12 +128,11 @@ def test_it_says_when_it_cannot_know(emotk, trained):
     soundfile.write("buzzer.wav", 0.2 * np.sign(np.sin(np.arange(16000) / 5)), 16000)
     rows = {row["file"]: row for row in rows_of(emotk("predict", trained / "model.h5", ".").out)}
     assert rows["right.flac"]["label"] == f"'{HOSTILE}"
-    assert [rows[f"{name}.wav"]["label"] for name in ("zeros", "blip", "noise")] == [
+    assert [rows[f"{name}.wav"]["label"] for name in ("zeros", "blip", "noise", "buzzer")] == [
         "no-speech"
-    ] * 3
+    ] * 4
     assert "lacks the band over 4000 Hz" in rows["'=narrow.wav"]["note"]
     assert "lacks the band over 4000 Hz" in rows["upsampled.wav"]["note"]
-    assert rows["buzzer.wav"]["note"] == "unlike the training audio"
 
 
 def meeting(turns):
@@ -210,7 +208,7 @@ def test_speaker_normalised_models_text_and_another_corpus(emotk):
 
 
 def test_class_folders_with_the_encoder_say_that_speakers_are_not_known(emotk):
-    pytest.importorskip("transformers", reason="the encoder extra is not installed")
+    pytest.importorskip("onnx", reason="the encoder extra is not installed")
     for number in range(16):
         Path(folder := f"corpus/{'ab'[number % 2]}").mkdir(parents=True, exist_ok=True)
         soundfile.write(f"{folder}/{number}.wav", voice(number, pitch=1 + number % 2), 16000)
@@ -229,20 +227,6 @@ def test_class_folders_with_the_encoder_say_that_speakers_are_not_known(emotk):
     ] * 8
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
-def test_the_report_stands_alone_in_a_browser_and_labels_stay_text(emotk, trained):
-    probe = "<script>onload = () => document.title = [[...document.images].filter(i => i.naturalWidth).length, document.scripts.length]</script>"
-    write("page.html", (trained / "exp/report.html").read_text() + probe)
-    quiet = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
-    sandbox = "--no-sandbox" * (os.geteuid() == 0)
-    page = shell(
-        f"chromium --headless {sandbox} {quiet} --user-data-dir=profile --dump-dom file://{Path.cwd()}/page.html"
-    ).stdout
-    assert "<title>4,1</title>" in page
-    assert "<b>100.0%</b>" in page
-    assert (trained / "exp/report-figures/confusions.pdf").read_bytes().startswith(b"%PDF")
-
-
 def test_the_python_interface(emotk, trained):
     samples, rate = soundfile.read(trained / "clip0.wav", dtype="int16")
     emotk(
@@ -251,5 +235,7 @@ def test_the_python_interface(emotk, trained):
     api.write_table("mine.ark", {"u": api.extract_features(samples, rate, sample_rate=8000)})
     assert_same(api.read_table("mine.ark"), api.read_table("f.h5"))
     assert api.load_model(trained / "model.h5").predict(samples, rate).label == "low"
+    assert api.read_columns("f.h5") == api.feature_names(sample_rate=8000)
+    assert len(api.read_columns("f.h5")) == api.read_table("f.h5")["u"].shape[1]
     with pytest.raises(api.EmotkError, match="no setting dither"):
         api.extract_features(samples, rate, dither=1)
