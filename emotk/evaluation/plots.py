@@ -47,26 +47,6 @@ def _canvas(width: float, height: float) -> tuple[Figure, Axes]:
     return figure, axes
 
 
-def timeline(
-    spans: Sequence[tuple[float, float, str, float]], classes: Sequence[str], seconds: float
-) -> Figure:
-    """Each span is a start, an end, a class and its score, which sets the shade."""
-    figure, axes = _canvas(11, 1.2 + 0.35 * len(classes))
-    unit, name = (60, "Minutes") if seconds > 600 else (1, "Seconds")
-    for row, label in enumerate(classes):
-        own = [each for each in spans if each[2] == label]
-        colours = [(f"C{row % 10}", min(1.0, max(0.25, score))) for *_, score in own]
-        places = [(start / unit, (end - start) / unit) for start, end, *_ in own]
-        axes.broken_barh(places, (row - 0.4, 0.8), facecolors=colours)
-    axes.set_yticks(range(len(classes)), [literal(each) for each in classes])
-    axes.set(
-        xlabel=f"{name} (paler: less sure)",
-        xlim=(0, seconds / unit),
-        ylim=(len(classes) - 0.5, -0.5),
-    )
-    return figure
-
-
 def accuracy_by_phone(results: Results) -> Figure:
     found = {phone for report in results.values() for phone in report["by_phone"]}
     phones = [phone for phone in phones_in(results) if phone in found]
