@@ -11,8 +11,8 @@ from scipy import signal
 from emotk.errors import EmotkError
 from emotk.features import pitch_tracker
 from emotk.features.pitch import F0, F0Settings, Pitch, PitchSettings
-from emotk.features.pitch_candidates import hop_differences
 from emotk.features.pitch_path import cheapest_path
+from emotk.kernels.pitch import hop_differences
 
 RATE = 8000
 both_trackers = pytest.mark.parametrize("tracker", ["yin", "amdf"])
@@ -189,7 +189,7 @@ def test_differences_follow_their_definition(power):
     hops, lags = 3, 24
     samples = np.random.default_rng(4).normal(size=80 * hops + lags).astype(np.float32)
     found = np.empty((hops, lags), np.float32)
-    hop_differences(samples, power == 2, found)
+    hop_differences(samples, 80, power == 2, found)
     for hop, lag in np.ndindex(found.shape):
         early = 80 * hop + lags // 2 - lag // 2 + np.arange(80)
         expected = np.sum(np.abs(samples[early] - samples[early + lag]) ** power)
