@@ -2,6 +2,7 @@ import logging
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack, redirect_stdout
+from itertools import groupby
 
 import click
 
@@ -10,6 +11,7 @@ from emotk.cli._command import command
 from emotk.errors import EmotkError
 from emotk.jobs import foreign
 from emotk.jobs.stamps import Messages, Stamp, loaded_sources
+from emotk.jobs.step_lists import AND
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +26,8 @@ class _Recorder(logging.Handler):
 
 
 def _run(words: Sequence[str], watched: Sequence[str], is_redirected: bool) -> files.Ledger:
+    if words[0] == "emotk" and words[1:]:
+        words = words[1:]
     if words[0] not in cli.command_names() + cli.command_names("helpers"):
         return foreign.run(words, watched, sys.stdout.fileno() if is_redirected else None)
     try:
@@ -58,10 +62,9 @@ def main(stamps: str, stdout: str | None, watched: tuple[str, ...], words: tuple
 
     They are if the command line and its code are the same as last time, and no file that it read
     or wrote has changed, audio included. Another program is taken to use the files that its
-    arguments name, and those that their scp lists point to.
+    arguments name, and those that their scp lists point to. Commands joined by a quoted && are one
+    step, which may remove its own intermediate files.
     """
-    if words[0] == "emotk" and words[1:]:
-        words = words[1:]
     if any(word == "-" or word.endswith((":-", ",-", "=-")) for word in words) and not stdout:
         raise EmotkError("a step cannot use a pipe, which leaves no file to check. Name files.")
     stamp = Stamp(stamps, [*words, *watched, *([">", stdout] if stdout else [])])
@@ -71,14 +74,18 @@ def main(stamps: str, stdout: str | None, watched: tuple[str, ...], words: tuple
             log.log(level, "%s", text)
         log.info("up to date")
         return
-    recorder = _Recorder()
+    recorder, ledger = _Recorder(), files.Ledger()
     with ExitStack() as stack:
         logging.getLogger("emotk").addHandler(recorder)
         stack.callback(logging.getLogger("emotk").removeHandler, recorder)
         if stdout:
             stack.enter_context(redirect_stdout(stack.enter_context(files.publish_text(stdout))))
-        ledger = _run(words, watched, bool(stdout))
+        for is_separator, one in groupby(words, AND.__eq__):
+            if not is_separator:
+                used = _run(list(one), watched, bool(stdout))
+                ledger.inputs = used.inputs | ledger.inputs
+                ledger.texts |= used.texts
+                ledger.outputs |= used.outputs
     if stdout:
         ledger.outputs.add(files.absolute(stdout))
-        ledger.inputs.pop(files.absolute(stdout), None)
     stamp.write(ledger, recorder.messages)

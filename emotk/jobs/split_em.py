@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from pathlib import Path
 
-from emotk.jobs.step_lists import Job, Step, Submission
+from emotk.jobs.step_lists import AND, Job, Step, Submission
 
 LARGE_FEATURES = 500_000_000
 """From this many bytes on, a pass of EM takes longer than a submission."""
@@ -69,7 +69,7 @@ def _train_ubm(step: Step, shards: int) -> Iterator[Submission]:
 
 
 def _split(step: Step, shards: int) -> Iterator[Submission]:
-    match step:
+    match [] if AND in step else step:
         case ["train-ubm", *words] if {"--num-iters", "--keys"} <= set(words):
             yield from _train_ubm(step, shards)
         case ["map-adapt", *options, ubm, feats, labels, model]:

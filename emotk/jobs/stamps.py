@@ -70,6 +70,8 @@ class Stamp:
             return
         watched = [(path, files.state_of(path), "") for path in sorted(ledger.outputs)]
         for path, state in ledger.inputs.items():
+            if path in ledger.outputs:
+                continue
             is_steady = (
                 path in ledger.texts and state == files.state_of(path) and Path(path).is_file()
             )

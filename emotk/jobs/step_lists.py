@@ -11,6 +11,8 @@ from emotk.errors import EmotkError
 
 Step = list[str]
 """The arguments of run-step."""
+AND = "&&"
+"""Joins the commands of a step that has several."""
 Job = list[Step]
 """Steps that run in order."""
 
@@ -31,10 +33,13 @@ def read_queue(path: Path) -> list[Job]:
     fields = iter(os.fsdecode(path.read_bytes()).split("\0")[:-1])
     jobs: list[Job] = [[]]
     for count in fields:
-        if step := list(islice(fields, int(count))):
-            jobs[-1].append(step)
-        else:
+        step = list(islice(fields, int(count)))
+        if not step:
             jobs.append([])
+        elif step[0] == AND and jobs[-1]:
+            jobs[-1][-1] += step
+        else:
+            jobs[-1].append(step[step[0] == AND :])
     return [job for job in jobs if job]
 
 

@@ -166,11 +166,13 @@ train_linear() {
   [[ $packed == fused ]] || fuse_scores "$trial" fused "${classifiers[@]}"
   # A stream's worth is what the system loses without it.
   for stream in "${ablated[@]}"; do
-    if [[ " ${classic[*]} " == *" $stream "* && ${#classic[@]} -gt 1 ]]; then
+    if [[ " ${classic[*]} " != *" $stream "* ]]; then
+      fuse_scores "$trial" "without-$stream" $(without "$stream" "${classifiers[@]}")
+    elif ((${#classic[@]} > 1)); then
       classify "$trial" "classic-without-$stream" $(without "$stream" "${classic[@]}")
       fuse_scores "$trial" "without-$stream" "classic-without-$stream" $(without classic "${classifiers[@]}")
     else
-      fuse_scores "$trial" "without-$stream" $(without "${stream/#"${classic[0]:-classic}"/classic}" "${classifiers[@]}")
+      fuse_scores "$trial" "without-$stream" $(without classic "${classifiers[@]}")
     fi
   done
 }
@@ -236,7 +238,6 @@ compare() {
 # The whole system, and then its parts.
 system_tables() {
   local each breakdowns=("${by[@]/#/--by=}") cues=() rows=("$headline")
-  local baseline=("Random with equal priors=pooled/fused/test.json#random_equal_priors")
   [[ ! -e folds/tested/utt2corpus ]] || breakdowns+=(--by corpus)
   [[ $rated || " ${streams[*]} " != *" voice "* ]] || cues=(--cues feats/voice.scp)
   pool fused "${breakdowns[@]}" "${cues[@]}"
@@ -247,9 +248,9 @@ system_tables() {
   fi
   ((${#classifiers[@]} == 1)) || for each in "${classifiers[@]}"; do compare "$(title_of "$each") alone" "$each"; done
   report+=("${rows[@]}")
-  [[ -z $rated ]] || baseline=()
-  table systems "Out-of-fold decisions (folds: $(<folds/count))" "${rows[@]}" "${baseline[@]}"
-  table intervals "Intervals, and paired differences from the first row" --show intervals "${rows[@]}"
+  [[ $rated ]] || table systems "Out-of-fold decisions (folds: $(<folds/count))" "${rows[@]}" \
+    "Random with equal priors=pooled/fused/test.json#random_equal_priors"
+  table intervals "Out-of-fold results, with intervals" --show intervals "${rows[@]}"
   ((${#breakdowns[@]} == 0)) || table groups "By group" --show groups "$headline"
   rows=("$headline")
   for each in "${ablated[@]}"; do compare "Without $each" "without-$each"; done
@@ -272,8 +273,13 @@ robustness_table() {
   paragraph "These degradations are simulated as augment-data's copies are. Real channels may cost more."
 }
 
+in_a_row() {
+  paste -sd, - | sed 's/,/, /g'
+}
+
 if stage 4 "results, report and model"; then
-  title="${name:-$(IFS=+ && echo "${corpus[*]##*/}")}: the $system system"
+  [[ $name || ! -e data/utt2corpus ]] || name=$(cut -d' ' -f2- data/utt2corpus | sort -u | in_a_row)
+  title="${name:-${corpus[0]##*/}}: the $system system"
   if [[ $folds == none ]]; then
     pack final out/model.h5
     submit --local results
@@ -284,7 +290,7 @@ if stage 4 "results, report and model"; then
   headline="Calibrated system=pooled/fused/test.json" report=()
   [[ $system != neiberg ]] || headline="Combination, matrix from held-out speakers=pooled/fused/test.json"
   protocol=$(grep '^Trained on ' data/notes || true)
-  [[ $folds != corpus ]] || protocol="Each of $(paste -sd, folds/names | sed 's/,/, /g') was tested by a system trained on the others."
+  [[ $folds != corpus ]] || protocol="Each of $(in_a_row <folds/names) was tested by a system trained on the others."
   protocol=${protocol:+$protocol No test audio was used to adapt it.}
   system_tables
   if [[ $robustness == true || $adapts == true ]]; then

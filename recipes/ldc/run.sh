@@ -68,29 +68,31 @@ fi
 # warp TRIAL STREAM: section 2.2. A speaker with little audio leans on this trial's training speakers.
 warp() {
   sort "$1"/{train,test}/utt2spk >"$1/utt2spk"
-  step warp-feats --stats "feats/$2-stats.h5" --population "$1/train/spk2utt" --keys "$1/utt2spk" \
-    "feats/$2.scp" "$1/warped-$2.h5"
+  and_then warp-feats --stats "feats/$2-stats.h5" --population "$1/train/spk2utt" --keys "$1/utt2spk" \
+    "feats/$2.scp" "$1/warped.h5"
 }
 
 # classify_frames TRIAL SYSTEM FEATS [OPTION...]: a GMM for each emotion, and a decision a frame (section 2.3).
 classify_frames() {
-  step train-gmm --num-gauss "$num_gauss" --num-iters 20 --seed "$seed" --phones phones.ctm "${@:4}" \
+  and_then train-gmm --num-gauss "$num_gauss" --num-iters 20 --seed "$seed" --phones phones.ctm "${@:4}" \
     "$3" "$1/train/utt2label" "$1/$2/model.h5"
-  step score --per-frame true --phones phones.ctm --keys "$1/test/utt2spk" "$1/$2/model.h5" "$3" "$1/$2/frames.h5"
+  and_then score --per-frame true --phones phones.ctm --keys "$1/test/utt2spk" "$1/$2/model.h5" "$3" "$1/$2/frames.h5"
 }
 
 if stage 3 "warping, and a GMM for each emotion, in each trial (sections 2.2 and 2.3)" num_gauss; then
   for trial in $(parts independent) $(parts dependent); do
     job
     warp "$trial" prosody
-    classify_frames "$trial" prosody-plain-shared feats/prosody.scp            # Table 2
-    classify_frames "$trial" prosody-warped-shared "$trial/warped-prosody.h5"
-    [[ $trial == independent/* ]] || continue
-    classify_frames "$trial" prosody-plain-specific feats/prosody.scp --per-phone true  # Table 3
-    classify_frames "$trial" prosody-warped-specific "$trial/warped-prosody.h5" --per-phone true
-    warp "$trial" mfcc
-    classify_frames "$trial" mfcc-warped-shared "$trial/warped-mfcc.h5"        # Table 4
-    classify_frames "$trial" mfcc-warped-specific "$trial/warped-mfcc.h5" --per-phone true
+    classify_frames "$trial" prosody-plain-shared feats/prosody.scp # Table 2
+    classify_frames "$trial" prosody-warped-shared "$trial/warped.h5"
+    if [[ $trial == independent/* ]]; then
+      classify_frames "$trial" prosody-plain-specific feats/prosody.scp --per-phone true # Table 3
+      classify_frames "$trial" prosody-warped-specific "$trial/warped.h5" --per-phone true
+      warp "$trial" mfcc
+      classify_frames "$trial" mfcc-warped-shared "$trial/warped.h5" # Table 4
+      classify_frames "$trial" mfcc-warped-specific "$trial/warped.h5" --per-phone true
+    fi
+    and_then rm "$trial/warped.h5" # or each trial would keep a copy of the corpus
   done
   submit gmms
 fi

@@ -7,6 +7,12 @@ step() {
   printf '%s\0' "$#" "$@" >>jobs/queue
 }
 
+# and_then COMMAND...: add a command to the job's last step, if it has one. That is run or skipped as
+# a whole, so it can remove a large intermediate file, and stay up to date.
+and_then() {
+  step '&&' "$@"
+}
+
 # job: begin another job. A job's steps run in order, and jobs run side by side.
 job() {
   printf '%s\0' 0 >>jobs/queue

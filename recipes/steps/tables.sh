@@ -3,6 +3,7 @@
 
 # section NAME TITLE ARGUMENTS...: queue tabulate-results, for RESULTS.md and tables/NAME.md.
 section() {
+  rm -f "out/tables/$1".* # the last run's may be of another kind, which no command would replace
   step --stdout "out/tables/$1.md" tabulate-results "${@:3}"
   printf '\n## %s\n\n@%s\n' "$2" "$1" >>jobs/results.md
 }

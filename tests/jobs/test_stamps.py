@@ -80,3 +80,23 @@ def test_a_script_keeps_each_word_of_its_steps(tmp_path):
     steps = [["sh", "-c", "echo 'a'\necho \"b\" # c"], ["x", "", "é $y \\", "#"]]
     write_script(tmp_path / "job.sh", [steps[:1], steps[1:]])
     assert list(read_script(tmp_path / "job.sh")) == steps
+
+
+def test_a_step_of_several_commands_may_remove_its_intermediate_file(emotk):
+    write_voices(count=2)
+    words = [
+        "extract-feats",
+        "data",
+        "f.h5",
+        "&&",
+        "pool-feats",
+        "f.h5",
+        "pooled.h5",
+        "&&",
+        "rm",
+        "f.h5",
+    ]
+    assert ["up to date" in emotk("run-step", *words).err for _ in range(2)] == [False, True]
+    assert not Path("f.h5").exists()
+    soundfile.write("data/u0.wav", voice(3), 16000)
+    assert "up to date" not in emotk("run-step", *words).err

@@ -81,6 +81,7 @@ def test_ldc(emotk):
         for name in ("prosody", "mfcc")
     ]
     assert abs(counts[0] - counts[1]) < 0.01 * counts[0]
+    assert not list(Path("exp/ldc").glob("*dependent/*/warped*"))
     for picture in ("phones", "speakers"):
         assert Path(f"exp/ldc/{picture}.png").stat().st_size > 10_000
 
