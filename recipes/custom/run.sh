@@ -49,6 +49,10 @@ begin augmented conditions final folds pooled
 
 if stage 1 "the corpus, its augmented copies, and speaker-disjoint folds" corpus test_corpus labels target \
   raters levels column audio_dir channel folds augment noises rooms seed; then
+  if [[ -z ${corpus[*]} ]]; then
+    [[ -d download ]] || fetch-corpus ${md5:+--md5 "$md5"} "$url" download
+    corpus=("$exp/download")
+  fi
   import "$layout" "${test_corpus[@]/#/--test=}" "${targets[@]}" ${raters:+"--raters=$raters"} ${levels:+"--levels=$levels"}
   [[ $rated || -e data/utt2label ]] || die "the corpus has no labels. A table needs a column named label or emotion."
   [[ $use_text == false || -e data/text ]] || die "--use-text needs transcripts, and the corpus has none."
@@ -279,7 +283,8 @@ in_a_row() {
 
 if stage 4 "results, report and model"; then
   [[ $name || ! -e data/utt2corpus ]] || name=$(cut -d' ' -f2- data/utt2corpus | sort -u | in_a_row)
-  title="${name:-${corpus[0]##*/}}: the $system system"
+  name=${name:-$(basename "${corpus[0]:-$url}")}
+  title="$name: the $system system"
   if [[ $folds == none ]]; then
     pack final out/model.h5
     submit --local results

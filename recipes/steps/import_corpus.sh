@@ -1,12 +1,10 @@
 #!/usr/bin/env bash
 # Usage: import_corpus.sh [OPTIONS] KIND [SOURCE...]
 # Make the data directory data/ with prepare-data, and begin the file `cautions`. Without a SOURCE,
-# download the corpus from --url, or else generate a synthetic one in KIND's layout.
+# generate a synthetic corpus in KIND's layout.
 set -euo pipefail
 
 from=.  # PATH: the folder from which the corpus's relative paths count
-url=  # Where to download the corpus
-md5=  # The checksum of that download
 labels=()  # Keep only these labels, and perhaps rename them
 import_option=()  # One more option for prepare-data, as --NAME=VALUE. May be repeated
 . "$(dirname "$0")/parse_options.sh"
@@ -14,10 +12,7 @@ import_option=()  # One more option for prepare-data, as --NAME=VALUE. May be re
 kind=$1 here=$PWD
 shift
 
-if (($# == 0)) && [[ $url ]]; then
-  [[ -d download ]] || fetch-corpus ${md5:+--md5 "$md5"} "$url" download
-  set -- "$here/download"
-elif (($# == 0)); then
+if (($# == 0)); then
   run-step make-demo "$kind" demo
   set -- "$here/demo"
 fi

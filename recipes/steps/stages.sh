@@ -61,11 +61,22 @@ stage() {
     [[ ${name##*.} == '*' ]] || ((${name##*.} < $1)) || : >"$name"
   done
   printf '%s\n' "$2" "${settings[@]}" >".stamps/open.$$.$1"
-  (($1 > 1)) || rm -f log/*.[0-9]*.log # their warnings were of the last run
-  # The last run's results must not pass for this one's, even if it is killed.
-  [[ ! -e RESULTS.md ]] || rm -rf previous
+  (($1 > 1)) || remove_logs
+  set_results_aside
+}
+
+# The last run's warnings must not be repeated as this one's.
+remove_logs() {
+  local scripts=(jobs/*.sh) logs
+  logs=("${scripts[@]/#jobs/log}")
+  rm -f "${scripts[@]}" "${logs[@]/%.sh/.log}"
+}
+
+# Nor may its results pass for this one's, even if this one is killed.
+set_results_aside() {
+  local name
   for name in "${products[@]}"; do
-    [[ ! -e $name ]] || { mkdir -p previous && rm -rf "previous/$name" && mv "$name" previous/; }
+    [[ ! -e $name ]] || { mkdir -p previous && cp -pR "$name" previous/ && rm -r "$name"; } || exit
   done
 }
 
@@ -86,6 +97,6 @@ leave() {
 # --channel. Each OPTION is one more for prepare-data.
 import() {
   local options=("${column[@]/#/--column=}" "${audio_dir[@]/#/--audio-dir=}" ${channel:+"--channel=$channel"} "${@:2}")
-  "$steps/import_corpus.sh" --from "$caller" --url "${url:-}" --md5 "${md5:-}" "${labels[@]/#/--labels=}" \
+  "$steps/import_corpus.sh" --from "$caller" "${labels[@]/#/--labels=}" \
     "${options[@]/#/--import-option=}" "$1" "${corpus[@]}"
 }
