@@ -73,18 +73,7 @@ def timeline_accuracy(
 def main(exp: Path, folds: list[str], model: Path) -> None:
     totals: dict[str, list[float]] = {}
     for fold in (exp / "folds" / each for each in folds):
-        emotk(
-            "copy-table",
-            "--keys",
-            fold / "train/utt2spk",
-            exp / "feats/mfcc.scp",
-            model.with_name("feats.h5"),
-        )
-        parts = [
-            fold / each
-            for each in ("ubm-mfcc.h5", "ubm-low.h5", "classic/model.h5", "fused/fuser.h5")
-        ]
-        emotk("pack-model", "--feats", model.with_name("feats.h5"), *parts, model)
+        emotk("pack-model", fold / "classic/model.h5", fold / "fused/fuser.h5", model)
         data, predictor = read_data_dir(fold / "test"), load_model(model)
         clips = [soundfile.read(each.audio, dtype="float32")[0] for each in data.utterances]
         labels = [data.columns["label"][each.key] for each in data.utterances]

@@ -21,7 +21,7 @@ ONSET = 0.4
 OFFSET = 0.2
 """It lasts until the probability falls under this."""
 
-_NARROW_RATE, _SLOW_SPEED, _WINDOW_FRAMES, _CONFIRMING = 8000, 0.7, 8, 0.58
+_NARROW_RATE, _SLOW_SPEED, _WINDOW_FRAMES, _CONFIRMING = 8000, 0.7, 8, 0.66
 _PROBE_FRAMES, _PROBE_LEAD, _LOUD = 12, 2, 0.03
 _CERTAIN_FRAMES, _CERTAIN = 2, 0.9
 # The networks miss very quiet speech, so a gain keeps the recent peak between these levels.

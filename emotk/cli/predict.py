@@ -16,7 +16,8 @@ from emotk.cli._command import (
     threads_option,
 )
 from emotk.errors import EmotkError, tallied
-from emotk.systems.labelling import Labeller, LabellingSettings
+from emotk.systems.analysis import Analyser, LabellingSettings
+from emotk.systems.labelling import Labeller
 from emotk.systems.outputs import open_outputs
 from emotk.systems.sources import has_talkers, utterances_in, with_speakers, with_turns
 from emotk.systems.system import System
@@ -25,7 +26,7 @@ log = logging.getLogger(__name__)
 
 
 @command(
-    "predict model.h5 calls/ > labels.tsv\n"
+    "predict model.h5 call.wav\n"
     "predict --summary calls.csv --timelines out/ model.h5 calls/ > labels.tsv\n"
     "arecord -q -f S16_LE -r 16000 | predict model.h5 -"
 )
@@ -104,23 +105,19 @@ def main(
     settings, system = make_settings(LabellingSettings, options), System.load(model)
     if enrol and not system.needs_speakers:
         raise EmotkError(f"{model} is not speaker-normalised. Leave out --enrol.")
-    labeller = Labeller(
-        system,
-        settings,
-        class_priors,
-        measures_speech=bool(summary or timelines),
-        keeps_waveforms=bool(timelines),
-    )
+    analyser = Analyser(system, settings, measures_speech=bool(summary or timelines))
+    labeller = Labeller(analyser, class_priors, keeps_waveforms=bool(timelines))
     map_audio = partial(
         map_clips, channel=channel, skip_bad=skip_bad, threads=threads, forks=system.forks
     )
     if enrol:
         evidence = map_audio(labeller.evidence_in, utterances_in(enrol))
         labeller = labeller.enrolled(chain.from_iterable(evidence))
+    if is_live or class_priors:
+        labeller.warm_up()
     open_files = partial(open_outputs, system, output, form, summary, timelines, channel)
     splits_channels = channel is None and settings.split_channels != "never"
     if is_live:
-        labeller.warm_up()
         live = LiveAudio(raw_rate, channel)
         blocks = live.channel_blocks(live.source_rate)
         with open_files(None if splits_channels and live.channels > 1 else False) as outputs:

@@ -18,7 +18,8 @@ from emotk.errors import EmotkError
 from emotk.features.samples import mix_down, mono, resampled
 from emotk.files import StrPath
 from emotk.settings import Value, option_name
-from emotk.systems.labelling import Audio, Labeller, LabellingSettings, MapAudio
+from emotk.systems.analysis import Analyser, Audio, LabellingSettings
+from emotk.systems.labelling import Labeller, MapAudio
 from emotk.systems.sources import utterances_in, with_turns
 from emotk.systems.summary import Record, summarise
 from emotk.systems.system import System
@@ -95,17 +96,15 @@ class Predictor:
         rate: int | None,
         settings: Mapping[str, Value],
     ) -> Labeller:
-        labeller = Labeller(
-            self._system,
-            LabellingSettings.from_options({option_name(k): v for k, v in settings.items()}),
-            ",".join(f"{name}={share}" for name, share in (priors or {}).items()) or None,
-            measures_speech=True,
-        )
+        chosen = LabellingSettings.from_options({option_name(k): v for k, v in settings.items()})
+        analyser = Analyser(self._system, chosen, measures_speech=True)
+        shares = ",".join(f"{name}={share}" for name, share in (priors or {}).items())
+        labeller = Labeller(analyser, shares or None)
         if not self.needs_speakers or not len(enrolment):
             return labeller
         if rate is None:
             raise EmotkError("the enrolment's samples need their rate. Give it as `rate`.")
-        return labeller.enrolled(labeller.analyse(mono(each), rate) for each in enrolment)
+        return labeller.enrolled(analyser.analyse(mono(each), rate) for each in enrolment)
 
     def predict(
         self,
@@ -120,8 +119,8 @@ class Predictor:
         audio = _AudioInMemory(samples, rate, channel)
         labeller = self._labeller(priors, enrolment, rate, {})
         mixed = np.concatenate([np.empty(0, np.float32), *audio.blocks(audio.source_rate)])
-        found = labeller.decide(labeller.analyse(mixed, audio.source_rate))
-        if found.scores and labeller.talkers_in(audio):
+        found = labeller.decide(labeller.analyser.analyse(mixed, audio.source_rate))
+        if found.scores and labeller.analyser.talkers_in(audio):
             return replace(found, note="; ".join(filter(None, [found.note, _SEVERAL_TALKERS])))
         return found
 

@@ -65,11 +65,9 @@ def test_a_table_gives_a_result_and_a_model_with_nothing_of_the_corpus(emotk, tr
 
 def test_predict_gives_the_scores_of_the_single_commands(emotk, trained):
     exp = trained / "exp"
-    vectors = [
-        *(exp / f"feats/{n}-stats.scp" for n in ("voice", "low", "mfcc")),
-        *exp.glob("final/supervectors-*.h5"),
-    ]
-    emotk("score", exp / "final/classic/model.h5", *vectors, "s.tsv")
+    names = ("mfcc", "low", "voice-stats", "low-stats", "mfcc-stats")
+    tables = [exp / f"feats/{name}.scp" for name in names]
+    emotk("score", exp / "final/classic/model.h5", *tables, "s.tsv")
     emotk(
         "fuse",
         "--apply",
@@ -93,8 +91,6 @@ def test_predict_gives_the_scores_of_the_single_commands(emotk, trained):
         for row in map(json.loads, lines.splitlines())
     }
     assert_same("f.tsv", found, 1e-5)
-    vectors[-2:] = exp.glob("folds/1/supervectors-*.h5")
-    assert "--ubm" in emotk.fails("score", exp / "final/classic/model.h5", *vectors, "s.tsv")
 
 
 def test_a_folds_labels_cannot_change_its_scores_and_shuffled_ones_give_chance(emotk, trained):
@@ -185,7 +181,7 @@ def test_speaker_normalised_models_text_and_another_corpus(emotk):
         write_corpus(Path(), "test.csv", range(24, 36)),
     )
     printed = custom(
-        f"--corpus {train} --test-corpus {test} --exp e --speaker-norm true --use-text true"
+        f"--corpus {train} --test-corpus {test} --exp e --augment 0 --speaker-norm true --use-text true"
     ).stdout
     assert "Text alone" in printed
     assert sorted(values("e/scores.tsv")) == [f"clip{n}" for n in range(24, 36)]
@@ -218,7 +214,7 @@ def test_class_folders_with_the_encoder_say_that_speakers_are_not_known(emotk):
         {key: "test" if int(key) < 4 else "train" for key in read_labels("data/utt2label")},
     )
     printed = custom(
-        "--corpus data --exp e --nj 1 --system encoder --encoder openai/whisper-tiny"
+        "--corpus data --exp e --nj 1 --augment 0 --system encoder --encoder openai/whisper-tiny"
     ).stdout
     assert "may be optimistic" in printed
     assert result("e/pooled/encoder/test.json")["uar"] == 1
