@@ -1,8 +1,8 @@
 """From utterances to timelines: scoring their speech, with each speaker's norm if it is needed."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -40,6 +40,23 @@ def _by_recording(utterances: Sequence[Utterance]) -> list[Utterance]:
         utterances,
         key=lambda u: (places.setdefault((_recording_of(u), u.audio), len(places)), u.start),
     )
+
+
+def _whole_recordings(
+    parts: Iterable[Timeline], counts: Mapping[str, int]
+) -> Iterator[list[Timeline]]:
+    """Give a recording's parts as soon as all have come, or the rest have been skipped."""
+    held: list[Timeline] = []
+    for part in parts:
+        if held and held[0].recording != part.recording:
+            yield held
+            held = []
+        held.append(part)
+        if len(held) == counts[part.recording]:
+            yield held
+            held = []
+    if held:
+        yield held
 
 
 def _waveform(utterance: Utterance, audio: Audio) -> Waveform:
@@ -146,14 +163,13 @@ class Labeller:
             parts = self._label_by_speaker(utterances, map_audio, names_are_local)
         else:
             parts = map_audio(self._label, utterances)
-        for recording, group in groupby(parts, lambda each: each.recording):
-            own = list(group)
+        for own in _whole_recordings(parts, Counter(map(_recording_of, utterances))):
             rows = [row for each in own for row in each.rows]
             if weight := self.analyser.settings.smooth:
                 rows = smoothed(rows, weight, self.analyser.system.is_ratings)
             rows.sort(key=lambda row: (row.start, row.channel or 0))
             waveforms = [waveform for each in own for waveform in each.waveforms]
-            yield Timeline(recording, max(each.seconds for each in own), rows, waveforms)
+            yield Timeline(own[0].recording, max(each.seconds for each in own), rows, waveforms)
 
     def stream(
         self, blocks: Iterable[Floats], rate: int, channels: int, channel: int | None

@@ -208,8 +208,7 @@ def open_outputs(
         if summary != output:
             file = stack.enter_context(files.publish_text(output, file_kinds.PREDICTIONS))
             outputs.rows = RowWriter(file, form, classes, has_talkers)
+            stack.callback(outputs.rows.settle)
         if timelines:
             outputs.timelines = TimelineWriter(timelines, classes, is_ratings, channel)
         yield outputs
-        if outputs.rows:
-            outputs.rows.settle()
