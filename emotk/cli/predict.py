@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 @command(
     "predict model.h5 call.wav\n"
-    "predict --summary calls.csv --timelines out/ model.h5 calls/ > labels.tsv\n"
+    "predict --summary summary.csv --timelines out/ model.h5 calls/ > labels.tsv\n"
     "arecord -q -f S16_LE -r 16000 | predict model.h5 -"
 )
 @click.option(

@@ -85,6 +85,11 @@ def test_real_speech_is_seldom_refused(real_data):
     assert np.mean([has_speech(each, RATE) for each in clips]) > 0.98
 
 
+def test_a_keyword_that_the_network_alone_refuses_is_speech(real_data):
+    samples, rate = soundfile.read(real_data / "emospeech/audio/s025-014.flac", dtype="float32")
+    assert has_speech(samples, rate)
+
+
 def conversation():
     """Two talkers, who take turns and then speak at once."""
     first = joined(silence(0.5), spoken(0), silence(2.2), spoken(1), silence(1))

@@ -17,6 +17,8 @@ from helpers import ROOT, assert_same, result, shell, values, voice, write, writ
 from emotk import api
 from emotk.tables.lists import read_labels
 
+pytestmark = pytest.mark.slow
+
 HOSTILE = "=<script>alert(1)<b>$x"
 CLASSES = {"low": 1.0, HOSTILE: 2.0}
 
@@ -67,7 +69,8 @@ def test_predict_gives_the_scores_of_the_single_commands(emotk, trained):
     exp = trained / "exp"
     names = ("mfcc", "low", "voice-stats", "low-stats", "mfcc-stats")
     tables = [exp / f"feats/{name}.scp" for name in names]
-    emotk("score", exp / "final/classic/model.h5", *tables, "s.tsv")
+    originals = f"--keys={exp}/data/utt2spk"
+    emotk("score", originals, exp / "final/classic/model.h5", *tables, "s.tsv")
     emotk(
         "fuse",
         "--apply",
@@ -152,7 +155,7 @@ def test_a_long_recording_gets_a_timeline(emotk, trained):
 
 
 @pytest.mark.parametrize("is_raw", [True, False])
-def test_a_live_piece_is_labelled_before_more_than_half_a_second_has_followed(trained, is_raw):
+def test_a_live_segment_is_labelled_before_more_than_half_a_second_has_followed(trained, is_raw):
     header = (
         b""
         if is_raw
