@@ -2,23 +2,16 @@
 # Your own corpus: a table of path, speaker and label, a folder of class folders, or a data
 # directory. It leaves a cross-validated result, report.html, scores.tsv and model.h5.
 set -euo pipefail
-steps=$(cd "$(dirname "$0")/../steps" && pwd)
-. "$steps/../cmd.sh"
-. "$steps/../path.sh"
+. "$(dirname "$0")/../steps/defaults.sh"
 
-corpus=()  # PATH: the corpus, or NAME=PATH. Repeat it to train on several
 test_corpus=()  # PATH: train on all of --corpus, and test on this one
 layout=auto  # The corpus's layout, as prepare-data names it
 url=  # Where to download the corpus, if there is no --corpus
 md5=  # The checksum of that download
 name=  # The corpus's name in the title
-labels=()  # Keep only these labels, and perhaps rename them: sadness,anger=hot anger
 target=()  # Predict these rated columns, such as arousal,valence, in place of the label
 raters=  # The columns of several raters, such as 'rater*'
-column=()  # NAME=HEADING says which column of a table is the path, label and so on
 levels=  # What the levels of a corpus's folders name, such as speaker,label
-audio_dir=()  # PATH: the folder that holds a table's audio
-channel=  # The audio channel to use, counted from 0
 folds=auto  # auto|each|corpus|none|N: at most ten folds, one a speaker, one a corpus, no test, or N folds
 system=classic  # classic|encoder|neiberg: no pretrained model, a frozen encoder too, or the paper's GMMs
 streams=()  # The system's streams to use, from mfcc,low,voice,encoder; or none
@@ -38,14 +31,15 @@ mfcc_low_top=300  # Neiberg: upper edge of MFCC-low in Hz; the paper's conclusio
 split_em=auto  # auto|true|false: Neiberg: split each pass of EM into jobs; auto does from 500 MB of features
 by=()  # Break the result down by these columns, such as gender
 robustness=false  # Also test under noise, babble, rooms, equalisers, telephones and codecs
-exp=exp/custom  # The experiment folder
-stage=0  # The first stage to run
-stop_stage=99  # The last stage to run
-seed=0  # The seed of splits and training
 . "$steps/parse_options.sh"
 . "$steps/stages.sh"
+# This sets `streams` to the built-in streams in use, `classic` to those of them that share one model,
+# `own` to the names of --vectors, and `classifiers` to all that give scores; `acoustic` need only audio.
 . "$steps/../custom/check_options.sh"
 begin augmented conditions final folds pooled
+
+all=augmented # the corpus with its copies
+((augment > 0)) || all=data
 
 if stage 1 "the corpus, its augmented copies, and speaker-disjoint folds" corpus test_corpus labels target \
   raters levels column audio_dir channel folds augment noises rooms seed; then
@@ -56,11 +50,9 @@ if stage 1 "the corpus, its augmented copies, and speaker-disjoint folds" corpus
   import "$layout" "${test_corpus[@]/#/--test=}" "${targets[@]}" ${raters:+"--raters=$raters"} ${levels:+"--levels=$levels"}
   [[ $rated || -e data/utt2label ]] || die "the corpus has no labels. A table needs a column named label or emotion."
   [[ $use_text == false || -e data/text ]] || die "--use-text needs transcripts, and the corpus has none."
-  all=data split=(--folds "$folds")
-  if ((augment > 0)); then
-    all=augmented
+  ((augment == 0)) ||
     step augment-data --copies "$augment" --seed "$seed" ${noises:+--noises "$noises"} ${rooms:+--rooms "$rooms"} data "$all"
-  fi
+  split=(--folds "$folds")
   [[ $folds != auto || ! -e data/utt2split ]] || split=(--test-share 0.2)
   [[ $folds == none ]] || step split-data "${split[@]}" --speaker-norm "$speaker_norm" --seed "$seed" "$all" folds
   step split-data --shards "$(shard_count data)" "$all" shards
@@ -115,7 +107,7 @@ if stage 2 "features" system streams vectors sample_rate encoder precision mfcc_
   done
   for each in "${vectors[@]}"; do
     job
-    step import-vectors --name "${each%%=*}" "$( ((augment > 0)) && echo augmented || echo data)" "${each#*=}" "feats/${each%%=*}.h5"
+    step import-vectors --name "${each%%=*}" "$all" "${each#*=}" "feats/${each%%=*}.h5"
   done
   submit features
   "$steps/join_shards.sh" feats
@@ -247,10 +239,11 @@ system_tables() {
   pool fused "${breakdowns[@]}" "${cues[@]}"
   if [[ $system == neiberg ]]; then
     compare "Combination, matrix from training scores" paper
-  elif [[ $packed != fused ]] && ((${#acoustic[@]})); then
-    compare "The packed model: built-in audio streams" "$packed"
+    for each in "${streams[@]}"; do compare "$(title_of "$each")" "$each"; done
+  elif ((${#classifiers[@]} > 1)); then
+    [[ $packed == fused || -z ${acoustic[*]} ]] || compare "Audio alone${own[0]:+, without your vectors}" "$packed"
+    for each in "${classifiers[@]}"; do compare "$(title_of "$each") alone" "$each"; done
   fi
-  ((${#classifiers[@]} == 1)) || for each in "${classifiers[@]}"; do compare "$(title_of "$each") alone" "$each"; done
   report+=("${rows[@]}")
   [[ $rated ]] || table systems "Out-of-fold decisions (folds: $(<folds/count))" "${rows[@]}" \
     "Random with equal priors=pooled/fused/test.json#random_equal_priors"

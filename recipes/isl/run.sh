@@ -2,19 +2,8 @@
 # The ISL Meeting Corpus experiment of Neiberg, Elenius and Laskowski (2006): Tables 2 and 6.
 # Without --corpus it runs on a small synthetic corpus, as a demonstration.
 set -euo pipefail
-steps=$(cd "$(dirname "$0")/../steps" && pwd)
-. "$steps/../cmd.sh"
-. "$steps/../path.sh"
+. "$(dirname "$0")/../steps/defaults.sh"
 
-corpus=()  # PATH: the corpus, in its own layout, as a table, or as a data directory
-labels=()  # Keep only these labels, and perhaps rename them: sadness,anger=hot anger
-column=()  # NAME=HEADING says which column of a table is the path, label and so on
-audio_dir=()  # PATH: the folder that holds a table's audio
-channel=  # The audio channel to use, counted from 0
-exp=exp/isl  # The experiment folder
-stage=0  # The first stage to run
-stop_stage=99  # The last stage to run
-seed=0  # The seed of splits and training
 num_gauss=512  # Gaussians for the cepstral streams
 pitch_gauss=64  # Gaussians for pitch
 num_iters=10  # Passes of EM

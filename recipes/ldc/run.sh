@@ -3,19 +3,8 @@
 # more? It prints Tables 1 to 4 for LDC2002S28 or any other corpus.
 # Without --corpus it runs on a small synthetic corpus, as a demonstration.
 set -euo pipefail
-steps=$(cd "$(dirname "$0")/../steps" && pwd)
-. "$steps/../cmd.sh"
-. "$steps/../path.sh"
+. "$(dirname "$0")/../steps/defaults.sh"
 
-corpus=()  # PATH: the corpus, in its own layout, as a table, or as a data directory
-labels=()  # Keep only these labels, and perhaps rename them: sadness,anger=hot anger
-column=()  # NAME=HEADING says which column of a table is the path, label and so on
-audio_dir=()  # PATH: the folder that holds a table's audio
-channel=  # The audio channel to use, counted from 0
-exp=exp/ldc  # The experiment folder
-stage=0  # The first stage to run
-stop_stage=99  # The last stage to run
-seed=0  # The seed of splits and training
 sample_rate=22050  # The rate of analysis, in Hz
 num_gauss=16  # Gaussians in each GMM
 phone_labels=  # PATH: a file or folder of phone labels to import, in place of alignment

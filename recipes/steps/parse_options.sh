@@ -29,7 +29,7 @@ absolute() {
 # The lines that set defaults, as NAME#HELP.
 declared_options() {
   local script
-  for script in "$0" "${BASH_SOURCE[0]%/*}/../cmd.sh"; do
+  for script in "$0" "${BASH_SOURCE[0]%/*}"/{defaults.sh,../cmd.sh}; do
     sed -n -E '/^\. .*parse_options/q; s/^([a-z][a-z0-9_]*)=.*  # (.*)/\1#\2/p' "$script"
   done
 }
@@ -38,7 +38,7 @@ print_help() {
   local _name _help
   sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$0"
   printf '\nOptions:\n'
-  declared_options | while IFS='#' read -r _name _help; do
+  declared_options | awk -F'#' '!seen[$1]++' | while IFS='#' read -r _name _help; do
     [[ $(declare -p "$_name" 2>/dev/null) ]] || continue
     printf '  --%-15s %s%s\n' "${_name//_/-}" "$_help" "${!_name:+ [${!_name}]}"
   done

@@ -24,7 +24,7 @@ def test_a_new_variable_a_new_stream_and_another_program(emotk):
     pitch = '    step extract-feats --type pitch --tracker amdf "$shard" "feats/pitch.$n.scp"\n'
     edit(
         "mine/isl/run.sh",
-        ("seed=0 ", "order=2\nseed=0 "),
+        ("num_iters=10 ", "order=2\nnum_iters=10 "),
         ("--order 3", '--order "$order"'),
         ("streams=(mfcc pitch)", "streams=(mfcc pitch voice)"),
         (pitch, f'{pitch}step extract-feats --type voice "$shard" "feats/voice.$n.scp"\n'),
@@ -71,12 +71,12 @@ def test_editing_a_source_file_redoes_only_the_steps_that_ran_it(emotk):
 def test_a_second_recipe_joins_the_first_and_keeps_edits(emotk):
     emotk("copy-recipe", "isl", "mine")
     write("mine/cmd.sh", "cmd=run-jobs nj=1\n")
-    edit("mine/isl/run.sh", ("seed=0 ", "seed=5 "))
+    edit("mine/isl/run.sh", ("num_iters=10 ", "num_iters=5 "))
     assert "kept your own cmd.sh" in emotk("copy-recipe", "emodb", "mine").err
     assert Path("mine/cmd.sh").read_text() == "cmd=run-jobs nj=1\n"
     assert "--system" in run("mine/emodb/run.sh", "--help").stdout
     assert "may be edited" in emotk.fails("copy-recipe", "isl", "mine")
-    assert "seed=5" in Path("mine/isl/run.sh").read_text()
+    assert "num_iters=5" in Path("mine/isl/run.sh").read_text()
 
 
 def test_each_step_script_has_help():
