@@ -215,13 +215,15 @@ def test_a_cache_that_cannot_be_written_costs_only_time(emotk):
 
 
 def test_a_node_without_a_network_uses_the_cache_or_says_what_to_do(emotk, monkeypatch):
+    from huggingface_hub.errors import LocalEntryNotFoundError
+
     write_whisper(), write_voices(count=1)
     shutil.copytree("model", f"hub/models--some--whisper/snapshots/{'a' * 40}")
     write("hub/models--some--whisper/refs/main", "a" * 40)
-    monkeypatch.setattr(hub.constants, "HF_HUB_CACHE", str(Path("hub").resolve()))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(Path("hub").resolve()))
 
     def unreachable(*_, **__):
-        raise hub.errors.LocalEntryNotFoundError("no network")
+        raise LocalEntryNotFoundError("no network")
 
     monkeypatch.setattr(hub, "hf_hub_download", unreachable)
     emotk(*EXTRACT, "f.h5", "--model", "some/whisper")
