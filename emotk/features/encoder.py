@@ -41,10 +41,19 @@ class EncoderSettings(AudioSettings):
         choices=("int8", "float32"),
         implied="float32",
     )
+    normalise_frames: bool = setting(
+        False, "Scale each frame of each layer to a mean square of 1 before pooling.", implied=False
+    )
+    deviation_step: int = setting(
+        1, "Keep the deviation of every Nth layer, counting down from the last.", low=1, implied=1
+    )
 
 
-def _moments(states: Floats) -> Floats:
+def _moments(states: Floats, normalises: bool) -> Floats:
     """The sums of 1, x and x² over time, shaped (3, width)."""
+    if normalises:
+        mean_squares = np.einsum("td,td->t", states, states) / states.shape[1]
+        states = states / np.sqrt(mean_squares + 1e-12)[:, None]
     mean = states.mean(axis=0)
     centred = states - mean  # so that float32 is enough for the long sums
     squares = np.einsum("td,td->d", centred, centred)
@@ -90,11 +99,13 @@ class Encoder(FrontEnd):
             "last-layer": last,
             "precision": network.precision,
         }
+        self._normalises, layers = settings.normalise_frames, range(first, last + 1)
+        names = np.array([[f"layer{each}_mean", f"layer{each}_std"] for each in layers])
+        self._is_kept = np.array(
+            [[True, (last - e) % settings.deviation_step == 0] for e in layers]
+        )
         self.columns = tuple(
-            f"layer{layer}_{statistic}_{unit}"
-            for layer in range(first, last + 1)
-            for statistic in ("mean", "std")
-            for unit in range(network.width)
+            f"{name}_{unit}" for name in names[self._is_kept] for unit in range(network.width)
         )
 
     def _spoken_part(self, window: Floats) -> Floats:
@@ -108,15 +119,17 @@ class Encoder(FrontEnd):
         scaled: Floats = part * (_PEAK / np.abs(part).max())
         return scaled
 
+    def _sums(self, samples: Floats) -> Floats:
+        layers = self._network.layers(samples)[self._first - 1 :]
+        return np.stack([_moments(each, self._normalises) for each in layers])
+
     def extract(self, blocks: Iterable[Floats]) -> Features:
         windows = even_blocks(resampled(blocks, self.rate, RATE), _WINDOW_SECONDS * RATE)
-        sums = sum(
-            np.stack([_moments(each) for each in self._network.layers(part)[self._first - 1 :]])
-            for part in map(self._spoken_part, windows)
-            if len(part) >= _LEAST_SAMPLES
-        )
+        parts = map(self._spoken_part, windows)
+        sums = sum(self._sums(part) for part in parts if len(part) >= _LEAST_SAMPLES)
         if not isinstance(sums, np.ndarray):
             return Features(np.empty(0, np.float32))
         count, first, second = sums.transpose(1, 0, 2)
         deviation = np.sqrt(np.maximum(second / count - (first / count) ** 2, 0))
-        return Features(np.hstack([first / count, deviation]).ravel().astype(np.float32))
+        statistics = np.stack([first / count, deviation], axis=1)
+        return Features(statistics[self._is_kept].ravel().astype(np.float32))

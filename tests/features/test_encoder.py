@@ -3,6 +3,7 @@ import platform
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -152,6 +153,18 @@ def test_gain_and_padding_do_not_matter_and_any_length_works():
     np.testing.assert_allclose(plain, changed, atol=1e-3)
     assert not encoder.extract([np.zeros(16000, "f4")]).values.size
     assert encoder.extract([np.resize(voice(), 31 * 16000)]).values.shape == plain.shape
+
+
+def test_normalised_frames_and_fewer_deviations():
+    write_whisper()
+    settings = EncoderSettings(model="model", last_layer=3, normalise_frames=True)
+    whole, fewer = Encoder(settings), Encoder(replace(settings, deviation_step=2))
+    statistics = whole.extract([voice()]).values
+    # The mean square is the squared mean plus the variance.
+    np.testing.assert_allclose((statistics.reshape(3, -1) ** 2).sum(axis=1), 48, rtol=1e-4)
+    assert {name[:10] for name in set(whole.columns) - set(fewer.columns)} == {"layer2_std"}
+    kept = statistics[np.isin(whole.columns, fewer.columns)]
+    np.testing.assert_array_equal(fewer.extract([voice()]).values, kept)
 
 
 def test_a_telephone_sample_rate_takes_the_upper_band_away(emotk):
