@@ -1,0 +1,105 @@
+"""Adapting a linear classifier with a few labels, perhaps of other classes.
+
+With S the old scores and A the map from old classes to new ones of the same name, the class
+indicators Y are modelled as τ S A + f, where f is ridge regression on the vectors, on S and on a
+constant. τ is the trust in the old model. Through S, a new or merged class can draw on any old one.
+
+Weights are shaped (dimensions + 1, classes), and their last row is the constant.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from emotk.arrays import Floats, Integers
+from emotk.models.held_out import balanced_weights
+from emotk.models.linear import apply, softmax
+
+TRUSTS, PENALTIES = (0.0, 0.3, 0.6, 1.0), (0.1, 0.4, 2.0)
+_SCORE_SPREAD = 0.3
+"""The old scores are brought to this deviation, about that of a good fit to the indicators."""
+_SCORE_KERNEL_WEIGHT = 0.3
+
+
+@dataclass(frozen=True)
+class Transfer:
+    weights: Floats
+    held_out: Floats
+    """Each utterance's scores from the whole method, choice of trust included, without its fold."""
+
+
+@dataclass(frozen=True)
+class _Fit:
+    """Scores are `old @ mixing + products @ duals + offsets`."""
+
+    mixing: Floats
+    duals: Floats
+    offsets: Floats
+
+
+def _posterior(candidates: Floats, targets: Floats, weights: Floats) -> Floats:
+    """Of held-out scores that have the correlation r with n targets, it is ∝ (1 - r²)^(-n/2)."""
+
+    def product(first: Floats, second: Floats) -> Floats:
+        return np.asarray((first * second).sum(axis=-1) @ weights + 1e-30)
+
+    lengths = np.sqrt(product(candidates, candidates) * product(targets, targets))
+    correlations = (product(candidates, targets) / lengths).clip(0, 0.9999)
+    effective_size = 1 / (weights @ weights)
+    posterior: Floats = softmax(-effective_size / 2 * np.log1p(-(correlations[None] ** 2)))[0]
+    return posterior
+
+
+def _fit(old: Floats, gram: Floats, truth: Integers, folds: Integers, same: Floats) -> _Fit:
+    """Average the fits of all trusts and penalties, by their likelihood on held-out folds.
+
+    With few labels that is steadier than taking the best. A fold's errors without it are
+    (K⁻¹)_ff⁻¹ α_f, for α = K⁻¹ (Y - τ S A).
+    """
+    count, weights = same.shape[1], balanced_weights(truth)
+    is_labelled = np.bincount(truth, minlength=count) > 0
+    old_mean = weights @ old
+    scale = _SCORE_SPREAD / (np.sqrt(weights @ (old - old_mean) ** 2).mean() + 1e-30)
+    scores = (old - old_mean) * scale
+    base = weights @ np.eye(count)[truth]
+    targets = np.eye(count)[truth] - base
+    residuals = np.stack([(targets - each * scores @ same) * is_labelled for each in TRUSTS])
+    kernel = gram + _SCORE_KERNEL_WEIGHT * scores @ scores.T + 1
+
+    all_duals, errors = [], []
+    for penalty in PENALTIES:
+        inverse = np.linalg.inv(kernel + np.diag(penalty / (len(truth) * weights)))
+        all_duals.append(inverse @ residuals)
+        errors.append(np.empty_like(residuals))
+        for fold in (folds == each for each in np.unique(folds)):
+            block = np.linalg.inv(inverse[np.ix_(fold, fold)])
+            errors[-1][:, fold] = block @ all_duals[-1][:, fold]
+    shares = _posterior(targets - np.concatenate(errors), targets, weights)
+
+    trust = shares @ np.tile(TRUSTS, len(PENALTIES))
+    duals = np.tensordot(shares, np.concatenate(all_duals), 1)
+    # A class that has no labels keeps its old score.
+    mixing = same * np.where(is_labelled, trust, 1) + _SCORE_KERNEL_WEIGHT * scores.T @ duals
+    offsets = base + duals.sum(axis=0) - scale * old_mean @ mixing
+    return _Fit(scale * mixing, duals, offsets)
+
+
+def transfer(
+    weights: Floats, vectors: Floats, truth: Integers, folds: Integers, same: Floats
+) -> Transfer:
+    """`same` is A, shaped (old classes, new classes). The vectors' variances sum to about 1."""
+    weights = weights - weights.mean(axis=1, keepdims=True)
+    mean = vectors.mean(axis=0)
+    old, centred = apply(weights, vectors), vectors - mean
+    gram = centred @ centred.T
+    held_out = np.empty((len(truth), same.shape[1]))
+    for fold in (folds == each for each in np.unique(folds)):
+        rest = ~fold
+        # With two folds, one is left, and its utterances are held out in turn.
+        inner = folds[rest] if np.ptp(folds[rest]) else np.arange(rest.sum())
+        fit = _fit(old[rest], gram[np.ix_(rest, rest)], truth[rest], inner, same)
+        held_out[fold] = old[fold] @ fit.mixing + gram[np.ix_(fold, rest)] @ fit.duals + fit.offsets
+    fit = _fit(old, gram, truth, folds, same)
+    slopes = centred.T @ fit.duals.astype(centred.dtype)
+    learned = np.vstack([slopes, fit.offsets - mean @ slopes])
+    return Transfer(weights @ fit.mixing + learned, held_out)

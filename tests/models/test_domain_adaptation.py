@@ -1,0 +1,96 @@
+import numpy as np
+import pytest
+from sklearn.linear_model import RidgeClassifierCV
+
+from emotk.models.linear import apply
+from emotk.models.self_training import estimate_shares, self_train
+from emotk.models.transfer import transfer
+
+WIDTH, NEUTRAL = 60, 2
+EQUAL, MOSTLY_NEUTRAL = np.full(4, 0.25), np.array([0.04, 0.03, 0.9, 0.03])
+OLD = np.eye(WIDTH + 1, 4)
+"""The old model reads each class from one dimension."""
+
+
+def new_domain(size, shares=EQUAL, seed=0):
+    """The old cues are there but offset, beside new ones that the old model cannot see."""
+    random = np.random.default_rng(seed)
+    truth = random.permutation(np.repeat(range(4), np.rint(shares * size).astype(int)))
+    vectors = random.normal(size=(len(truth), WIDTH))
+    vectors[:, :8] += 2.5 * np.tile(np.eye(4), 2)[truth]
+    vectors[:, 0] += 2
+    return vectors / np.sqrt(vectors.var(axis=0).sum()), truth
+
+
+def recalls(weights, merged=(0, 1, 2, 3)):
+    vectors, truth = new_domain(2000, seed=1)
+    decisions, truth = apply(weights, vectors).argmax(axis=1), np.array(merged)[truth]
+    return np.array([np.mean(decisions[truth == each] == each) for each in np.unique(truth)])
+
+
+def scratch_recall(size):
+    return RidgeClassifierCV().fit(*new_domain(size)).score(*new_domain(2000, seed=1))
+
+
+def unlabelled(shares):
+    vectors, _ = new_domain(400, shares)
+    estimate = estimate_shares(apply(OLD, vectors))
+    return self_train(OLD, vectors, estimate), estimate
+
+
+def labelled(old, size, merged=(0, 1, 2, 3), same=None, shares=EQUAL):
+    vectors, truth = new_domain(size, shares)
+    truth = np.array(merged)[truth]
+    found = transfer(
+        old, vectors, truth, np.arange(len(truth)) % 5, np.eye(4) if same is None else same
+    )
+    return found, np.mean(found.held_out.argmax(axis=1) == truth)
+
+
+def test_unlabelled_audio_mends_an_offset_and_teaches_new_cues():
+    weights, shares = unlabelled(EQUAL)
+    np.testing.assert_allclose(shares, EQUAL, atol=0.03)
+    without_offset = OLD.copy()
+    without_offset[-1] = -apply(OLD, new_domain(400)[0]).mean(axis=0)
+    assert (
+        recalls(OLD).mean() + 0.05 < recalls(without_offset).mean() < recalls(weights).mean() - 0.04
+    )
+
+
+def test_nine_neutral_clips_in_ten_do_not_erase_the_emotion():
+    weights, shares = unlabelled(MOSTLY_NEUTRAL)
+    assert shares[NEUTRAL] > 0.7
+    assert recalls(weights).min() > 0.7
+    assert recalls(weights).mean() > recalls(OLD).mean()
+    as_if_equal = self_train(OLD, new_domain(400, MOSTLY_NEUTRAL)[0], EQUAL)
+    assert recalls(as_if_equal)[NEUTRAL] < 0.5
+
+
+def test_a_few_labels_beat_both_the_old_model_and_training_from_scratch():
+    found, held_out = labelled(OLD, 24)
+    assert recalls(found.weights).mean() > max(recalls(OLD).mean(), scratch_recall(24)) + 0.03
+    assert abs(held_out - recalls(found.weights).mean()) < 0.15
+
+
+def test_a_useless_model_is_not_trusted():
+    useless = np.roll(OLD, 20, axis=0)
+    assert recalls(labelled(useless, 100)[0].weights).mean() > scratch_recall(100) - 0.02
+
+
+def test_the_held_out_result_of_random_labels_is_chance():
+    vectors, truth = new_domain(200)
+    truth = np.random.default_rng(2).permutation(truth)
+    found = transfer(OLD, vectors, truth, np.arange(200) % 5, np.eye(4))
+    assert np.mean(found.held_out.argmax(axis=1) == truth) == pytest.approx(0.25, abs=0.08)
+
+
+def test_merged_classes_draw_on_the_old_ones():
+    merged = (0, 1, 1, 0)
+    found, _ = labelled(OLD, 24, merged, same=np.zeros((4, 2)))
+    blind, _ = labelled(np.roll(OLD, 20, axis=0), 24, merged, same=np.zeros((4, 2)))
+    assert recalls(found.weights, merged).mean() > recalls(blind.weights, merged).mean() + 0.03
+
+
+def test_a_class_without_labels_is_still_found():
+    found, _ = labelled(OLD, 30, shares=np.array([1, 1, 1, 0]) / 3)
+    assert recalls(found.weights).min() > 0.6
