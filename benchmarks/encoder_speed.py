@@ -43,12 +43,16 @@ def main(data: Path, baseline: Path | None) -> None:
     commands = {each: f"extract-feats --precision {each}" for each in ("int8", "float32")}
     if baseline:
         commands["baseline"] = shlex.quote(str(baseline / "extract-feats"))
-    print("| | EmoDB, s | Times real time | One clip, s | Peak, MB | 30 s windows on two cores, MB |")
+    print(
+        "| | EmoDB, s | Times real time | One clip, s | Peak, MB | 30 s windows on two cores, MB |"
+    )
     print("|---|--:|--:|--:|--:|--:|")
     for name, command in commands.items():
         line = f"{command} --type encoder {{}}.scp {name}.h5"
         run(line.format("one"), 1)
-        corpus, clip = (median([run(line.format(e), 1) for _ in range(RUNS)]) for e in ("all", "one"))
+        corpus, clip = (
+            median([run(line.format(e), 1) for _ in range(RUNS)]) for e in ("all", "one")
+        )
         print(
             f"| {name} | {corpus.seconds:.1f} | {len(joined) / 16000 / corpus.seconds:.0f} | "
             f"{clip.seconds:.2f} | {corpus.megabytes:.0f} | {run(line.format('long'), 2).megabytes:.0f} |",
