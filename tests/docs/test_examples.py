@@ -129,6 +129,7 @@ def test_the_example_runs(emotk, workspace, language, text):
         Path(name).symlink_to(ROOT / name)
     if re.search(r"predict\b", text):
         Path("exp/custom/.stamps").mkdir(parents=True)
+        Path("exp/custom/jobs").mkdir()
         for name in ("model.h5", "exp/custom/model.h5"):
             shutil.copy("system.h5", name)
     if language == "python":
