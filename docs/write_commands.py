@@ -49,4 +49,8 @@ def section(name: str) -> str:
 
 
 if __name__ == "__main__":
-    print(INTRODUCTION, *map(section, cli.command_names()), sep="\n", end="")
+    print(INTRODUCTION, *map(section, cli.command_names()), sep="\n")
+    print("## Helpers of the recipes\n\nThese run only as `emotk NAME`. Each has a `--help`.\n")
+    print("| Name | Job |\n|---|---|")
+    for name in cli.command_names("helpers"):
+        print(f"| `{name}` | {cli.load_command(name).get_short_help_str(200)} |")

@@ -13,11 +13,9 @@ from typing import BinaryIO
 from emotk import files
 from emotk.arrays import Floats
 from emotk.audio import wav
-from emotk.audio.sound import LENGTH_TOLERANCE, RATE_LIMITS, Sound
+from emotk.audio.sound import LENGTH_TOLERANCE, Sound
 from emotk.errors import EmotkError
 from emotk.features.samples import conformed
-
-__all__ = ["RATE_LIMITS", "copy_bytes", "decode", "open_directly"]
 
 _COPY_BYTES = 2**20
 _MP3_START = re.compile(rb"ID3|\xff[\xe0-\xff]")

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from emotk.errors import EmotkError
 from emotk.tables.datadir import DataDir
-from emotk.tables.endings import AUDIO_ENDINGS as AUDIO_ENDINGS
 
 
 @dataclass(frozen=True)

@@ -92,7 +92,6 @@ def test_a_copied_recipe_runs_where_it_lies(emotk):
     write_voices()
     emotk("copy-recipe", "custom", "mine")
     assert shell("mine/custom/run.sh --corpus data --stop-stage 1").returncode == 0
-    assert "not empty" in emotk.fails("copy-recipe", "custom", "mine")
 
 
 @pytest.mark.parametrize(

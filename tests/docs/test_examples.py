@@ -1,4 +1,8 @@
-"""Every example in a command's help, the README and the manual runs as it is written."""
+"""The examples in the commands' help, the README and the manual run, on a tiny generated corpus.
+
+STAND_INS lists all that is changed in them. The README's recipes run to their end. In the manual's
+`bash` blocks a recipe only reads its options; tests/recipes runs the recipes and the `sh` blocks.
+"""
 
 import os
 import re
@@ -18,11 +22,11 @@ PAGES = [
     ROOT / "README.md",
     *sorted(set((ROOT / "docs").glob("*.md")) - {ROOT / "docs/commands.md"}),
 ]
-# The installation and the benchmarks take too long, and tests/recipes runs the recipes to their end.
-NOT_RUN = re.compile(r"^(pip |python benchmarks|tests/run.sh).*", re.M)
+# .ci/run has the installation and the README's first two commands; the benchmarks take too long.
+NOT_RUN = re.compile(r"^(pip |(python )?benchmarks|tests/run.sh|recipes/isl/run.sh +#).*", re.M)
 STAND_INS = {
     r"\[(--[^]]*)\]": r"\1",
-    r"(\S*recipes/\w+/run.sh)": r"\1 --stop-stage 0",
+    r"--system encoder": "--system encoder --encoder openai/whisper-tiny",
     r"https://\S+zip": "file://$PWD/corpus.zip",
     r"--backend slurm": "--backend local",
     r"JOB=1:\d+": "JOB=1:2",
@@ -82,13 +86,13 @@ COPIES = {
 def examples():
     for name in cli.command_names():
         text = cli.load_command(name).epilog.partition("Example:\n")[2]
-        yield pytest.param("bash", text, id=name)
+        yield pytest.param("bash", text, False, id=name)
     for page in PAGES:
         for at, block in enumerate(
             re.findall(r"```(bash|python)\n(.*?)```", page.read_text(), re.S)
         ):
             if NOT_RUN.sub("", block[1]).strip():
-                yield pytest.param(*block, id=f"{page.name}-{at}")
+                yield pytest.param(*block, page.name == "README.md", id=f"{page.name}-{at}")
 
 
 @pytest.fixture(scope="module")
@@ -122,12 +126,20 @@ def workspace(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize(("language", "text"), list(examples()))
-def test_the_example_runs(emotk, workspace, language, text):
+@pytest.mark.slow
+@pytest.mark.parametrize(("language", "text", "runs_recipes"), list(examples()))
+def test_the_example_runs(emotk, workspace, language, text, runs_recipes):
+    # Without this, an example would install the extra, under the other tests' feet.
+    if re.search(r"\bstarter\b|--(system|type) encoder", text):
+        pytest.importorskip("onnxruntime", reason="the encoder extra is not installed")
+    if re.search(r"wav2vec2|hubert|wavlm", text, re.I):
+        pytest.importorskip("torch", reason="the torch extra is not installed")
+    if not runs_recipes:
+        text = re.sub(r"(\S*recipes/\w+/run.sh)", r"\1 --stop-stage 0", text)
     shutil.copytree(workspace, ".", dirs_exist_ok=True)
     for name in ("recipes", "bin"):
         Path(name).symlink_to(ROOT / name)
-    if re.search(r"predict\b", text):
+    if re.search(r"(predict|adapt-model|load_model)\b", text):
         Path("exp/custom/.stamps").mkdir(parents=True)
         Path("exp/custom/jobs").mkdir()
         for name in ("model.h5", "exp/custom/model.h5"):
