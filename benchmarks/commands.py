@@ -68,10 +68,10 @@ COMMANDS = {
     "pool-feats, statistics": "pool-feats mfcc.h5 vectors.h5",
     "pool-feats, supervectors": "pool-feats --ubm ../ubm64.h5 mfcc.h5 super.h5",
     "train-linear": "train-linear --held-out-scores linear.tsv vectors.h5 data/utt2label linear.h5",
-    "score, linear": "score linear.h5 vectors.h5 out.tsv",
+    "score, linear": "score linear.h5 vectors.h5 scored.tsv",
     "train-ngram": "train-ngram data/text data/utt2label ngrams.h5",
     "convert-ngram": "convert-ngram ngrams.h5 arpa",
-    "score, n-grams": "score ngrams.h5 data/text out.tsv",
+    "score, n-grams": "score ngrams.h5 data/text scored.tsv",
     "train-text": "train-text data/text data/utt2label words.h5",
     "fuse --train": "fuse --train data/utt2label linear.tsv fuser.h5",
     "fuse --apply": "fuse --apply fuser.h5 linear.tsv fused.tsv",
@@ -82,6 +82,12 @@ COMMANDS = {
     "plot-speakers": "plot-speakers prosody.h5 speakers.png",
     "pack-model": "pack-model linear.h5 fuser.h5 packed.h5",
     "predict, with that model": "predict packed.h5 data > out.tsv",
+    "predict --summary": "predict --summary summary.csv packed.h5 data > out.tsv",
+    "score, that model from audio": "score packed.h5 data packed.tsv",
+    "adapt-model": "adapt-model packed.h5 data adapted.h5",
+    "train-linear --target": "train-linear --target rating vectors.h5 data rated.h5",
+    "augment-data, two copies": "augment-data --copies 2 data augmented",
+    "extract-feats, mfcc of all three": "extract-feats augmented out.h5",
 }
 
 # These run on TIMIT, which has true transcripts and phones, or take no corpus.

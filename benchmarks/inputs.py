@@ -34,6 +34,7 @@ def _write_lists(data: Path, folder: Path, name: str, values: Sequence, texts=()
     lists = {
         "utt2spk": (f"s{n // min(100, len(values) // 2)}" for n in numbers),
         "utt2label": (f"c{n % min(CLASSES, len(values))}" for n in numbers),
+        "utt2rating": (n * 37 % 100 / 20 for n in numbers),
         "text": islice(cycle(texts), len(values)),
         name: values,
     }

@@ -30,7 +30,8 @@ def _kaldi() -> None:
         np.abs(np.roll(k.values[:, :13], -1, 1) - e.values[:, :13]).max() for k, e in pairs
     )
     run(
-        "gmm-global-acc-stats ubm.dubm scp:slow.scp few.acc; acc-gmm-stats ubm.h5 slow.h5 few.h5", 1
+        "gmm-global-acc-stats ubm.dubm scp:slow.scp few.acc; acc-gmm-stats ubm.h5 slow.h5 few-stats.h5",
+        1,
     )
     theirs, ours = map(
         float, re.findall(r"likelihood (?:per frame = )?(\S+)", Path("last.log").read_text())
@@ -83,7 +84,7 @@ def _librosa() -> None:
 
 def _scikit_learn() -> None:
     (theirs,) = _peers("sklearn_em", "slow.h5")
-    run("train-ubm slow.h5 few.h5", 1)
+    run("train-ubm slow.h5 few-ubm.h5", 1)
     ours = float(re.findall(r"likelihood (\S+)", Path("last.log").read_text())[-1])
     report(abs(ours - theirs) < 1, f"scikit-learn: log-likelihood {theirs:.2f}; emotk {ours:.2f}.")
 

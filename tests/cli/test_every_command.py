@@ -106,7 +106,12 @@ def test_lists_as_windows_saves_them_and_in_any_order(emotk, words):
     assert result_of(emotk, words) == clean
 
 
-@lines([line for line in OF_FEATURES if "select" not in line], OF_OTHER_TABLES, OF_AUDIO)
+@lines(
+    [line for line in OF_FEATURES if "select" not in line],
+    OF_OTHER_TABLES,
+    OF_AUDIO,
+    ["augment-data data out", "score system.h5 data out.tsv", "adapt-model system.h5 data out.h5"],
+)
 def test_a_repeated_key_is_named(emotk, words):
     for name in LISTS:
         write(name, Path(name).read_text() + "twice x\ntwice x\n")
@@ -151,21 +156,6 @@ def test_the_output_may_not_be_an_input(emotk, words):
     assert Path(source).read_bytes() == before
 
 
-@pytest.mark.parametrize(
-    "line",
-    [
-        "update-ubm ubm.h5 second.h5 statistics.h5",
-        "update-map ubm.h5 second.h5 statistics.h5",
-        "pack-model adapted.h5 linear.h5 fuser.h5 ubm.h5",
-        "compute-warp-stats guide.h5 feats.h5",
-        "fuse --train train adapted.tsv vectors.h5",
-    ],
-)
-def test_a_forgotten_output_does_not_cost_the_last_input(emotk, line):
-    shutil.copy("statistics.h5", "second.h5")
-    assert "would be lost" in emotk.fails(*line.split())
-
-
 @lines(OF_FEATURES, OF_OTHER_TABLES, OF_MODELS, OF_AUDIO[:1], OF_AUDIO[5:7])
 def test_a_full_disk_leaves_an_earlier_output_whole(emotk, words):
     emotk(*words)
@@ -175,7 +165,7 @@ def test_a_full_disk_leaves_an_earlier_output_whole(emotk, words):
     assert {path: path.read_bytes() for path in outputs()} == before
 
 
-@lines(OF_AUDIO)
+@lines(OF_AUDIO, ["score system.h5 data out.tsv", "adapt-model system.h5 data out.h5"])
 @pytest.mark.parametrize("fault", ["missing", "empty", "truncated", "text"])
 def test_bad_audio_is_named(emotk, words, fault):
     whole = Path("b.wav").read_bytes()
@@ -186,7 +176,7 @@ def test_bad_audio_is_named(emotk, words, fault):
     write_pairs("data/utt2spk", {"a": "s", "spoilt": "t"})
     assert "spoilt" in emotk.fails(*words)
     assert not outputs()
-    if words[0] not in ("split-data", "validate-data"):
+    if words[0] not in ("split-data", "validate-data", "score", "adapt-model"):
         assert "lost 1 of 2" in emotk(words[0], "--skip-bad", *words[1:]).err
 
 

@@ -1,5 +1,6 @@
 """An output replaces an earlier one of its kind, and nothing else."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from helpers import ROOT, values, write, write_voices
 @pytest.fixture(autouse=True)
 def samples(emotk):
     shutil.copytree(ROOT / "tests/stored/format-1", ".", dirs_exist_ok=True)
+    shutil.copy("statistics.h5", "second.h5")
     write_voices(count=2)
     write("corpus.tsv", "path\tspeaker\tlabel\na.wav\ts\tanger\n")
     write("regions.tsv", "file\tstart\tend\tlabel\na.wav\t0\t1\tanger\n")
@@ -41,14 +43,17 @@ def files_here():
         "score adapted.h5 feats.h5 vectors.h5",
         "evaluate --in-sample --json data/utt2label adapted.tsv train",
         "evaluate --in-sample --json settings.json adapted.tsv train",
-        "pack-model adapted.h5 linear.h5 fuser.h5 ubm.h5",
+        "pack-model adapted.h5 ubm.h5",
+        "pack-model ubm.h5 linear.h5 fuser.h5",
+        "update-ubm ubm.h5 second.h5 statistics.h5",
+        "update-map ubm.h5 second.h5 statistics.h5",
         "compute-warp-stats feats.h5 vectors.h5",
         "fuse --train train adapted.tsv vectors.h5",
     ],
 )
 def test_a_file_of_another_kind_is_never_replaced(emotk, line):
     before = files_here()
-    emotk.fails(*line.split())
+    assert re.search("would be lost|both an input", emotk.fails(*line.split()))
     assert files_here() == before
 
 
