@@ -11,6 +11,11 @@ refuse() {
   done
 }
 
+# uses STREAM
+uses() {
+  [[ " ${streams[*]} " == *" $1 "* ]]
+}
+
 # without WORD LIST...
 without() {
   printf '%s\n' "${@:2}" | grep -vx "$1" || true
@@ -29,6 +34,7 @@ else
 fi
 
 # The built-in streams, in the system's order whatever the user's.
+[[ ${streams[*]} || $system != encoder ]] || streams=(encoder)
 IFS=', ' read -ra chosen <<<"${streams[*]:-${offered[*]}}"
 for stream in "${chosen[@]}"; do
   [[ " ${offered[*]} none " == *" $stream "* ]] || die "--system $system has no stream $stream. It has ${offered[*]}."
@@ -70,8 +76,12 @@ targets=(${rated:+"--target=$rated"})
 [[ $folds == auto || -z ${test_corpus[*]} ]] || die "--test-corpus is the test, so leave out --folds."
 
 adapts=false
+[[ $folds != corpus || $system == neiberg || $rated || $speaker_norm == true || -z ${acoustic[*]} ]] || adapts=true
+# The report's cues come from the voice stream, whether or not the system uses it.
+shows_cues=true
+[[ -z $rated && $folds != none && $system != neiberg ]] || shows_cues=false
 
-if [[ " ${streams[*]} " != *" encoder "* ]]; then
+if ! uses encoder; then
   refuse "needs the encoder stream of --system encoder" encoder precision
 elif [[ -d $encoder ]]; then
   encoder=$(absolute "$encoder")

@@ -13,8 +13,8 @@ target=()  # Predict these rated columns, such as arousal,valence, in place of t
 raters=  # The columns of several raters, such as 'rater*'
 levels=  # What the levels of a corpus's folders name, such as speaker,label
 folds=auto  # auto|each|corpus|none|N: at most ten folds, one a speaker, one a corpus, no test, or N folds
-system=classic  # classic|encoder|neiberg: no pretrained model, a frozen encoder too, or the paper's GMMs
-streams=()  # The system's streams to use, from mfcc,low,voice,encoder; or none
+system=classic  # classic|encoder|neiberg: no pretrained model, a frozen encoder, or the paper's GMMs
+streams=()  # Streams to use in place of the system's own, from mfcc,low,voice,encoder; or none
 vectors=()  # PATH: NAME=FILE adds your own features, a vector an utterance, as a stream
 use_text=false  # Fuse a model of the transcripts too
 sample_rate=16000  # The rate of analysis in Hz; 8000 for telephone speech
@@ -66,30 +66,23 @@ if stage 1 "the corpus, its augmented copies, and speaker-disjoint folds" corpus
   [[ -z ${test_corpus[*]} ]] || ln -sfn ../folds/1/train final/train
 fi
 
-# extract SHARD: all streams of the classic and encoder systems, from one pass over the audio.
+# extract SHARD: the classic streams, from one pass over the audio, and the encoder's vectors.
 extract() {
-  local n=${1##*/} stream options others=() speech="--speech-only true --dynamic-range 50 --rasta false"
+  local n=${1##*/} pass=() rate="--sample-rate $sample_rate" speech="--speech-only true --dynamic-range 50 --rasta false"
   # Codecs and resamplers alter the band just under Nyquist, so it is left out.
   local top=$((sample_rate < 16000 ? sample_rate * 19 / 40 : 7600))
-  for stream in "${streams[@]}"; do
-    case $stream in
-      mfcc) options="--type mfcc $speech --low-freq 50 --high-freq $top" ;;
-      low) options="--type mfcc-low $speech --high-freq 600 --frame-length 64" ;;
-      voice) options="--type voice" ;;
-      encoder) continue ;;
-    esac
-    others+=(--also "--sample-rate $sample_rate $options" "feats/$stream.$n.scp")
-  done
-  # shellcheck disable=SC2086 # the first stream's options are plain words
-  ((${#others[@]} == 0)) || step extract-feats ${others[1]} "${others[@]:3}" "$1" "${others[2]}"
-  for stream in "${streams[@]}"; do
-    case $stream in
-      encoder) step extract-feats --type encoder --model "$encoder" ${precision:+--precision "$precision"} \
-        --sample-rate "$sample_rate" "$1" "feats/encoder.$n.scp" ;;
-      low) step pool-feats --correlations false "feats/low.$n.scp" "feats/low-stats.$n.scp" ;;
-      *) step pool-feats "feats/$stream.$n.scp" "feats/$stream-stats.$n.scp" ;;
-    esac
-  done
+  if uses mfcc; then pass+=(--also "--type mfcc $rate $speech --low-freq 50 --high-freq $top" "feats/mfcc.$n.scp"); fi
+  if uses low; then pass+=(--also "--type mfcc-low $rate $speech --high-freq 600 --frame-length 64" "feats/low.$n.scp"); fi
+  if uses voice || [[ $shows_cues == true ]]; then pass+=(--also "--type voice $rate" "feats/voice.$n.scp"); fi
+  # shellcheck disable=SC2086 # the first stream stands in the command itself, and the others follow --also
+  ((${#pass[@]} == 0)) || step extract-feats ${pass[1]} "${pass[@]:3}" "$1" "${pass[2]}"
+  if uses mfcc; then step pool-feats "feats/mfcc.$n.scp" "feats/mfcc-stats.$n.scp"; fi
+  if uses low; then step pool-feats --correlations false "feats/low.$n.scp" "feats/low-stats.$n.scp"; fi
+  if uses voice; then step pool-feats "feats/voice.$n.scp" "feats/voice-stats.$n.scp"; fi
+  if uses encoder; then
+    step extract-feats --type encoder --model "$encoder" ${precision:+--precision "$precision"} --sample-rate "$sample_rate" \
+      --normalise-frames true --deviation-step 3 "$1" "feats/encoder.$n.scp"
+  fi
 }
 
 # extract_neiberg SHARD: the paper's streams, with the MFCC-low that it chose for its 16 kHz corpus.
@@ -150,7 +143,7 @@ fuse_scores() {
 train_linear() {
   local trial=$1 stream
   ((${#classic[@]} == 0)) || classify "$trial" classic "${classic[@]}"
-  [[ " ${streams[*]} " != *" encoder "* ]] || classify "$trial" encoder encoder
+  ! uses encoder || classify "$trial" encoder encoder
   # Only what predict can compute from audio goes into the packed model.
   ((${#acoustic[@]} == 0)) || fuse_scores "$trial" "$packed" "${acoustic[@]}"
   [[ $trial != final ]] || return 0
@@ -213,7 +206,7 @@ fi
 pack() {
   local parts=("${acoustic[@]/#/$1/}")
   parts=("${parts[@]/%//model.h5}")
-  [[ " ${classic[*]} " != *" mfcc "* ]] || parts=(--feats feats/mfcc.scp "${parts[@]}")
+  [[ $system == neiberg ]] || ! uses mfcc || parts=(--feats feats/mfcc.scp "${parts[@]}")
   step pack-model "${@:3}" "${parts[@]}" "$1/$packed/fuser.h5" "$2"
 }
 
@@ -235,7 +228,7 @@ compare() {
 system_tables() {
   local each breakdowns=("${by[@]/#/--by=}") cues=() rows=("$headline")
   [[ ! -e folds/tested/utt2corpus ]] || breakdowns+=(--by corpus)
-  [[ $rated || " ${streams[*]} " != *" voice "* ]] || cues=(--cues feats/voice.scp)
+  [[ $shows_cues == false ]] || cues=(--cues feats/voice.scp)
   pool fused "${breakdowns[@]}" "${cues[@]}"
   if [[ $system == neiberg ]]; then
     compare "Combination, matrix from training scores" paper
@@ -255,6 +248,10 @@ system_tables() {
 }
 
 adaptation_table() {
+  if (($(cut -d' ' -f2- folds/tested/utt2corpus | sort | uniq -c | sort -n | awk 'NR == 1 { print $1 }') < 20)); then
+    paragraph "There is no table after adaptation, which needs 20 utterances of each corpus."
+    return
+  fi
   "$steps/adapt_folds.sh" --cmd "$cmd" --nj "$nj" folds
   pool adapted --by corpus --against "pooled/$packed/test.tsv"
   table adapted "After adaptation to each test corpus's unlabelled audio" --show groups "Adapted=pooled/adapted/test.json"

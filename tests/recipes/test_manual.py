@@ -20,9 +20,9 @@ def blocks(page):
 def study(tmp_path_factory):
     folder = tmp_path_factory.mktemp("study")
     (folder / "recipes").symlink_to(ROOT / "recipes")
-    write_corpus(folder / "acted", each=6)
-    write_corpus(folder / "calls", each=6, first=100, labels=("neutral", "angry"))
-    noise = np.random.default_rng(0).normal(size=(18, 2))
+    write_corpus(folder / "acted", each=8)
+    write_corpus(folder / "calls", each=8, first=100, labels=("neutral", "angry"))
+    noise = np.random.default_rng(0).normal(size=(24, 2))
     rows = [f"'u{number}.wav';{a};{b}" for number, (a, b) in enumerate(noise)]
     write(folder / "egemaps.csv", "\n".join(["name;F0semitone;loudness", *rows]))
     for block in blocks("study.md"):
@@ -38,16 +38,16 @@ def first_column(path):
 def test_copies_train_but_are_never_tested(study):
     fold = study / "baseline/folds/1"
     originals = set((fold / "train/utt2uniq").read_text().split()[1::2])
-    assert len((fold / "train/utt2spk").read_text().splitlines()) == 3 * len(originals) == 36
+    assert len((fold / "train/utt2spk").read_text().splitlines()) == 3 * len(originals) == 48
     assert originals.isdisjoint(values(fold / "fused/test.tsv"))
-    assert set(values(study / "baseline/scores.tsv")) == {f"u{number}" for number in range(18)}
+    assert set(values(study / "baseline/scores.tsv")) == {f"u{number}" for number in range(24)}
 
 
 def test_breakdowns_conditions_and_cues(study):
     text = (study / "baseline/RESULTS.md").read_text()
     assert "gender" in text
     assert first_column(study / "baseline/tables/robustness.csv")[:2] == ["clean", "noise"]
-    assert result(study / "baseline/conditions/telephone.json")["count"] == 18
+    assert result(study / "baseline/conditions/telephone.json")["count"] == 24
     clean, degraded = (
         study / "baseline" / each for each in ("scores.tsv", "conditions/noise/test.tsv")
     )
@@ -71,14 +71,14 @@ def test_a_stream_of_noise_is_worth_nothing(study):
 
 def test_ratings(study):
     scores = values(study / "arousal/scores.tsv")
-    predicted = [scores[f"u{number}"][0] for number in range(18)]
-    assert np.corrcoef(predicted, np.arange(18) % 2)[0, 1] > 0.8
+    predicted = [scores[f"u{number}"][0] for number in range(24)]
+    assert np.corrcoef(predicted, np.arange(24) % 2)[0, 1] > 0.8
 
 
 def test_corpora_are_left_out_in_turn_and_adapted_apart(study):
     text = (study / "across/RESULTS.md").read_text()
     assert "Each of acted, calls was tested by a system trained on the others" in text
-    assert len(values(study / "across/scores.tsv")) == 36
+    assert len(values(study / "across/scores.tsv")) == 48
     assert "calls-" not in (study / "across/folds/2/train/utt2spk").read_text()
     assert "calls" in text.partition("After adaptation")[2]
 
