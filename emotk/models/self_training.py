@@ -23,8 +23,8 @@ _OFFSET_PRECISION = 3.0
 _INDEPENDENT_UTTERANCES = 25
 """Utterances share speakers and the mixture is rough, so any number count as only this many."""
 
-_ROUNDS, _PENALTY, _SHARPNESS = 6, 0.6, 3.0
-_OWN_LABELS_WEIGHT = 3.0
+_ROUNDS, _PENALTY, _SHARPNESS = 3, 0.2, 3.0
+_OWN_LABELS_WEIGHT = 2.0
 _LEAST_CLASS_SIZE = 15
 """Own labels are worth learning from only where even the rarest class has more than this."""
 
