@@ -11,9 +11,10 @@ import xxhash
 from emotk.corpora.labels import usual_name
 from emotk.errors import EmotkError, counted, some
 from emotk.steps.linear import KIND as LINEAR
+from emotk.systems.analysis import Analyser, Audio, LabellingSettings
 from emotk.systems.assembly import Node
 from emotk.systems.graph import Row
-from emotk.systems.labelling import Audio, Labeller, LabellingSettings, MapAudio
+from emotk.systems.labelling import MapAudio
 from emotk.systems.system import Analysis, System
 from emotk.tables.datadir import DataDir, Utterance
 from emotk.tables.model_file import Kind
@@ -95,10 +96,10 @@ def _unlabelled(
     system: LinearSystem, utterances: Sequence[Utterance], map_audio: MapAudio
 ) -> Iterator[Example]:
     """As in predict, each talker's speech is found, and long recordings are cut at pauses."""
-    labeller = Labeller(system, LabellingSettings())
+    analyser = Analyser(system, LabellingSettings())
 
     def analyse(utterance: Utterance, audio: Audio) -> list[Example]:
-        found = (each.analysis for each in labeller.evidence_in(utterance, audio))
+        found = (span.evidence.analysis for span in analyser.spans(utterance, audio))
         return [Example(each, utterance.speaker, utterance.key, "") for each in found if each]
 
     found = map_audio(analyse, _shuffled(utterances)) if utterances else ()
