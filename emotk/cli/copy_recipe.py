@@ -46,6 +46,10 @@ def main(name: str, folder: Path) -> None:
     ]
     if recipe in differing:
         raise EmotkError(f"{folder / recipe} exists, and may be edited. Name a new folder.")
+    if any(each.parent.name == "steps" for each in differing) and not all(
+        (folder / each).exists() for each in scripts if each.parent.name == "steps"
+    ):
+        raise EmotkError(f"{folder} holds the steps of another version. Name a new folder.")
     for each in scripts:
         if not (folder / each).exists():
             with files.publish(folder / each) as aside:

@@ -79,6 +79,11 @@ def test_a_second_recipe_joins_the_first_and_keeps_edits(emotk):
     assert "num_iters=5" in Path("mine/isl/run.sh").read_text()
 
 
+def test_a_recipe_is_not_mixed_with_another_versions_steps(emotk):
+    write("old/steps/jobs.sh", "job() { :; }")
+    assert "another version" in emotk.fails("copy-recipe", "isl", "old")
+
+
 def test_each_step_script_has_help():
     scripts = [each for each in (ROOT / "recipes/steps").iterdir() if os.access(each, os.X_OK)]
     assert scripts
