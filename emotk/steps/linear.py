@@ -11,8 +11,9 @@ import numpy as np
 
 from emotk.arrays import Floats, Integers
 from emotk.errors import EmotkError, some
-from emotk.models import linear
+from emotk.models import linear, novelty
 from emotk.models.linear import LinearSettings, Moments, Scaler
+from emotk.models.novelty import Novelty
 from emotk.parallel import batches
 from emotk.steps.inputs import names_of
 from emotk.steps.operator import Inputs, Operator
@@ -50,6 +51,13 @@ class Linear(Operator):
         self.scaler = Scaler(*(file.array(name, width) for name in ("mean", "deviation", "gain")))
         self.weights = file.array("weights", width + 1, len(file.lineage.classes))
         self.needs_speakers = file.settings(LinearSettings).speaker_norm
+        self.novelty = None
+        if "components" in file.arrays:  # models of format 1 have none
+            self.novelty = Novelty(
+                file.array("centre", width),
+                file.array("components", None, width),
+                file.array("usual_residual", 1),
+            )
 
     def screen(self, table: Table) -> Iterator[Entry]:
         return _vectors_of(table)
@@ -74,10 +82,15 @@ class Linear(Operator):
     def apply(self, batch: Sequence[Inputs], norm: Any) -> list[Entry]:
         scaled = self.scaler(self.joined(batch), [norm] * len(batch) if self.needs_speakers else ())
         scores = linear.apply(self.weights, scaled)
+        trust = self.novelty.trust(scaled) if self.novelty else np.ones(len(batch))
         if not self.file.lineage.is_ratings:
+            scores *= trust[:, None]
             scores[~scaled.any(axis=1)] = 0  # no evidence for any class
-        pairs = zip(batch, scores.astype(np.float32), strict=True)
-        return [replace(inputs[0], values=row, frames=None) for inputs, row in pairs]
+        notes = [("unlike the training audio",) * bool(e < novelty.UNUSUAL_TRUST) for e in trust]
+        return [
+            replace(inputs[0], values=row, frames=None, notes=own)
+            for inputs, row, own in zip(batch, scores.astype(np.float32), notes, strict=True)
+        ]
 
 
 class _TrainingVectors(ExitStack):
@@ -136,14 +149,17 @@ def train(tables: Sequence[Table], truth: Supervision, settings: LinearSettings)
             return scaler(vectors.read(places), [norms[at] for at in places] if norms else ())
 
         penalties = [settings.penalty] if settings.penalty else ridge.PENALTIES
-        problem = sum(vectors.widths), truth.weights(), truth.folds(vectors.entries), penalties
+        folds = truth.folds(vectors.entries)
+        problem = sum(vectors.widths), truth.weights(), folds, penalties
         if truth.ratings:
             fit = ridge.fit_ratings(rows, truth.rating_matrix(), *problem)
         else:
             fit = ridge.fit_classes(rows, truth.class_indices(), *problem)
+        sample = novelty.sample_of(folds)
+        limits = Novelty.fit(rows(sample), folds[sample])
     log.info("%s dimensions, penalty %g", f"{sum(vectors.widths):,}", fit.penalty)
     inputs = [table.lineage for table in tables]
     lineage = truth.lineage().then("train-linear", settings.as_options(), inputs).outline()
     arrays = {**vars(scaler), "weights": fit.weights, "widths": np.array(vectors.widths)}
-    file = ModelFile(KIND, lineage, inputs, vectors.seen, arrays, names_of(tables))
+    file = ModelFile(KIND, lineage, inputs, vectors.seen, arrays | vars(limits), names_of(tables))
     return truth.trained(file, vectors.entries, fit.held_out)

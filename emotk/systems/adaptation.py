@@ -63,7 +63,7 @@ def _scaled(classifier: Linear, sources: Sequence[int], examples: Sequence[Examp
 
 
 class _FlatSystem:
-    """The logits are `linear.apply(weights, vectors)`.
+    """The logits are `linear.apply(weights, vectors)`, with each classifier's mean trust in it.
 
     Each classifier's part of the vectors is stretched, so that its share of their variance is its
     share of the logits' spread. Adaptation then leans on the streams that fusion leaned on.
@@ -74,19 +74,27 @@ class _FlatSystem:
         last, count = self._nodes[-1].file, len(system.classes)
         self._fuser = last if last.kind == Kind.FUSER else None
         matrix = last.arrays["matrix"] if self._fuser else np.eye(count + 1, count)
-        self._parts, slopes, constant = [], [], matrix[-1]
+        self._parts, self._novelties, slopes, constant = [], [], [], matrix[-1]
+        self.old_logits = np.tile(constant, (len(examples), 1))
         for at, gains in zip(self._classifiers, matrix[:-1].reshape(-1, count, count), strict=True):
             classifier = cast(Linear, system.graph.operators[at])
             own = (classifier.weights - classifier.weights.mean(axis=1, keepdims=True)) @ gains
-            self._parts.append(_scaled(classifier, self._nodes[at].sources, examples))
-            slopes.append(own[:-1])
-            constant = constant + own[-1]
+            part, novelty = (
+                _scaled(classifier, self._nodes[at].sources, examples),
+                classifier.novelty,
+            )
+            trust = novelty.trust(part) if novelty else np.ones(len(part))
+            self.old_logits += trust[:, None] * linear.apply(own, part)
+            self._parts.append(part)
+            self._novelties.append(vars(novelty.widened(part)) if novelty else {})
+            slopes.append(trust.mean() * own[:-1])
+            constant = constant + trust.mean() * own[-1]
         spreads = np.array(
             [(x @ w).std(axis=0).mean() for x, w in zip(self._parts, slopes, strict=True)]
         )
-        if not spreads.sum() > 1e-5:
-            raise EmotkError("all of the audio sounds the same. Give more varied audio.")
         variances = np.array([each.var(axis=0).sum() for each in self._parts])
+        if variances.sum() < 1e-8 or not spreads.any():
+            raise EmotkError("all of the audio sounds the same. Give more varied audio.")
         stretches = np.sqrt((spreads / spreads.sum() + 1e-6) / (variances + 1e-12))
         self._stretch = np.repeat(stretches, list(map(len, slopes))).astype(np.float32)
         self.vectors = np.hstack(self._parts) * self._stretch
@@ -97,10 +105,10 @@ class _FlatSystem:
         nodes = [_without_old_limits(each) for each in self._nodes[: self._classifiers[-1] + 1]]
         ends = np.cumsum([each.shape[1] for each in self._parts])[:-1]
         slopes = np.split(weights[:-1] * self._stretch[:, None], ends)
-        for at, own in zip(self._classifiers, slopes, strict=True):
+        for at, own, novelty in zip(self._classifiers, slopes, self._novelties, strict=True):
             file = nodes[at].file
             own_weights = np.vstack([own, weights[-1] / len(slopes)]).astype(np.float32)
-            arrays = {**file.arrays, "weights": own_weights}
+            arrays = {**file.arrays, **novelty, "weights": own_weights}
             file = replace(file, lineage=replace(file.lineage, classes=classes), arrays=arrays)
             nodes[at] = replace(nodes[at], file=file)
         if is_calibrated:
@@ -174,15 +182,18 @@ def adapt(system: LinearSystem, examples: Sequence[Example]) -> Adapted:
     _require_enough(labelled, unlabelled)
     flat = _FlatSystem(system, examples)
     weights, classes, shares = flat.weights, system.classes, {}
-    old_scores = linear.apply(weights, flat.vectors)
     if unlabelled >= LEAST_UNLABELLED:
-        estimate = estimate_shares(old_scores[~is_labelled])
+        estimate = estimate_shares(linear.apply(weights, flat.vectors[~is_labelled]))
         weights = self_train(weights, flat.vectors[~is_labelled], estimate)
         shares = dict(zip(classes, estimate.tolist(), strict=True))
     if not labelled:
         return Adapted(Packed(flat.rebuilt(weights, classes, False)), unlabelled, shares, None)
     weights, classes, held_out = _learn_labels(
-        weights, flat.vectors[is_labelled], labelled, classes, old_scores[is_labelled].argmax(1)
+        weights,
+        flat.vectors[is_labelled],
+        labelled,
+        classes,
+        flat.old_logits[is_labelled].argmax(1),
     )
     result = {
         "protocol": held_out.protocol,

@@ -81,7 +81,11 @@ def test_unlabelled_audio_mends_a_shift_and_leaves_no_trace(emotk, model):
     stored = Path("adapted.h5").read_bytes()
     assert b"clip0" not in stored
     assert b"talker" not in stored
-    assert "unlike" not in emotk("predict", "--num-threads", 1, "adapted.h5", "new").out
+    before, after = (
+        emotk("predict", "--num-threads", 1, each, "new").out.count("unlike the training audio")
+        for each in (model, "adapted.h5")
+    )
+    assert after <= 3 < before
 
 
 def test_a_long_recording_is_cut_into_its_speech(emotk):
