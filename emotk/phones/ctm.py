@@ -3,8 +3,11 @@
 import re
 from array import array
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import chain
+from pathlib import Path
 
+from emotk import files
 from emotk.errors import EmotkError, excerpt
 from emotk.files import StrPath
 from emotk.phones.segments import Segment
@@ -81,7 +84,16 @@ def parse_ctm(lines: Iterable[tuple[int, str]], name: str) -> PackedSegments:
 
 def read_ctm(path: StrPath) -> PackedSegments:
     """Each utterance's segments, in order of time. An utterance with no phones has no key."""
-    return parse_ctm(read_lines(path), str(path))
+    files.note_input(path, is_text=True)
+    if files.is_stream(Path(path)) or not (state := files.state_of(str(path))):
+        return parse_ctm(read_lines(path), str(path))
+    return _read_file(str(path), state)
+
+
+@lru_cache(maxsize=1)
+def _read_file(path: str, _state: str) -> PackedSegments:
+    """The steps of a recipe's job share a process, and each reads the same phones."""
+    return parse_ctm(read_lines(path), path)
 
 
 def channel_index(name: str, all_names: Collection[str]) -> int | None:

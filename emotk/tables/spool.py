@@ -99,9 +99,14 @@ class SpooledFrames:
     def __init__(self, spool: Spool, extents: list[Extent]) -> None:
         self._spool, self._extents = spool, extents
         self.count = sum(each.count for each in extents)
+        self._only_chunk: list[Floats] = []
 
     def chunks(self, size: int = CHUNK_FRAMES) -> Iterator[Floats]:
-        return self._spool.chunks(self._extents, max(1, min(size, self.count)))
+        if not 0 < self.count <= size:
+            return self._spool.chunks(self._extents, size)
+        # EM asks on every pass, and one phone's frames lie in hundreds of small extents.
+        self._only_chunk = self._only_chunk or list(self._spool.chunks(self._extents, self.count))
+        return iter([self._only_chunk[0].copy()])
 
 
 class Shelf(Generic[Item]):
