@@ -42,22 +42,32 @@ all=augmented # the corpus with its copies
 ((augment > 0)) || all=data
 
 if stage 1 "the corpus, its augmented copies, and speaker-disjoint folds" corpus test_corpus labels target \
-  raters levels column audio_dir channel folds augment noises rooms seed; then
+  layout url md5 raters levels column audio_dir channel folds augment noises rooms seed; then
   if [[ -z ${corpus[*]} ]]; then
-    [[ -d download ]] || fetch-corpus ${md5:+--md5 "$md5"} "$url" download
-    corpus=("$exp/download")
+    download=download/$(cksum <<<"$url $md5" | cut -d' ' -f1) # so another address is another corpus
+    [[ -d $download ]] || fetch-corpus ${md5:+--md5 "$md5"} "$url" "$download"
+    corpus=("$exp/$download")
   fi
   import "$layout" "${test_corpus[@]/#/--test=}" "${targets[@]}" ${raters:+"--raters=$raters"} ${levels:+"--levels=$levels"}
   [[ $rated || -e data/utt2label ]] || die "the corpus has no labels. A table needs a column named label or emotion."
   [[ $use_text == false || -e data/text ]] || die "--use-text needs transcripts, and the corpus has none."
+  for each in $(tr ' ,[:upper:]' '_ [:lower:]' <<<"$(IFS=, && echo "${by[*]}")" | sed 's/ _*/ /g'); do
+    [[ -e data/utt2$each || $each == speaker || $each == *[!a-z0-9_]* ]] || die "--by $each: the corpus has no such column."
+  done
   ((augment == 0)) ||
     step augment-data --copies "$augment" --seed "$seed" ${noises:+--noises "$noises"} ${rooms:+--rooms "$rooms"} data "$all"
   split=(--folds "$folds")
   [[ $folds != auto || ! -e data/utt2split ]] || split=(--test-share 0.2)
-  [[ $folds == none ]] || step split-data "${split[@]}" --speaker-norm "$speaker_norm" --seed "$seed" "$all" folds
+  if [[ $folds == none ]]; then
+    step --stdout out/validation validate-data data
+  else
+    step split-data "${split[@]}" --speaker-norm "$speaker_norm" --seed "$seed" "$all" folds
+  fi
   step split-data --shards "$(shard_count data)" "$all" shards
   submit folds
-  if [[ $folds != none ]]; then
+  if [[ $folds == none ]]; then
+    sed -n '/^[[:upper:]]/p' out/validation >>cautions # its whole sentences
+  else
     cat folds/cautions >>cautions
     "$steps/join_tests.sh" folds
   fi

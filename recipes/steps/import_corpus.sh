@@ -22,3 +22,4 @@ fi
 if [[ -e $1/DEMONSTRATION ]]; then
   echo "A demonstration on synthetic speech. These figures say nothing about accuracy."
 fi >cautions
+[[ ! -e data/cautions ]] || cat data/cautions >>cautions

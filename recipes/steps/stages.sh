@@ -19,7 +19,8 @@ begin() {
     {cautions,data,demo,download,feats,jobs,log,out,path.sh,previous,shards})
   trap 'leave $?' EXIT
   exp=$(absolute "$exp") && cd "$exp" || exit
-  ((stage <= 1)) || [[ -e data/wav.scp ]] || die "--stage $stage needs the earlier stages, and $exp has none."
+  ((stage <= 1)) || compgen -G '.stamps/stage.*' >/dev/null ||
+    die "$exp has no record of the stages before $stage. Run without --stage."
   rm -f jobs/queue jobs/results.md
   [[ -e conf || ! -d $caller/conf ]] || ln -sfn "$caller/conf" conf # where Kaldi's runners look
   # Jobs source this. Kaldi's runners do not say how many cores a job has, so each would take all.
@@ -40,7 +41,7 @@ portable_runner() {
 }
 
 # stage N TITLE VARIABLE...: whether to run stage N, whose outputs depend on those variables.
-# When --stage skips it, it must have run to its end with the same values.
+# When --stage skips it, it must have run to its end with the same values, and files.
 stage() {
   local record=.stamps/stage.$1 name values settings=() setting
   end_stage
@@ -53,6 +54,10 @@ stage() {
     [[ -s $record ]] || die "stage $1 is unfinished or out of date in $exp. Run with --stage $1."
     for setting in "${settings[@]}"; do
       grep -qxFe "$setting" "$record" || die "stage $1 did not run with ${setting% }. Run with --stage $1."
+    done
+    for name in "${@:3}"; do
+      values="${name}[@]" && name=$(changed_since "$record" "${!values}")
+      [[ -z $name ]] || die "$name has changed since stage $1 ran. Run with --stage $1."
     done
   fi
   ((stage <= $1 && $1 <= stop_stage)) || return 1
@@ -77,6 +82,16 @@ set_results_aside() {
   local name
   for name in "${products[@]}"; do
     [[ ! -e $name ]] || { mkdir -p previous && cp -pR "$name" previous/ && rm -r "$name"; } || exit
+  done
+}
+
+# changed_since RECORD VALUE...: a newer file among, or under, those that the values name.
+changed_since() {
+  local path
+  for path in "${@:2}"; do
+    [[ $path == /* ]] || path=${path#*=}
+    [[ $path != /* || ! -e $path ]] ||
+      find -L "$path" -samefile . -prune -o -type f -cnewer "$1" -print -quit 2>/dev/null
   done
 }
 

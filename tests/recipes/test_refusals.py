@@ -96,6 +96,22 @@ def test_a_claim_from_another_machine_holds_only_while_it_changes(tmp_path, monk
 
 
 @pytest.mark.slow
+def test_stage_1_checks_columns_and_later_stages_notice_an_edited_corpus(emotk):
+    corpus = Path(write_corpus(".", 2, 2))
+    options = "--corpus . --augment 0 --folds none --exp e"
+    assert "no record" in refusal("custom", f"{options} --stage 2")
+    assert "--by age:" in refusal("custom", "--corpus . --exp e --by 'Gender, age'")
+    corpus.write_text(
+        corpus.read_text().replace(",s0,m0,anger", ",s2,m0,anger").replace(",s1,", ",s0,", 1)
+    )
+    run("custom", f"{options} --stop-stage 1")
+    assert "nearly determine the label" in Path("e/cautions").read_text()
+    run("custom", f"{options} --stage 2 --stop-stage 1")
+    corpus.write_text(corpus.read_text().replace("anger", "fear"))
+    assert "corpus.csv has changed" in refusal("custom", f"{options} --stage 2")
+
+
+@pytest.mark.slow
 def test_a_test_class_that_training_lacks_is_refused_before_any_features(emotk):
     train = write_corpus("a", 2, 2)
     test = write_corpus("b", 1, 2, first=10, labels=("neutral", "fear"))

@@ -150,11 +150,13 @@ def test_the_corpus_is_downloaded_once_and_stays_in_its_folder(emotk, reference)
             assert "cannot download" in recipe(f"{options}/gone.zip", False, no_proxy="*").stderr
             assert "whole zip" in recipe(f"{options}/cut.zip", False, no_proxy="*").stderr
             recipe(f"{options}/emodb.zip", no_proxy="*")
-            recipe(f"{options}/gone.zip", no_proxy="*")
+            Path("site/emodb.zip").unlink()
+            assert "cannot download" in recipe(f"{options}/gone.zip", False, no_proxy="*").stderr
+            recipe(f"{options}/emodb.zip", no_proxy="*")
         finally:
             server.shutdown()
     assert Path("e/data/utt2label").read_text() == (reference / "exp/data/utt2label").read_text()
-    assert [str(each) for each in Path().rglob("outside")] == ["e/download/outside"]
+    assert [each.parts[:2] for each in Path().rglob("outside")] == [("e", "download")]
 
 
 def test_a_later_stage_refuses_another_corpus_or_options_and_keeps_the_results(emotk, reference):
