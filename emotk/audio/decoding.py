@@ -21,6 +21,7 @@ _COPY_BYTES = 2**20
 _MP3_START = re.compile(rb"ID3|\xff[\xe0-\xff]")
 _STREAM_STARTS = {
     b"fLaC": re.compile(rb"fLaC[\0\x80]\0\0\x22"),
+    b"FORM": re.compile(rb"FORM....AIF[FC]", re.DOTALL),
     b"OggS": re.compile(rb"OggS\0\x02"),
 }
 _FIRST_PAGE_BYTES = 110
@@ -50,7 +51,7 @@ def _joins(path: str, state: str) -> list[int]:
             return wav.joins(file)
         starts, block = [0], b""
         while more := file.read(_COPY_BYTES):
-            block = block[-7:] + more
+            block = block[-11:] + more
             starts += [file.tell() - len(block) + hit.start() for hit in pattern.finditer(block)]
     return [start for before, start in pairwise(starts) if start - before > _FIRST_PAGE_BYTES]
 

@@ -23,6 +23,8 @@ _FORMATS = (
     "aac,ac3,aiff,amr,amrnb,amrwb,ape,asf,au,avi,caf,eac3,flac,flv,matroska,mov,mp3,mpeg,mpegts,"
     "nistsphere,ogg,shn,w64,wav,wv"
 )
+_TIMED_FORMATS = {"asf", "avi", "flv", "matroska", "mov", "mpeg", "mpegts", "ogg"}
+"""These store timestamps. For others FFmpeg makes them up, wrongly where the rate changes."""
 _BLOCK_SAMPLES = 2**16
 _MIN_GAP_SECONDS = 0.1
 """Timestamps that stray by less than this are jitter."""
@@ -107,12 +109,13 @@ class _Track:
         with _opened(self._path) as container:
             origin = (container.start_time or 0) / av.time_base
             now, held, held_format = 0.0, av.AudioFifo(), None
+            is_timed = container.format.name.partition(",")[0] in _TIMED_FORMATS
             for frame in self._frames(container):
                 if held_format is None and frame.pts is not None:
                     origin = min(origin, frame.time)
                 gap = 0.0 if frame.pts is None else frame.time - origin - now
                 frame_format = frame.rate, frame.format.name, frame.layout.name
-                has_gap = gap > _MIN_GAP_SECONDS
+                has_gap = is_timed and gap > _MIN_GAP_SECONDS
                 # Frames are gathered, because converting each by itself costs more than decoding.
                 if has_gap or frame_format != held_format or held.samples >= _BLOCK_SAMPLES:
                     sound.check_format(self._name, frame.rate, len(frame.layout.channels))

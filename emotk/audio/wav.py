@@ -5,6 +5,7 @@ none can state more than 4 GiB. Decoders stop at the stated size, so emotk finds
 """
 
 import io
+import logging
 import os
 import re
 import struct
@@ -16,12 +17,15 @@ import numpy as np
 from emotk.arrays import Floats
 from emotk.audio import sound
 
+log = logging.getLogger(__name__)
+
 PCM, FLOAT = 1, 3
 _A_LAW, _MU_LAW, _EXTENSIBLE = 6, 7, 0xFFFE
 _FMT = struct.Struct("<HHIIHH")
 _CHUNK = struct.Struct("<4sI")
 _UNKNOWN_SIZE = 0xFFFFFFFF
 _MAX_CHUNK_BYTES = 2**26
+_MAX_PADDING_BYTES = 2**20
 _CHUNK_NAME = re.compile(rb"[A-Za-z_][\w ]{3}")
 
 
@@ -101,8 +105,8 @@ def read_header(stream: BinaryIO, head: bytes = b"") -> Header | None:
 
 
 def metadata_bytes(head: bytes) -> int | None:
-    """The size of the chunk or ID3 tag that these 8 bytes begin, less the 8. None for samples."""
-    if len(head) < 8 or head.startswith((b"ID3", b"TAG")):
+    """The size of the chunk or tag that these 8 bytes begin, less the 8. None for samples."""
+    if len(head) < 8 or head.startswith((b"ID3", b"TAG", b"APETAGEX")):
         return _MAX_CHUNK_BYTES
     name, size = _CHUNK.unpack(head)
     return size + size % 2 if _CHUNK_NAME.match(name) and size < _MAX_CHUNK_BYTES else None
@@ -138,8 +142,16 @@ class WavFile:
         if stated and available - stated < sound.LENGTH_TOLERANCE * bytes_a_second:
             return stated
         self._file.seek(self._start + stated + stated % 2)
-        is_trusted = stated and self.is_regular
-        return stated if is_trusted or metadata_bytes(self._file.read(8)) is not None else available
+        if stated and self.is_regular:
+            return stated
+        rest = self._file.read(_MAX_PADDING_BYTES)
+        is_padding = stated and len(rest) < _MAX_PADDING_BYTES and not rest.strip(b"\0")
+        if is_padding or metadata_bytes(rest[:8]) is not None:
+            return stated
+        if stated:
+            seconds = available / bytes_a_second, stated / bytes_a_second
+            log.warning("%s is read as %.2f s, though its header says %.2f s", self._name, *seconds)
+        return available
 
     def read(self, first: int, count: int) -> Iterator[Floats]:
         block_bytes, step = self._header.block_bytes, sound.BLOCK_SAMPLES // self.channels

@@ -136,6 +136,8 @@ def main(
         from emotk.corpora.for_kaldi import for_kaldi
 
         corpus = replace(corpus, data=for_kaldi(corpus.data, folder, map_clips))
-    write_data_dir(folder, corpus.data, corpus.notes, corpus.layout)
+    write_data_dir(folder, corpus.data, corpus.notes, corpus.layout, corpus.cautions)
+    for line in corpus.cautions:
+        log.warning("%s", line)
     for line in (*corpus.notes, corpus.data.describe()):
         log.info("%s", line)

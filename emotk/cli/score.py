@@ -25,13 +25,15 @@ from emotk.systems.packing import read_system
 from emotk.tables.endings import AUDIO_ENDINGS
 from emotk.tables.io import read_table
 from emotk.tables.lists import read_lines
+from emotk.tables.model_file import Kind
 from emotk.tables.transcripts import read_transcripts
+from emotk.tables.workbooks import TABLE_ENDINGS
 
 
 def _is_audio(source: str) -> bool:
     path = Path(re.sub("^scp(,p)?:", "", source))
     if path.suffix != ".scp" or not path.is_file():
-        return path.is_dir() or path.suffix.lower() in AUDIO_ENDINGS
+        return path.is_dir() or path.suffix.lower() in (*AUDIO_ENDINGS, *TABLE_ENDINGS)
     first = next((line.strip().lower() for _, line in read_lines(path) if line.strip()), "")
     return "wav" in path.name or first.endswith(AUDIO_ENDINGS)
 
@@ -63,11 +65,12 @@ def main(
 ) -> None:
     """Score each utterance or frame for each class, with any kind of model, packed or not.
 
-    INPUT is audio (a data directory, wav.scp, folder or files), or the model's tables: features for
-    GMMs, a Kaldi `text` for text models, and for a linear model each table of vectors or the frames
-    that they are pooled from. GMMs and n-grams give the mean natural log-likelihood of the frames
-    or words; adapted GMMs, its ratio to the UBM's. Each row says whether the model was trained on
-    its audio or speaker.
+    INPUT is audio: a data directory, wav.scp, corpus table, folder or files. Or it is the model's
+    tables: features for GMMs, a Kaldi `text` for text models, and for a linear model each table of
+    vectors or the frames that they are pooled from.
+
+    GMMs and n-grams give the mean natural log-likelihood of the frames or words; adapted GMMs, its
+    ratio to the UBM's. Each row says whether the model was trained on its audio or speaker.
     """
     *nodes, last = read_system(model).nodes
     defaults = ScoreSettings().as_options().items()
@@ -76,7 +79,7 @@ def main(
     kind = steps.operator_class(last.file.kind)
     if ctm and not issubclass(kind, FrameClassifier):
         raise EmotkError(f"{model} is not a lone model of GMMs, so it has no frames or phones.")
-    if all(map(_is_audio, sources)) and not kind.takes_text:
+    if all(map(_is_audio, sources)) and not kind.takes_text and last.file.kind != Kind.FUSER:
         from emotk.cli._from_audio import run_on_audio
 
         found = run_on_audio(nodes[:-1] if ctm else nodes, sources, keys, utt2spk, threads)

@@ -22,6 +22,7 @@ from emotk.tables.workbooks import TABLE_ENDINGS
 _SPEAKER = re.compile(r"(speaker|spkr?|actor|subject|participant|talker)[\W_]*\d+", re.IGNORECASE)
 _CODE = re.compile(r"([a-z]\d{2,}|\d{3,})[a-z]?", re.IGNORECASE)
 _NUMBERED = re.compile(r".*\d\d.*")
+_HAS_DIGIT = re.compile(r".*\d.*")
 _NO_PERSON = re.compile(
     r"(fe)?males?|(wo)?m[ae]n|[fm]|high|mid|medium|low|normal|strong|weak|clean|noisy|audio|wav|mp3|"
     r"(batch|part|take|day|session|set|fold|sentence|text)[\W_]*\d*|\d{4}-\d\d(-\d\d)?",
@@ -88,7 +89,19 @@ def _guess_depths(below: Folders, root: Path, may_lack_labels: bool) -> dict[str
             "Name them from the top, as in --levels speaker,label or --levels label,speaker."
         )
     label = found.get("label")
-    claim("speaker", [d for d in levels if _is_speaker_level(below, levels[d], d, label)])
+    recurring = [d for d in levels if _is_speaker_level(below, levels[d], d, label)]
+    claim("speaker", [d for d in recurring if _mostly(levels[d], _HAS_DIGIT)])
+    # Words may be names, or as well devices or languages, and a wrong guess would hide a leak.
+    if recurring and "speaker" not in found and not may_lack_labels:
+        roles = {depth: role for role, depth in found.items()}
+        without, with_them = (
+            ",".join((roles | extra).get(d, "-") for d in range(1 + max(*roles, *extra, 0)))
+            for extra in ({}, {recurring[0]: "speaker"})
+        )
+        raise EmotkError(
+            f"{root} has the folders {some(levels[recurring[0]], 3)}, which may be speakers.\n"
+            f"Give --levels {with_them} if they are, or else --levels {without}."
+        )
     return found
 
 

@@ -64,48 +64,49 @@ def _speakers(part: Part) -> set[str]:
     return {comparable_speaker(each.speaker) for each in part.corpus.data.utterances} - {""}
 
 
-def _may_share_people(training: Part, test: Part) -> bool:
-    """Whether a name on both sides may be one person. Saying no wrongly would hide a leak.
+def _may_share_people(earlier: Part, later: Part) -> bool:
+    """Whether a name in both may be one person. Saying no wrongly would hide a leak.
 
-    So the answer is no only for corpora that the user has named, or that merely number their
-    speakers alike, keep their audio apart, and are not called train or test.
+    Corpora that the user has named share nobody. The evidence is names that are more than numbers,
+    and audio in one folder. A test corpus needs either, and another training corpus both.
     """
-    shared = _speakers(training) & _speakers(test)
-    if not shared or training.source.is_named or test.source.is_named:
+    shared = _speakers(earlier) & _speakers(later)
+    if not shared or earlier.source.is_named or later.source.is_named:
         return False
     ours, theirs = (
         {each.audio.rpartition("/")[0] for each in part.corpus.data.utterances}
-        for part in (training, test)
+        for part in (earlier, later)
     )
-    return (
-        not all(name.isdecimal() for name in shared)
-        or not ours.isdisjoint(theirs)
-        or any(_A_SIDE.search(part.source.name) for part in (training, test))
-    )
+    evidence = [not ours.isdisjoint(theirs), not all(name.isdecimal() for name in shared)]
+    if later.source.is_test == earlier.source.is_test:
+        return all(evidence)
+    return any(evidence) or any(_A_SIDE.search(part.source.name) for part in (earlier, later))
 
 
-def _speaker_prefixes(parts: Sequence[Part], is_pair: bool, notes: list[str]) -> list[str]:
-    prefixes = []
-    for part in parts:
-        others = [each for each in parts if part.source.is_test and not each.source.is_test]
-        kin = next((each for each in others if _may_share_people(each, part)), part)
-        prefixes.append(f"{kin.source.name}-")
-        if kin is not part:
+def _speaker_prefixes(
+    parts: Sequence[Part], is_pair: bool, notes: list[str], cautions: list[str]
+) -> list[str]:
+    prefixes: list[str] = []
+    for at, part in enumerate(parts):
+        kin = next((n for n in range(at) if _may_share_people(parts[n], part)), None)
+        prefixes.append(f"{part.source.name}-" if kin is None else prefixes[kin])
+        if kin is not None:
             notes.append(
                 "Speakers with one name in both corpora count as one: "
-                f"{some(_speakers(kin) & _speakers(part))}. "
-                "If they are other people, give the test corpus as NAME=PATH."
+                f"{some(_speakers(parts[kin]) & _speakers(part))}. "
+                "If they are other people, give a corpus as NAME=PATH."
             )
-    users = Counter(
-        name
-        for _, name in {
-            (prefix, name)
-            for prefix, part in zip(prefixes, parts, strict=True)
-            for name in _speakers(part)
-        }
-    )
-    if clashing := [name for name, count in users.items() if count > 1]:
+    people = {
+        (p, name) for p, part in zip(prefixes, parts, strict=True) for name in _speakers(part)
+    }
+    if clashing := [name for name, count in Counter(n for _, n in people).items() if count > 1]:
         notes.append(f"Speakers with one name in several corpora count apart: {some(clashing)}.")
+        if not any(part.source.is_named for part in parts):
+            cautions.append(
+                f"The speakers {some(clashing)} are in several corpora, and were taken for "
+                "different people. If they are the same, the result is not speaker-independent: "
+                "list them in one table, with a column `corpus`."
+            )
     return [""] * len(parts) if is_pair and not clashing else prefixes
 
 
@@ -189,7 +190,8 @@ def join(parts: Sequence[Part], partial_labels: bool = False) -> Corpus:
         if holders["label"] and "label" not in part.corpus.data.columns and not partial_labels:
             raise EmotkError(f"{part.source.path} has no labels, but another corpus has.")
     is_pair = len(training) == len(tests) == 1
-    prefixes = _key_prefixes(parts, is_pair), _speaker_prefixes(parts, is_pair, notes)
+    cautions: list[str] = []
+    prefixes = _key_prefixes(parts, is_pair), _speaker_prefixes(parts, is_pair, notes, cautions)
     has_sessions = holders["session"] > 0
     utterances = []
     columns: dict[str, dict[str, str]] = defaultdict(dict)
@@ -214,4 +216,4 @@ def join(parts: Sequence[Part], partial_labels: bool = False) -> Corpus:
     speakers = tidy_speakers(each.speaker for each in utterances)
     utterances = [replace(u, speaker=name) for u, name in zip(utterances, speakers, strict=True)]
     layout = " ".join(dict.fromkeys(p.corpus.layout for p in parts if not p.source.is_test))
-    return Corpus(DataDir(utterances, dict(columns)), notes, layout)
+    return Corpus(DataDir(utterances, dict(columns)), notes, layout, cautions)

@@ -16,6 +16,7 @@ from emotk.steps.inputs import names_of
 from emotk.steps.operator import Inputs, Operator
 from emotk.steps.supervision import Supervision
 from emotk.tables.entry import Entry, Table
+from emotk.tables.joining import with_classes
 from emotk.tables.lineage import Lineage
 from emotk.tables.model_file import Kind, ModelFile
 from emotk.tables.seen import Seen
@@ -24,7 +25,9 @@ log = logging.getLogger(__name__)
 
 
 def _scores_of(table: Table, classes: Sequence[str]) -> Iterator[Entry]:
-    if table.lineage.classes != classes:
+    spellings = {name.casefold(): name for name in classes}
+    own = tuple(spellings.get(name.casefold(), name) for name in table.lineage.classes)
+    if sorted(own) != list(classes):
         raise EmotkError(
             f"{table.name} scores {some(table.lineage.classes, 20)}, but the fusion is of "
             f"{some(classes, 20)}."
@@ -34,7 +37,7 @@ def _scores_of(table: Table, classes: Sequence[str]) -> Iterator[Entry]:
             raise EmotkError(
                 f"{table.name}: {entry.key} needs one finite score a class to be fused."
             )
-        yield entry
+        yield with_classes(entry, own, classes)
 
 
 def _parse_priors(text: str, classes: Sequence[str]) -> Floats:
@@ -99,7 +102,7 @@ def _stands_for(lineage: Lineage) -> Lineage:
 
 
 def train(tables: Sequence[Table], truth: Supervision, settings: FusionSettings) -> ModelFile:
-    if odd := set(truth.names) ^ set(tables[0].lineage.classes):
+    if odd := {*map(str.casefold, truth.names)} ^ {*map(str.casefold, tables[0].lineage.classes)}:
         raise EmotkError(f"the labels and {tables[0].name} do not both have {some(odd)}.")
     seen = Seen()
     streams = [{e.key: e.values for e in seen.adding(_scores_of(t, truth.names))} for t in tables]

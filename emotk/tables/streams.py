@@ -15,11 +15,12 @@ from emotk.errors import EmotkError
 _BASH = ("bash", "-o", "pipefail", "-c")
 # In `sox ... | sox ... trim 0 1 |` the last program ends once it has enough. That is no failure.
 # Those before it then die of SIGPIPE (141), or say "broken pipe" on standard error ($1). FFmpeg
-# may do neither, so where it feeds a pipe in the line ($2), only the last status counts.
+# may do neither, so the rest of the line ($2) is then run again, with a reader that takes it all.
 _FORGIVE_BROKEN_PIPE = """
 status=$? last=${PIPESTATUS[*]: -1}
 ((status == 0 || status == 141)) && exit 0
-((last == 0)) && { [[ $2 == *ffmpeg*'|'* ]] || grep -qsi 'broken pipe' "$1"; } && exit 0
+((last == 0)) && grep -qsi 'broken pipe' "$1" && exit 0
+((last == 0)) && [[ $2 == *ffmpeg* ]] && bash -o pipefail -c "${2%|*}" &>/dev/null && exit 0
 exit $status
 """
 

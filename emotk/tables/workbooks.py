@@ -50,6 +50,11 @@ def _read_workbook(path: Path, is_header: IsHeader, need: str) -> Sheet:
     return found.popitem()[1]
 
 
+def _number_text(text: str) -> str:
+    """pandas writes whole numbers as 3.0 once their column has a gap."""
+    return text.removesuffix(".0")
+
+
 def _json_cell(value: object) -> str:
     if isinstance(value, dict) and "path" in value:  # audio, as Hugging Face's datasets write it
         value = value["path"]
@@ -61,7 +66,7 @@ def _read_json_lines(path: Path, is_header: IsHeader, need: str) -> Sheet:
     for number, line in read_lines(path):
         if line.strip():
             try:
-                objects[number] = json.loads(line, parse_int=str, parse_float=str)
+                objects[number] = json.loads(line, parse_int=str, parse_float=_number_text)
             except (ValueError, RecursionError):
                 objects[number] = None
             if not isinstance(objects[number], dict):

@@ -55,7 +55,14 @@ def holds_speech_at(samples, seconds, slack=0.005):
 
 @pytest.mark.parametrize(
     ("form", "subtype"),
-    [("WAV", None), ("FLAC", None), ("OGG", "VORBIS"), ("OGG", "OPUS"), ("MP3", None)],
+    [
+        ("WAV", None),
+        ("AIFF", None),
+        ("FLAC", None),
+        ("OGG", "VORBIS"),
+        ("OGG", "OPUS"),
+        ("MP3", None),
+    ],
 )
 @pytest.mark.parametrize("second_rate", [RATE, 48000])
 def test_joined_files_are_read_to_the_end(emotk, form, subtype, second_rate):
@@ -66,6 +73,25 @@ def test_joined_files_are_read_to_the_end(emotk, form, subtype, second_rate):
     assert len(samples) / RATE == pytest.approx(2 * SECONDS, abs=2 * slack)
     assert holds_speech_at(samples, 0)
     assert holds_speech_at(samples, SECONDS + slack, slack)
+
+
+def test_joined_aac_of_two_rates_has_no_false_gaps(emotk):
+    parts = (Path(encode(f"{rate}.aac", "aac", rate)).read_bytes() for rate in (RATE, 44100))
+    samples = heard(write("joined.aac", b"".join(parts)))
+    assert len(samples) / RATE == pytest.approx(2 * SECONDS, abs=0.3)
+
+
+@pytest.mark.parametrize("tail", [b"APETAGEX" + 9000 * b"art", bytes(32_000)])
+def test_a_tag_or_padding_after_a_whole_wav_is_not_audio(emotk, tail):
+    np.testing.assert_array_equal(heard(write("a.wav", encoded(PCM, "WAV") + tail)), SPEECH)
+
+
+def test_a_quiet_ffmpeg_may_lose_its_reader_but_not_fail(emotk):
+    write("a.wav", with_sizes(encoded(np.tile(PCM, 9), "WAV"), 2**32 - 1, 2**32 - 1))
+    Path(write("ffmpeg", '#!/bin/sh\ncat "$@" 2>/dev/null || exit 1\n')).chmod(0o755)
+    assert len(heard("./ffmpeg a.wav | head -c 32044 |")) == RATE
+    with pytest.raises(EmotkError, match="failed with status 1"):
+        heard("./ffmpeg a.wav gone.wav | cat |")
 
 
 def test_ogg_needs_no_end_mark(emotk):

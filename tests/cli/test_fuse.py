@@ -56,7 +56,7 @@ def test_a_missing_row_or_stream_or_output_is_an_error(emotk, fused):
 def test_other_tools_scores_join_by_class_name(emotk):
     write("labels", "u x\nv y\nw y\n")
     write("a.tsv", "utt\tx\ty\nu\t2\t0\nv\t0\t1\nw\t1\t3\n")
-    write("b.tsv", "utt\ty\tx\nw\t3\t1\nv\t1\t0\nu\t0\t2\n")
+    write("b.tsv", "utt\tY\tx\nw\t3\t1\nv\t1\t0\nu\t0\t2\n")
     emotk("fuse", "--train", "labels", "a.tsv", "fuser.h5")
     for name in "ab":
         emotk("fuse", "--apply", "fuser.h5", f"{name}.tsv", f"{name}-out.tsv")

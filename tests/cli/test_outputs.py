@@ -16,6 +16,8 @@ def samples(emotk):
     write_voices(count=2)
     write("corpus.tsv", "path\tspeaker\tlabel\na.wav\ts\tanger\n")
     write("regions.tsv", "file\tstart\tend\tlabel\na.wav\t0\t1\tanger\n")
+    write("ratings.tsv", "utt\tarousal\tvalence\na\t1\t2\n")
+    write("index.html", "<!doctype html>\n<html>Mine</html>")
     write("settings.json", '{\n "rate": 8000\n}\n')
     write("take.gsm", bytes(range(200, 233)) + bytes(33))
     with h5py.File("mine.h5", "w") as file:
@@ -40,6 +42,8 @@ def files_here():
         "extract-feats data ark:text",
         "copy-table feats.h5 h5,scp:new.h5,utt2spk",
         "copy-table adapted.tsv corpus.tsv",
+        "copy-table adapted.tsv ratings.tsv",
+        "evaluate --in-sample --html index.html adapted.tsv train",
         "score adapted.h5 feats.h5 vectors.h5",
         "evaluate --in-sample --json data/utt2label adapted.tsv train",
         "evaluate --in-sample --json settings.json adapted.tsv train",

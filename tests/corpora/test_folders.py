@@ -39,7 +39,7 @@ def test_no_file_is_passed_over_in_silence(emotk):
     ("speakers", "labels"),
     [
         (["0003", "0008"], ["Angry", "Sad"]),
-        (["ann", "bo", "joy"], ["ang", "wry"]),
+        (["ann1", "bo2", "joy3"], ["ang", "wry"]),
         (["P01", "P02"], "xy"),
     ],
 )

@@ -52,3 +52,25 @@ def test_two_sides_of_one_corpus_share_their_speakers(emotk):
         speakers, _, notes = joined(emotk, "--test", test, "auto", training)
         assert len(set(speakers.values())) == 1 and "count as one" in notes
     assert len(set(joined(emotk, "--test", "other=two", "auto", "one")[0].values())) == 2
+
+
+def test_two_tables_of_the_same_people_share_them_or_say_that_they_may(emotk):
+    corpus("one", ["Spk03", "Spk04"], "ab"), corpus("two", ["spk03", "spk05"], "ab")
+    write("one/more.csv", "file,speaker,label\nu1.wav,spk03,a\n")
+    assert len(set(joined(emotk, "auto", "one/corpus.csv", "one/more.csv")[0].values())) == 2
+    assert not Path("d/cautions").exists()
+    assert len(set(joined(emotk, "auto", "one", "two")[0].values())) == 4
+    assert "spk03" in Path("d/cautions").read_text()
+
+
+def test_words_that_may_be_speakers_or_devices_need_levels(emotk):
+    for path in ("angry/phone/a", "angry/laptop/b", "sad/phone/c", "sad/laptop/d"):
+        write(f"calls/{path}.wav", "")
+    assert "--levels label,speaker if" in emotk.fails("prepare-data", "auto", "calls", "d")
+    assert set(joined(emotk, "--levels", "label", "auto", "calls")[0].values()) == {""}
+
+
+def test_whole_numbers_in_json_are_the_same_with_a_point(emotk):
+    write("a.wav", ""), write("b.wav", "")
+    write("t.jsonl", '{"path": "a.wav", "speaker": 3}\n{"path": "b.wav", "speaker": 3.0}')
+    assert joined(emotk, "table", "t.jsonl")[0] == {"a": "3", "b": "3"}
