@@ -50,7 +50,8 @@ def log_mel(samples: Floats, filters: Floats) -> Floats:
 
 
 def _cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "emotk", "encoders")
+    shared = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
+    return Path(os.environ.get("EMOTK_CACHE") or Path(shared, "emotk"), "encoders")
 
 
 def _session(folder: Path, precision: str) -> Any:
@@ -97,7 +98,7 @@ class Whisper:
             self._publish(folder)
         except OSError as error:
             log.warning(
-                "cannot keep the graph in %s (%s), so each run builds it. Set XDG_CACHE_HOME to "
+                "cannot keep the graph in %s (%s), so each run builds it. Set EMOTK_CACHE to "
                 "a folder with room.", folder.parent, error.strerror,
             )  # fmt: skip
             with TemporaryDirectory() as temporary:

@@ -27,7 +27,7 @@ EXTRACT = ("extract-feats", "--type", "encoder", "--model", "model", "data")
 
 @pytest.fixture(autouse=True)
 def _own_graph_cache(emotk, monkeypatch):
-    monkeypatch.setattr("emotk.encoders.whisper._cache_folder", lambda: Path("cache").resolve())
+    monkeypatch.setenv("EMOTK_CACHE", "cache")
 
 
 @pytest.fixture
@@ -127,7 +127,7 @@ def test_a_neuron_that_fires_hard_does_not_drown_the_others():
 def test_int8_weights_cannot_saturate_avx2s_16_bit_sums():
     write_whisper()
     vector()
-    graph = onnx.load(next(Path("cache").glob("*/graph.onnx"))).graph
+    graph = onnx.load(next(Path("cache").glob("*/*/graph.onnx"))).graph
     arrays = [onnx.numpy_helper.to_array(each) for each in graph.initializer]
     peak = max(np.abs(each.astype(int)).max() for each in arrays if each.dtype == np.int8)
     assert 2**14 < 2 * 255 * peak < 2**15
@@ -213,7 +213,7 @@ def test_the_graph_is_built_once_by_racing_jobs_and_again_if_damaged(emotk):
     with ThreadPoolExecutor(4) as pool:
         vectors = list(pool.map(lambda _: vector(), range(4)))
     assert np.ptp(vectors, axis=0).max() == 0
-    (folder,) = Path("cache").iterdir()
+    (folder,) = Path("cache/encoders").iterdir()
     assert "building" not in emotk(*EXTRACT, "f.h5").err
     for name in ("weights.bin", "graph.onnx"):
         write(folder / name, (folder / name).read_bytes()[:5000])
@@ -223,7 +223,7 @@ def test_the_graph_is_built_once_by_racing_jobs_and_again_if_damaged(emotk):
 
 def test_a_cache_that_cannot_be_written_costs_only_time(emotk):
     write_whisper(), write_voices(count=1), write("cache", "a file")
-    assert "XDG_CACHE_HOME" in emotk(*EXTRACT, "f.h5").err
+    assert "EMOTK_CACHE" in emotk(*EXTRACT, "f.h5").err
     assert values("f.h5")["u0"].shape == (2 * 2 * 48,)
 
 
