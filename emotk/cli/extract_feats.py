@@ -40,7 +40,8 @@ def _stream_options(function: Function) -> Function:
         type=click.Choice(list(TYPES)),
         default="mfcc",
         show_default=True,
-        help="Neiberg's three streams; a pitch track; Sethu's prosody; voice quality; an encoder.",
+        help="Neiberg's three streams; a pitch track; Sethu's prosody; voice quality; intonation; "
+        "an encoder.",
     )(function)
 
 

@@ -7,6 +7,7 @@ from emotk.errors import EmotkError
 from emotk.features.cepstra import Mfcc, MfccLowSettings, MfccSettings
 from emotk.features.encoder import Encoder, EncoderSettings
 from emotk.features.front_end import AudioSettings, FrontEnd
+from emotk.features.intonation import Intonation
 from emotk.features.pitch import F0, F0Settings, Pitch, PitchSettings
 from emotk.features.prosody import Prosody, ProsodySettings
 from emotk.features.voice import Voice, VoiceSettings
@@ -18,6 +19,7 @@ TYPES: dict[str, tuple[type[AudioSettings], Callable[[Any], FrontEnd]]] = {
     "f0": (F0Settings, F0),
     "prosody": (ProsodySettings, Prosody),
     "voice": (VoiceSettings, Voice),
+    "intonation": (VoiceSettings, Intonation),
     "encoder": (EncoderSettings, Encoder),
 }
 

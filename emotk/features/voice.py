@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
+import xxhash
 
 from emotk.arrays import Floats, Integers
 from emotk.features.framing import even_blocks, frames_of
@@ -18,7 +20,7 @@ COLUMNS = (
 )
 _BAND_EDGES = (0, 250, 500, 1000, 2000, 3400)
 _WINDOW, _FFT_SIZE = 400, 512
-_FRAMES_A_PIECE = 12_000
+FRAMES_A_PIECE = 12_000
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,10 @@ class Voice(FrontEnd):
     band's in dB from the frame's. Harmonicity and h1-h2 are in dB; jitter and shimmer are logs."""
 
     columns = COLUMNS
+    _last: ClassVar[tuple[object, tuple[Floats, Integers]] | None] = None
 
     def __init__(self, settings: VoiceSettings) -> None:
+        self._settings = settings
         self._f0 = F0(F0Settings(**vars(settings), tracker="yin"))
         self.rate, self.top_frequency = RATE, _BAND_EDGES[-1]
         self.shift, self.length = self._f0.shift, self._f0.length
@@ -73,15 +77,25 @@ class Voice(FrontEnd):
         ]
         return np.column_stack(columns).astype(np.float32)
 
+    def _voiced_frames(self, piece: Floats) -> tuple[Floats, Integers]:
+        """The last result is kept, since `intonation` asks for the same piece again."""
+        key, last = (self._settings, xxhash.xxh3_128_intdigest(piece.data)), Voice._last
+        if last and last[0] == key:
+            return last[1]
+        hertz = self._f0.extract([piece]).values[:, 0]
+        voiced, measures = np.flatnonzero(hertz), np.empty((0, len(COLUMNS) - 2), np.float32)
+        found = (self._measure(piece, voiced, hertz[voiced]) if len(voiced) else measures), voiced
+        Voice._last = key, found
+        return found
+
     def extract(self, blocks: Iterable[Floats]) -> Features:
         """Audio is taken two minutes at a time, since it must be at hand after pitch is tracked."""
         rows, indices = [np.empty((0, len(COLUMNS) - 2), np.float32)], [np.empty(0, np.int64)]
-        size = round(_FRAMES_A_PIECE * self.shift * RATE)
+        size = round(FRAMES_A_PIECE * self.shift * RATE)
         for number, piece in enumerate(even_blocks(blocks, size)):
-            hertz = self._f0.extract([piece]).values[:, 0]
-            if len(voiced := np.flatnonzero(hertz)):
-                rows.append(self._measure(piece, voiced, hertz[voiced]))
-                indices.append(number * _FRAMES_A_PIECE + voiced)
+            measures, voiced = self._voiced_frames(piece)
+            rows.append(measures)
+            indices.append(number * FRAMES_A_PIECE + voiced.astype(np.int64))
         static, frames = np.concatenate(rows), np.concatenate(indices)
         if not len(frames):
             return Features(np.empty((0, len(COLUMNS)), np.float32), frames)

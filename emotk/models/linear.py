@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from emotk.arrays import Floats
+from emotk.arrays import Floats, Integers
 from emotk.settings import Settings, setting
 
 _MEAN_PRIOR, _VARIANCE_PRIOR = 2.0, 20.0
@@ -16,6 +16,14 @@ _MOST_DEVIATIONS = 8.0
 @dataclass(frozen=True)
 class LinearSettings(Settings):
     penalty: float = setting(0.0, "The ridge penalty; 0 chooses it on held-out speakers.", low=0)
+    copy_stretch: float = setting(
+        1.0,
+        "Move an utterance and its augmented copies this many times as far from their mean, so "
+        "that the classifier learns to ignore the ways in which they differ.",
+        low=1,
+        high=10,
+        implied=1.0,
+    )
     speaker_norm: bool = setting(
         False,
         "Normalise vectors by their speaker's mean and deviation, here and in score. It needs "
@@ -95,6 +103,16 @@ class Scaler:
         scaled[np.isnan(scaled)] = 0
         scaled *= self.gain
         return scaled
+
+
+def stretched(values: Floats, groups: Integers, factor: float) -> Floats:
+    """m + factor (x - m), where m is the mean of the rows in the group of x."""
+    order = np.argsort(groups, kind="stable")
+    firsts = np.unique(groups[order], return_index=True)[1]
+    result = values * np.float32(factor)
+    for members in np.split(order, firsts[1:]):
+        result[members] -= (factor - 1) * values[members].mean(axis=0)
+    return result
 
 
 def join(parts: Sequence[Floats], widths: Sequence[int]) -> Floats:

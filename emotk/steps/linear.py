@@ -148,13 +148,24 @@ def train(tables: Sequence[Table], truth: Supervision, settings: LinearSettings)
         def rows(places: Integers) -> Floats:
             return scaler(vectors.read(places), [norms[at] for at in places] if norms else ())
 
+        originals = [truth.originals.get(key, key) for key in truth.keys]
+        groups, factor = np.unique(originals, return_inverse=True)[1], settings.copy_stretch
+
+        def stretched_rows(places: Integers) -> Floats:
+            whole = np.flatnonzero(np.isin(groups, groups[places]))
+            return linear.stretched(rows(whole), groups[whole], factor)[whole.searchsorted(places)]
+
         penalties = [settings.penalty] if settings.penalty else ridge.PENALTIES
         folds = truth.folds(vectors.entries)
         problem = sum(vectors.widths), truth.weights(), folds, penalties
         if truth.ratings:
             fit = ridge.fit_ratings(rows, truth.rating_matrix(), *problem)
-        else:
+        elif factor == 1 or len(set(originals)) == len(originals):
             fit = ridge.fit_classes(rows, truth.class_indices(), *problem)
+        else:
+            fit = ridge.fit_classes(stretched_rows, truth.class_indices(), *problem)
+            # A group lies in one fold, so its outputs are stretched just as its vectors were.
+            fit = replace(fit, held_out=linear.stretched(fit.held_out, groups, 1 / factor))
         sample = novelty.sample_of(folds)
         limits = Novelty.fit(rows(sample), folds[sample])
     log.info("%s dimensions, penalty %g", f"{sum(vectors.widths):,}", fit.penalty)
