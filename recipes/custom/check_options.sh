@@ -22,8 +22,8 @@ without() {
 }
 
 case $system in
-  classic) offered=(mfcc low voice) ;;
-  encoder) offered=(mfcc low voice encoder) ;;
+  classic) offered=(mfcc low voice intonation) ;;
+  encoder) offered=(mfcc low voice intonation encoder) ;;
   neiberg) offered=(mfcc low25 pitch) ;;
 esac
 if [[ $system == neiberg ]]; then
@@ -51,7 +51,7 @@ own=()
 for each in "${vectors[@]}"; do
   [[ $each =~ ^([[:alpha:]][[:alnum:]_]*)= ]] || die "--vectors must read NAME=FILE, with letters, digits and _ in NAME."
   own+=("${BASH_REMATCH[1]}")
-  [[ " mfcc low voice encoder classic acoustic fused adapted text train test ${own[*]:0:${#own[@]}-1} " != *" ${each%%=*} "* ]] ||
+  [[ " mfcc low voice intonation encoder classic acoustic fused adapted text train test ${own[*]:0:${#own[@]}-1} " != *" ${each%%=*} "* ]] ||
     die "--vectors ${each%%=*}=...: that name is taken. Choose another."
 done
 

@@ -14,7 +14,7 @@ raters=  # The columns of several raters, such as 'rater*'
 levels=  # What the levels of a corpus's folders name, such as speaker,label
 folds=auto  # auto|each|corpus|none|N: at most ten folds, one a speaker, one a corpus, no test, or N folds
 system=classic  # classic|encoder|neiberg: no pretrained model, a frozen encoder, or the paper's GMMs
-streams=()  # Streams to use in place of the system's own, from mfcc,low,voice,encoder; or none
+streams=()  # Streams to use in place of the system's own, from mfcc,low,voice,intonation,encoder; or none
 vectors=()  # PATH: NAME=FILE adds your own features, a vector an utterance, as a stream
 use_text=false  # Fuse a model of the transcripts too
 sample_rate=16000  # The rate of analysis in Hz; 8000 for telephone speech
@@ -84,11 +84,13 @@ extract() {
   if uses mfcc; then pass+=(--also "--type mfcc $rate $speech --low-freq 50 --high-freq $top" "feats/mfcc.$n.scp"); fi
   if uses low; then pass+=(--also "--type mfcc-low $rate $speech --high-freq 600 --frame-length 64" "feats/low.$n.scp"); fi
   if uses voice || [[ $shows_cues == true ]]; then pass+=(--also "--type voice $rate" "feats/voice.$n.scp"); fi
+  # Next to voice, it shares that stream's pitch track.
+  if uses intonation; then pass+=(--also "--type intonation $rate" "feats/intonation.$n.scp"); fi
   # shellcheck disable=SC2086 # the first stream stands in the command itself, and the others follow --also
   ((${#pass[@]} == 0)) || step extract-feats ${pass[1]} "${pass[@]:3}" "$1" "${pass[2]}"
   if uses mfcc; then step pool-feats "feats/mfcc.$n.scp" "feats/mfcc-stats.$n.scp"; fi
-  if uses low; then step pool-feats --correlations false "feats/low.$n.scp" "feats/low-stats.$n.scp"; fi
   if uses voice; then step pool-feats "feats/voice.$n.scp" "feats/voice-stats.$n.scp"; fi
+  if uses intonation; then step pool-feats --correlations false "feats/intonation.$n.scp" "feats/intonation-stats.$n.scp"; fi
   if uses encoder; then
     step extract-feats --type encoder --model "$encoder" ${precision:+--precision "$precision"} --sample-rate "$sample_rate" \
       --normalise-frames true --deviation-step 3 "$1" "feats/encoder.$n.scp"
@@ -122,21 +124,24 @@ truth_of() {
 }
 
 # classify TRIAL NAME STREAM...: one ridge model of the streams, with its scores of held-out training
-# speakers and of the test set. Cepstra give MAP supervectors as well as statistics.
+# speakers and of the test set. Frames give MAP supervectors, statistics, or both.
 classify() {
-  local dir=$1/$2 stream ubms=() inputs=()
+  local dir=$1/$2 stream size options=() inputs=()
+  [[ ${2%%-*} != classic ]] || options=(--copy-stretch 2)
   for stream in "${@:3}"; do
     case $stream in
-      mfcc | low)
-        step train-ubm --num-gauss 64 --num-iters 5 --seed "$seed" --keys "$1/train/utt2spk" "feats/$stream.scp" "$1/ubm-$stream.h5"
-        ubms+=(--ubm "$1/ubm-$stream.h5") inputs+=("feats/$stream.scp" "feats/$stream-stats.scp")
-        ;;
-      voice) inputs+=(feats/voice-stats.scp) ;;
-      encoder) inputs+=(feats/encoder.scp) ;;
-      *) inputs+=("feats/$stream.h5") ;;
+      mfcc) size=64 inputs+=(feats/mfcc.scp feats/mfcc-stats.scp) ;;
+      low) size=64 inputs+=(feats/low.scp) ;;
+      intonation) size=32 inputs+=(feats/intonation.scp feats/intonation-stats.scp) ;;
+      voice) size=0 inputs+=(feats/voice-stats.scp) ;;
+      encoder) size=0 inputs+=(feats/encoder.scp) ;;
+      *) size=0 inputs+=("feats/$stream.h5") ;;
     esac
+    ((size > 0)) || continue
+    step train-ubm --num-gauss "$size" --num-iters 5 --seed "$seed" --keys "$1/train/utt2spk" "feats/$stream.scp" "$1/ubm-$stream.h5"
+    options+=(--ubm "$1/ubm-$stream.h5")
   done
-  step train-linear "${targets[@]}" "${ubms[@]}" --speaker-norm "$speaker_norm" --held-out-scores "$dir/held-out.tsv" \
+  step train-linear "${targets[@]}" "${options[@]}" --speaker-norm "$speaker_norm" --held-out-scores "$dir/held-out.tsv" \
     "${inputs[@]}" "$(truth_of "$1")" "$dir/model.h5"
   [[ $1 == final ]] || step score --keys "$1/test/utt2spk" "$dir/model.h5" "${inputs[@]}" "$dir/test.tsv"
 }
