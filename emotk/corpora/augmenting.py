@@ -16,11 +16,11 @@ from emotk.audio.clips import AudioReader
 from emotk.audio.recordings import Recordings
 from emotk.errors import EmotkError, some
 from emotk.tables.datadir import DataDir, Utterance
+from emotk.tables.endings import AUDIO_ENDINGS
 
 CONDITIONS = ("noise", "babble", "room", "equaliser", "telephone", "codec")
 _CONDITION_SNR = 10.0
 _LEAST_EXCERPT = 5.0
-_AUDIO_SUFFIXES = {".wav", ".flac", ".ogg", ".opus", ".mp3", ".m4a", ".sph", ".aif", ".aiff"}
 
 Options = dict[str, Any]
 
@@ -31,7 +31,7 @@ def _recordings_in(folder: str) -> list[str]:
     paths = sorted(
         files.absolute(path)
         for path in Path(folder).rglob("[!.]*")
-        if path.suffix.lower() in _AUDIO_SUFFIXES and path.is_file()
+        if path.suffix.lower() in AUDIO_ENDINGS and path.is_file()
     )
     if not paths:
         raise EmotkError(f"{folder} holds no audio files, such as .wav or .flac.")
