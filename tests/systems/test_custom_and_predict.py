@@ -67,7 +67,7 @@ def test_a_table_gives_a_result_and_a_model_with_nothing_of_the_corpus(emotk, tr
 
 def test_predict_gives_the_scores_of_the_single_commands(emotk, trained):
     exp = trained / "exp"
-    names = ("mfcc", "low", "voice-stats", "low-stats", "mfcc-stats")
+    names = ("mfcc", "low", "intonation", "voice-stats", "intonation-stats", "mfcc-stats")
     tables = [exp / f"feats/{name}.scp" for name in names]
     originals = f"--keys={exp}/data/utt2spk"
     emotk("score", originals, exp / "final/classic/model.h5", *tables, "s.tsv")
@@ -220,7 +220,7 @@ def test_class_folders_with_the_encoder_say_that_speakers_are_not_known(emotk):
         "--corpus data --exp e --nj 1 --augment 0 --system encoder --encoder openai/whisper-tiny"
     ).stdout
     assert "may be optimistic" in printed
-    assert result("e/pooled/encoder/test.json")["uar"] == 1
+    assert result("e/pooled/fused/test.json")["uar"] == 1
     assert [row["label"] for row in rows_of(emotk("predict", "e/model.h5", "corpus/b").out)] == [
         "b"
     ] * 8
