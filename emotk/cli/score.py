@@ -25,7 +25,6 @@ from emotk.systems.packing import read_system
 from emotk.tables.endings import AUDIO_ENDINGS
 from emotk.tables.io import read_table
 from emotk.tables.lists import read_lines
-from emotk.tables.model_file import Kind
 from emotk.tables.transcripts import read_transcripts
 from emotk.tables.workbooks import TABLE_ENDINGS
 
@@ -79,7 +78,8 @@ def main(
     kind = steps.operator_class(last.file.kind)
     if ctm and not issubclass(kind, FrameClassifier):
         raise EmotkError(f"{model} is not a lone model of GMMs, so it has no frames or phones.")
-    if all(map(_is_audio, sources)) and not kind.takes_text and last.file.kind != Kind.FUSER:
+    takes_scores = any(node.file.lineage.classes and not node.sources for node in nodes)
+    if all(map(_is_audio, sources)) and not (kind.takes_text or takes_scores):
         from emotk.cli._from_audio import run_on_audio
 
         found = run_on_audio(nodes[:-1] if ctm else nodes, sources, keys, utt2spk, threads)
