@@ -14,6 +14,7 @@ from emotk.parallel import ordered_map
 both_ways = pytest.mark.parametrize("forks", [False, True])
 
 
+@pytest.mark.slow
 @both_ways
 def test_results_keep_their_order_and_few_items_are_read_ahead(forks):
     taken = []

@@ -38,7 +38,9 @@ def _difference(report: Report, results: Results, target: str = "") -> list[Cell
     figures = other and (other["targets"].get(target) if target else other)
     if not other or not figures:
         return ["", ""]
-    names = (name for name, each in results.items() if each.get("scores") == other["name"])
+    names = (
+        name for name, each in results.items() if each.get("scores") == other.get("scores", "")
+    )
     difference = Estimate.of(figures, "ccc" if target else "uar", is_share=not target, form="+.3f")
     return [difference, next(names, other["name"])]
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import xxhash
 
 from emotk.arrays import Floats
 from emotk.errors import EmotkError, counted, some
@@ -27,12 +28,14 @@ class Join:
     def __init__(self, table: Table, labelled: Collection[str], request: Request) -> None:
         self._table, self._labelled, self._request = table, labelled, request
         self._marks: dict[str, InTraining] = {}
-        self._unlabelled = 0
+        self._unlabelled = self._checksum = 0
 
     def __iter__(self) -> Iterator[Entry]:
         for entry in self._table:
             if entry.key in self._labelled:
                 self._marks[entry.key] = entry.in_training
+                values = np.sort(entry.values.astype(np.float32), axis=None)
+                self._checksum ^= xxhash.xxh3_64_intdigest(entry.key.encode() + values.tobytes())
                 yield entry
             else:
                 self._unlabelled += 1
@@ -57,7 +60,8 @@ class Join:
         return {
             "protocol": PROTOCOL_OF_MARK[self.worst_mark()],
             "unit": unit,
-            "scores": name,
+            # By this a table of results names the other side of --against.
+            "scores": f"{self._checksum:016x}",
             "missing": missing,
             "unscored": unscored,
             "unlabelled": self._unlabelled,
@@ -95,5 +99,5 @@ def read_rival(request: Request, keys: Collection[str]) -> tuple[Table, Trials, 
     table = read_scores(str(request.against), wanted)
     join = Join(table, wanted, request)
     trials = Trials.of(join, table, request)
-    join.account("utterance")
-    return table, trials, {"name": table.name, "in_training": str(join.worst_mark())}
+    about = {"name": table.name, "scores": join.account("utterance")["scores"]}
+    return table, trials, about | {"in_training": str(join.worst_mark())}

@@ -139,6 +139,7 @@ def test_textgrids_come_back_as_they_went(emotk):
     assert outcome.out == EXPECTED.replace("u ", "spk/u ")
 
 
+@pytest.mark.slow
 def test_audio_without_speech_has_no_phones(emotk):
     hiss = np.random.default_rng(0).normal(0, 0.01, 16000)
     write_audio({"a": [], "b": hiss[:160], "c": hiss * 0, "d": hiss * 0 + 0.3, "e": hiss})

@@ -37,6 +37,7 @@ def test_every_command_has_a_launcher_and_a_script():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 def test_help_has_an_example_and_loads_nothing_heavy(name):
     done = shell(f"'{sys.executable}' -X importtime -m emotk {name} --help")
@@ -44,6 +45,7 @@ def test_help_has_an_example_and_loads_nothing_heavy(name):
     assert not re.search(r"\| +(scipy|numba|matplotlib|av|torch|pocketsphinx)$", done.stderr, re.M)
 
 
+@pytest.mark.slow
 def test_imports_point_one_way():
     for rank, package in enumerate(LAYERS):
         forbidden = {f"emotk.{each}" for each in LAYERS[rank + 1 :]}
@@ -88,12 +90,14 @@ def test_options_come_from_the_command_line_or_a_config_file(emotk):
     assert "from 1 to 500" in emotk.fails("extract-feats", "--frame-shift=nan", "data", "f.h5")
 
 
+@pytest.mark.slow
 def test_a_copied_recipe_runs_where_it_lies(emotk):
     write_voices()
     emotk("copy-recipe", "custom", "mine")
     assert shell("mine/custom/run.sh --corpus data --stop-stage 1").returncode == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "line",
     ["extract-feats --type voice data f.h5", "extract-feats data f.h5", "align-phones data p.ctm"],

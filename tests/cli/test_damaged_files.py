@@ -165,6 +165,7 @@ def altered_array(array, data):
     return changes[data.draw(st.integers(0, len(changes) - 1))]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MODELS)
 @in_one_folder
 @given(data=st.data())

@@ -97,6 +97,7 @@ def replaced(words, old, new):
     return [new if word == old else word for word in words]
 
 
+@pytest.mark.slow
 @lines(OF_FEATURES, OF_OTHER_TABLES, OF_AUDIO)
 def test_lists_as_windows_saves_them_and_in_any_order(emotk, words):
     clean = result_of(emotk, words)
@@ -132,6 +133,7 @@ def test_a_model_where_features_should_be(emotk, words):
     assert "is a model" in emotk.fails(*replaced(words, "feats.h5", "gmms.h5"))
 
 
+@pytest.mark.slow
 @lines(OF_FEATURES)
 def test_a_pipe_gives_the_files_result_unless_its_writer_dies(emotk, words):
     # A panel's title is its table's name, unless it is given one.
@@ -156,6 +158,7 @@ def test_the_output_may_not_be_an_input(emotk, words):
     assert Path(source).read_bytes() == before
 
 
+@pytest.mark.slow
 @lines(OF_FEATURES, OF_OTHER_TABLES, OF_MODELS, OF_AUDIO[:1], OF_AUDIO[5:7])
 def test_a_full_disk_leaves_an_earlier_output_whole(emotk, words):
     emotk(*words)
@@ -165,7 +168,10 @@ def test_a_full_disk_leaves_an_earlier_output_whole(emotk, words):
     assert {path: path.read_bytes() for path in outputs()} == before
 
 
-@lines(OF_AUDIO, ["score system.h5 data out.tsv", "adapt-model system.h5 data out.h5"])
+@pytest.mark.slow
+@lines(
+    OF_AUDIO, ["score system.h5 data out.tsv", "adapt-model systems/speaker-norm.h5 data out.h5"]
+)
 @pytest.mark.parametrize("fault", ["missing", "empty", "truncated", "text"])
 def test_bad_audio_is_named(emotk, words, fault):
     whole = Path("b.wav").read_bytes()
@@ -180,6 +186,7 @@ def test_bad_audio_is_named(emotk, words, fault):
         assert "lost 1 of 2" in emotk(words[0], "--skip-bad", *words[1:]).err
 
 
+@pytest.mark.slow
 @lines(OF_AUDIO)
 def test_degenerate_audio_keeps_its_rows(emotk, words):
     noise = np.random.default_rng(0).normal(0, 0.1, 8000)
@@ -201,6 +208,7 @@ def test_degenerate_audio_keeps_its_rows(emotk, words):
         assert "silent or empty: 2 utterances: none, zeros" in printed
 
 
+@pytest.mark.slow
 @lines(OF_AUDIO)
 def test_a_lossless_stereo_copy_with_an_odd_name_gives_the_same_result(emotk, words):
     clean = result_of(emotk, words)
@@ -232,6 +240,7 @@ def write_huge_claims():
     write_pairs("long.scp", {"u": "long.flac"})
 
 
+@pytest.mark.slow
 def test_claims_past_the_limits_are_refused_in_little_time_and_memory():
     write_huge_claims()
     for line, cause in {
@@ -264,6 +273,7 @@ def test_an_utterance_with_no_frames_is_a_tie_through_every_step(emotk):
     )
 
 
+@pytest.mark.slow
 def test_a_timeline_never_replaces_the_users_textgrid(emotk):
     write_audio({"a": np.tile(np.pad(voice(), 8000), 9)})
     for _ in range(2):
@@ -272,6 +282,7 @@ def test_a_timeline_never_replaces_the_users_textgrid(emotk):
     assert "would be lost" in emotk.fails("predict", "--timelines", ".", "system.h5", "a.wav")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["INT", "TERM", "HUP"])
 def test_a_stopped_command_leaves_nothing(name):
     write_pairs("data/wav.scp", {"a": "a.wav", "b": f"kill -{name} $PPID; cat b.wav |"})

@@ -28,6 +28,7 @@ def marks(path):
     return {key: str(each.in_training) for key, each in entries(path).items()}
 
 
+@pytest.mark.slow
 def test_audio_to_a_result_through_files_or_pipes(emotk):
     write_voices("train", 8)
     emotk("extract-feats", "--type", "mfcc-low", "train", "f.h5")
@@ -51,6 +52,7 @@ def test_audio_to_a_result_through_files_or_pipes(emotk):
     assert "made with --frame-shift 25, but model.h5 was trained with 10" in refused.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("gaussians", [8, 160])
 def test_threads_and_line_order_do_not_change_a_model(emotk, gaussians):
     rows = write_clouds(each=60)
@@ -73,6 +75,7 @@ def test_threads_and_line_order_do_not_change_a_model(emotk, gaussians):
     assert Path("feats.model").read_bytes() == Path("reversed.model").read_bytes()
 
 
+@pytest.mark.slow
 def test_shards_train_the_same_model_as_one_process(emotk):
     train_clouds(emotk)
     labels = list(read_labels("train").items())

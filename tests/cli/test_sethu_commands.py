@@ -35,6 +35,7 @@ def test_a_speakers_emotions_share_one_distribution(emotk):
     )
 
 
+@pytest.mark.slow
 def test_statistics_serve_shards_and_pipes(emotk):
     rows = write_clouds(each=90)
     emotk("warp-feats", "feats.h5", "whole.h5")

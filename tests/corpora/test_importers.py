@@ -83,6 +83,7 @@ def test_a_data_directory_is_made_valid_from_any_folder(emotk, monkeypatch):
     assert "2 utterances; 1 speaker" in emotk("validate-data", ".").out
 
 
+@pytest.mark.slow
 def test_validation_names_what_is_wrong(emotk):
     write_voices("c", 4)
     write("c/u1.wav", Path("c/u0.wav").read_bytes())

@@ -113,6 +113,7 @@ def test_a_sound_corpus_has_no_cautions(emotk):
     assert cautions(emotk, "--speaker-norm") == ""
 
 
+@pytest.mark.slow
 def test_speakers_who_give_the_label_away_get_cautions(emotk):
     clips = {f"u{n}": voice(n) for n in range(12)}
     write_corpus(clips, "aaabbbcccddd", "xxxxxxyyyyyy")

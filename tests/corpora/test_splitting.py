@@ -80,6 +80,7 @@ def test_a_given_split_or_fold_is_followed(emotk):
     assert read_keys("folds/2/test/utt2spk") == {"u3", "u4", "u5"}
 
 
+@pytest.mark.slow
 def test_each_speaker_is_split_by_utterance(emotk):
     write_voices(count=60)
     emotk("split-data", "--per-speaker", "--test-share", 0.3, "data", "out")
@@ -115,6 +116,7 @@ PLANS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("plan", PLANS)
 @pytest.mark.parametrize("kind", ["augmented", "kaldi"])
 def test_copies_follow_their_originals_and_are_neither_tested_nor_decoded(emotk, plan, kind):

@@ -147,6 +147,7 @@ def test_faint_hum_between_words_is_unvoiced(tracker):
     assert not f0(samples, tracker=tracker)[55:245].any()
 
 
+@pytest.mark.slow
 def test_deciding_in_pieces_gives_the_track_of_the_whole(monkeypatch):
     gains = np.random.default_rng(3).uniform(0.02, 1, 1050)
     samples = np.outer(gains, phrase()).astype(np.float32).ravel()
@@ -156,6 +157,7 @@ def test_deciding_in_pieces_gives_the_track_of_the_whole(monkeypatch):
     np.testing.assert_array_equal(in_pieces, f0(samples))
 
 
+@pytest.mark.slow
 def test_three_hours_take_little_memory():
     block = np.tile(phrase(), 10).astype(np.float32)
     front_end = Pitch(PitchSettings())

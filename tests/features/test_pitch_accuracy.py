@@ -12,6 +12,7 @@ benchmark = SimpleNamespace(
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("voice", benchmark.VOICES)
 def test_generated_voices_are_tracked_about_as_well_as_by_praat(voice):
     conditions = ("clean", "10 dB", "telephone")

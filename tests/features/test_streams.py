@@ -15,6 +15,7 @@ def test_every_column_has_its_own_name(emotk, kind):
     assert len(set(columns)) == len(columns) == entries("feats.h5")["u0"].values.shape[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("memory", [2**24, 1])
 def test_streams_of_one_pass_equal_those_made_alone(emotk, monkeypatch, memory):
     monkeypatch.setattr(replay, "_BYTES_IN_MEMORY", memory)

@@ -32,6 +32,7 @@ def awkward_columns(count=200_000):
     return np.stack(shapes, axis=1).astype(np.float32)
 
 
+@pytest.mark.slow
 def test_many_values_stay_within_the_stated_error_and_keep_their_order():
     frames = awkward_columns()
     warped = SpeakerWarp(distributions_of(frames), [], 0)(frames)

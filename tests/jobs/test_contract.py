@@ -38,6 +38,7 @@ def pid_in(name):
     return int(text_of(name))
 
 
+@pytest.mark.slow
 def test_numbers_quoting_pipes_path_sh_and_the_log(cmd):
     Path("path.sh").write_text("export FROM_PATH_SH=yes\n[ -f absent ] && . absent\n")
     words = ["printf", r"'%s\n'", "aJOBbJOB", "a  $FROM_PATH_SH", 'b "$x"', "", "--help", "--mem"]
@@ -57,6 +58,7 @@ def test_numbers_quoting_pipes_path_sh_and_the_log(cmd):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["a %j 'b' \"c\" $x é &", "back\\slash %a"])
 def test_odd_paths(cmd, name, monkeypatch):
     Path(name).mkdir()
@@ -66,6 +68,7 @@ def test_odd_paths(cmd, name, monkeypatch):
     assert "# Ended (code 0)" in Path(name, "3.log").read_text()
 
 
+@pytest.mark.slow
 def test_a_failure_in_the_first_half_of_a_pipe_is_named_and_spares_other_jobs(cmd):
     Path("1").write_text("one\n")
     Path("3").write_text("three\n")
@@ -79,6 +82,7 @@ def test_a_failure_in_the_first_half_of_a_pipe_is_named_and_spares_other_jobs(cm
     assert output("3.log") == ["three"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("victim", ["$$", "$!"], ids=["shell", "command"])
 def test_a_killed_job_is_reported_and_leaves_nothing(cmd, victim):
     job = f"sleep 300 & echo $! > sleeper ; echo {victim} > victim ; wait $!"
@@ -94,6 +98,7 @@ def test_a_killed_job_is_reported_and_leaves_nothing(cmd, victim):
         wait_until(lambda: not alive(pid_in("sleeper")), "the command to end", 20)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_no_job_outlives_the_call(cmd, number):
     # The second sleeper has a process group of its own. Here it ignores SIGTERM too; on a
@@ -113,6 +118,7 @@ def test_no_job_outlives_the_call(cmd, number):
     assert not list(Path().glob(".slurm*"))
 
 
+@pytest.mark.slow
 def test_a_stopped_job_can_tidy_up_and_has_failed(cmd):
     Path("job.sh").write_text(
         "trap 'sleep 0.3; echo tidied; exit 0' TERM; echo $$ > ready; sleep 300 & wait"

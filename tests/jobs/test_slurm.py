@@ -24,6 +24,7 @@ def start(words):
     return started(*CMD, *words.split())
 
 
+@pytest.mark.slow
 def test_options_reach_slurm(emotk, monkeypatch):
     monkeypatch.setenv("EMOTK_NUM_THREADS", "7")
     monkeypatch.setenv("SQUEUE_PARTITION", "main")
@@ -40,6 +41,7 @@ def test_options_reach_slurm(emotk, monkeypatch):
     assert "Comment=a 'b'" in log
 
 
+@pytest.mark.slow
 def test_one_running_and_one_waiting_task_are_cancelled():
     job = "echo $SLURM_ARRAY_JOB_ID > id ; [ IDX = 3 ] || sleep 300"
     with start(f"--max-jobs-run 1 IDX=1:3 IDX.log {job}") as run:
@@ -53,6 +55,7 @@ def test_one_running_and_one_waiting_task_are_cancelled():
     assert "# Ended (code 0)" in Path("3.log").read_text()
 
 
+@pytest.mark.slow
 def test_an_old_log_does_not_pass_for_a_job_that_never_ran():
     Path("held.log").write_text("# Ended (code 0) at noon\n")
     with start("--sbatch-option=--hold held.log true") as run:
@@ -63,6 +66,7 @@ def test_an_old_log_does_not_pass_for_a_job_that_never_ran():
     assert Path("held.log").read_text() == "# Slurm: the job was cancelled\n"
 
 
+@pytest.mark.slow
 def test_out_of_memory():
     Path("hog.py").write_text("import time\nhog = b'x' * 200_000_000\ntime.sleep(50)\n")
     with start("--mem 50M x.log python hog.py") as run:
@@ -84,6 +88,7 @@ def test_refusals(emotk, options, message):
     assert not list(Path().glob(".slurm*"))
 
 
+@pytest.mark.slow
 def test_jobs_succeed_while_squeue_is_down(emotk, tmp_path, monkeypatch):
     Path("squeue").write_text("#!/bin/sh\necho Socket timed out >&2; echo >> asked; exit 1\n")
     Path("squeue").chmod(0o755)

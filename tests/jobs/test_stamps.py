@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import pytest
 import soundfile
 from helpers import shell, voice, write, write_voices
 
@@ -7,6 +8,7 @@ from emotk.jobs import stamps
 from emotk.jobs.step_lists import read_script, write_script
 
 
+@pytest.mark.slow
 def test_a_step_runs_again_just_when_something_that_it_used_changes(emotk, monkeypatch):
     write_voices()
 
@@ -35,6 +37,7 @@ def test_a_step_runs_again_just_when_something_that_it_used_changes(emotk, monke
     assert redone() == everything
 
 
+@pytest.mark.slow
 def test_warnings_are_repeated_and_a_failure_leaves_no_stamp(emotk):
     write_voices(count=1, rate=8000)
     for _ in range(2):

@@ -83,6 +83,7 @@ def test_scores_that_are_never_wrong_give_finite_weights():
     )
 
 
+@pytest.mark.slow
 def test_the_text_model_is_scikit_learns_logistic_regression(monkeypatch):
     monkeypatch.setattr(bag_of_words, "_PENALTIES", (0.5,))
     monkeypatch.setattr(bag_of_words, "_TOLERANCE", 1e-10)

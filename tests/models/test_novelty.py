@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from emotk.models.novelty import Novelty, sample_of
 
@@ -10,6 +11,7 @@ def speech(count, seed, strength=1.0):
     return strength * random.normal(size=(count, 8)) @ DIRECTIONS + random.normal(size=(count, 200))
 
 
+@pytest.mark.slow
 def test_a_new_channel_is_distrusted_but_new_or_intense_speech_is_not():
     folds = np.arange(1000) % 5
     sample = sample_of(folds)

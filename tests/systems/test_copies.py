@@ -19,6 +19,7 @@ def write_copies(vectors, labels):
     return keys
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stretch", [1, 2])
 def test_random_labels_stay_at_chance_though_copies_are_nearly_alike(emotk, stretch):
     random = np.random.default_rng(0)

@@ -45,6 +45,7 @@ def marks(path):
     return {str(each.in_training) for each in entries(path).values()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("chain", CHAINS)
 def test_a_chain_runs_from_audio_packed_or_not(emotk, chain):
     write_voices()
@@ -66,6 +67,7 @@ def test_a_chain_runs_from_audio_packed_or_not(emotk, chain):
     np.testing.assert_allclose(found, list(values("steps.tsv").values()), atol=1e-3)
 
 
+@pytest.mark.slow
 def test_a_fused_system_runs_on_audio_and_on_stored_features(emotk):
     write_voices()
     run(
@@ -132,6 +134,7 @@ def test_features_of_another_tool_are_named_as_such(emotk):
         assert "another tool" in emotk.fails(*line.split())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("option", [[], ["--utt2spk", "speakers"]], ids=["beside", "named"])
 def test_held_out_folds_of_an_ark_keep_speakers_whole(emotk, option):
     """Each speaker has one label and a voice of their own, so only a leak can beat chance."""

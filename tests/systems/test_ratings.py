@@ -36,6 +36,7 @@ def fused_predictions(emotk, ratings, vectors):
     return np.array(list(values("out.tsv").values()))[300:]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_shuffled", [False, True])
 def test_predictions_have_the_ratings_mean_and_spread(emotk, is_shuffled):
     random = np.random.default_rng(0)

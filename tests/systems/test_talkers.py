@@ -67,6 +67,7 @@ def turns_of(rows):
     return [(round(float(row["start"])), int(row["channel"]), row["label"]) for row in rows]
 
 
+@pytest.mark.slow
 def test_each_side_of_a_call_is_labelled_once(predict):
     rows = predict("call.wav")
     assert turns_of(rows) == TURNS
@@ -76,6 +77,7 @@ def test_each_side_of_a_call_is_labelled_once(predict):
     assert turns_of(predict("short.wav")) == TURNS[:2]
 
 
+@pytest.mark.slow
 def test_dual_mono_is_mixed(predict):
     soundfile.write("mono.wav", call().mean(axis=1), RATE)
     soundfile.write("dual.wav", call().mean(axis=1, keepdims=True).repeat(2, axis=1), RATE)
@@ -86,6 +88,7 @@ def test_dual_mono_is_mixed(predict):
     assert [row["channel"] for row in both] == [""] * 5 + [str(each) for _, each, _ in TURNS]
 
 
+@pytest.mark.slow
 def test_smoothing_keeps_to_a_talker(predict):
     plain, mixed = predict("call.wav"), predict("--smooth=1", "call.wav")
     own = [float(plain[at]["low"]) for at in (0, 2)]
@@ -128,6 +131,7 @@ def test_rttm_as_diarisers_write_it(tmp_path):
             read_rttm(write(tmp_path / "a.rttm", f"SPEAKER a 1 {times} <NA> <NA> x <NA> <NA>"))
 
 
+@pytest.mark.slow
 def test_the_summary_has_a_line_for_each_recording_and_talker(emotk, predict, models):
     soundfile.write("tone.wav", 0.1 * np.sin(np.arange(RATE) / 6), RATE)
     for name in ("s.csv", "s.csv", "s.jsonl"):
@@ -198,6 +202,7 @@ def test_a_model_of_ratings_has_a_column_for_each_target(predict):
     assert text == f"arousal {float(rows[0]['arousal']):.2f}"
 
 
+@pytest.mark.slow
 def test_python_gives_the_commands_rows_from_paths_samples_and_streams(predict, models):
     model, samples = api.load_model(models / "classes.h5"), call()
     wanted = predict("--class-priors=low=9,high=1", "call.wav")

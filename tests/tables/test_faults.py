@@ -48,7 +48,7 @@ def test_the_wrong_kind_of_file_is_named(emotk):
         (("copy-table", "h5:f.scp", "o.h5"), "is text"),
         (("score", "model.h5", "ubm.h5", "o.tsv"), "is a model (ubm)"),
         (("score", "feats.h5", "model.h5", "o.tsv"), "is an archive of features"),
-        (("score", "ubm.h5", "feats.h5", "o.tsv"), "is a model (ubm)"),
+        (("score", "ubm.h5", "feats.h5", "o.tsv"), "is a UBM, not a classifier"),
         (("evaluate", "feats.h5", "test"), "features, not scores"),
         (("copy-table", "feats", "o.h5"), "cannot tell the form"),
         (("copy-table", "gone.h5", "o.h5"), "gone.h5: No such file"),
@@ -128,6 +128,7 @@ def test_head_ends_quietly(emotk):
     assert (done.stdout, done.stderr) == ("s0-u0  [\n", "")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["out.h5", "out.ark", "out.scp"])
 @pytest.mark.parametrize("kilobytes", [1, 20, 360])
 def test_a_full_disk_leaves_nothing(emotk, name, kilobytes):
@@ -138,6 +139,7 @@ def test_a_full_disk_leaves_nothing(emotk, name, kilobytes):
     assert not list(Path().glob("*out*"))
 
 
+@pytest.mark.slow
 def test_many_shards_need_few_open_files(emotk):
     for number in range(200):
         write_table(

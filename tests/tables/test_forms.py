@@ -38,6 +38,7 @@ numbers = st.floats(-(2.0**40), 2.0**40, width=32)
 matrices = arrays(np.float32, st.tuples(st.integers(0, 4), st.just(3)), elements=numbers)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("writing", "reading"),
     [
@@ -73,6 +74,7 @@ def test_scores_round_trip_and_stay_text_in_a_spreadsheet(table):
     assert "\n=" not in text
 
 
+@pytest.mark.slow
 def test_files_and_pipes_keep_all_that_an_entry_carries(emotk):
     rows = [
         Entry("z", np.ones((2, 2), "f4"), "é 1", 2**64 - 1, np.array([3, 9]), InTraining.SPEAKER),
