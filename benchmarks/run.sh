@@ -1,11 +1,13 @@
 #!/usr/bin/env bash
-# Install the peers, and print every table of docs/speed.md. It takes about an hour.
+# Install the peers, and print the tables of docs/speed.md that need no other checkout.
+# It takes about an hour.
 # Usage: benchmarks/run.sh DATA_FOLDER
 set -euo pipefail
 # shellcheck source=recipes/steps/environment.sh
 . "$(dirname "$0")/../recipes/steps/environment.sh"
 
 python3 -c 'import emotk, librosa, opensmile, sklearn, torch, transformers' 2>/dev/null ||
-  use_own_environment bench,encoder
+  use_own_environment bench,torch
 python3 "$checkout/benchmarks/speed.py" "${1:?give the folder of real recordings}"
+python3 "$checkout/benchmarks/substitutes.py"
 python3 "$checkout/benchmarks/commands.py" "$1"
