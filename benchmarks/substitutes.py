@@ -36,11 +36,11 @@ def use_numpy_posteriors():
     from emotk.kernels import gmm
 
     def add_statistics(densities, expanded, sums):
-        best = densities.max(axis=1, keepdims=True)
+        best = densities.max(axis=0)
         densities -= best
         np.exp(np.maximum(densities, -60, out=densities), out=densities)
-        totals = densities.sum(axis=1, keepdims=True)
-        sums += densities.T @ (expanded / totals)
+        totals = densities.sum(axis=0)
+        sums += densities @ (expanded / totals[:, None])
         return float((best + np.log(totals)).sum())
 
     gmm.add_statistics = add_statistics

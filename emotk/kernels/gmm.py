@@ -27,6 +27,8 @@ from emotk.kernels.padding import LANES
 NEGLIGIBLE = np.float32(-12.0)
 """A Gaussian this far under a frame's best, in log density, has a posterior under 0.00001."""
 _BISECTIONS = 7
+_WORD = 64
+"""The bits in a mask of comparisons."""
 
 
 @kernel
@@ -62,9 +64,9 @@ def _select(
 ) -> int:
     """List the Gaussians that reach `least`, and their densities. Give their number."""
     size, count = densities.shape[1], np.uint64(0)
-    for first in range(0, size, 64):
+    for first in range(0, size, _WORD):
         bits = np.uint64(0)
-        for at in range(0, min(64, size - first), LANES):
+        for at in range(0, min(_WORD, size - first), LANES):
             bits |= at_least(load(densities, frame * size + first + at), least) << np.uint64(at)
         while bits:
             gaussian = np.uint64(first) + trailing_zeros(bits)
@@ -84,27 +86,90 @@ def sum_densities(densities: Floats, log_likelihoods: Floats) -> None:
 
 
 @kernel
-def add_statistics(densities: Floats, expanded: Floats, sums: Floats) -> float:
-    """Add each frame to `sums`, by its posteriors. Give the log-likelihood of all the frames."""
-    terms = expanded.shape[1]
-    found = np.empty(densities.shape[1], np.uint32)
-    posteriors = np.empty(densities.shape[1] + LANES, np.float32)
-    log_likelihood = np.float64(0)
-    for frame in range(len(densities)):
-        best, shares = _best(densities, frame), filled(0)
-        count = _select(densities, frame, best + NEGLIGIBLE, found, posteriors)
-        store(posteriors, count, filled(-np.inf))
+def _best_of_columns(densities: Floats) -> Floats:
+    count = densities.shape[1]
+    best = np.full(count + _WORD, -np.inf, np.float32)
+    for row in range(0, len(densities), 4):
         for at in range(0, count, LANES):
-            share = exp(load(posteriors, at) - best)
-            store(posteriors, at, share)
-            shares += share
-        log_likelihood += best + math.log(total(shares))
-        scale = np.float32(1) / total(shares)
-        for at in range(count):
-            row, posterior = found[at] * terms, posteriors[at] * scale
-            for term in range(0, terms, LANES):
-                added = load(expanded, frame * terms + term) * posterior
-                store(sums, row + term, load(sums, row + term) + added)
+            first = row * count + at
+            one = larger(load(densities, first), load(densities, first + count))
+            two = larger(load(densities, first + 2 * count), load(densities, first + 3 * count))
+            # In another order, LLVM makes this a masked store, which is slow on AMD processors.
+            store(best, at, larger(larger(one, load(best, at)), two))
+    return best
+
+
+@kernel
+def _select_by_gaussian(
+    densities: Floats, best: Floats, starts: Integers, frames: Integers, values: Floats
+) -> None:
+    """List the frames that each Gaussian matters to, and its densities less their best."""
+    size, count, least = densities.shape[1], np.uint64(0), np.empty_like(best)
+    for at in range(len(best)):
+        least[at] = best[at] + NEGLIGIBLE
+    for gaussian in range(len(densities)):
+        starts[gaussian], row = count, densities[gaussian]
+        for first in range(0, size, _WORD):
+            bits = np.uint64(0)
+            for at in range(0, _WORD, LANES):
+                own = load(densities, gaussian * size + first + at)
+                bits |= at_least(own, load(least, first + at)) << np.uint64(at)
+            bits &= ~np.uint64(0) >> np.uint64(max(0, first + _WORD - size))
+            while bits:
+                frame = np.uint64(first) + trailing_zeros(bits)
+                frames[count], values[count] = frame, row[frame] - best[frame]
+                count += np.uint64(1)
+                bits &= bits - np.uint64(1)
+    starts[len(densities)] = count
+
+
+@kernel
+def _add_rows(
+    expanded: Floats, starts: Integers, frames: Integers, posteriors: Floats, sums: Floats
+) -> None:
+    """A Gaussian's sums stay in registers, five lanes at a time. The last few may repeat."""
+    terms = expanded.shape[1]
+    for gaussian in range(len(sums)):
+        for a in range(0, terms, 5 * LANES):
+            last, row = terms - LANES, gaussian * terms
+            b, c = min(a + LANES, last), min(a + 2 * LANES, last)
+            d, e = min(a + 3 * LANES, last), min(a + 4 * LANES, last)
+            sum_a, sum_b, sum_c = load(sums, row + a), load(sums, row + b), load(sums, row + c)
+            sum_d, sum_e = load(sums, row + d), load(sums, row + e)
+            for at in range(starts[gaussian], starts[gaussian + 1]):
+                first, posterior = frames[at] * terms, posteriors[at]
+                sum_a += load(expanded, first + a) * posterior
+                sum_b += load(expanded, first + b) * posterior
+                sum_c += load(expanded, first + c) * posterior
+                sum_d += load(expanded, first + d) * posterior
+                sum_e += load(expanded, first + e) * posterior
+            for at, value in ((a, sum_a), (b, sum_b), (c, sum_c), (d, sum_d), (e, sum_e)):
+                store(sums, row + at, value)
+
+
+@kernel
+def add_statistics(densities: Floats, expanded: Floats, sums: Floats) -> float:
+    """Add each frame to `sums`, by its posteriors. Give the log-likelihood of all the frames.
+
+    Here `densities` is (Gaussians, frames), and comes from `aligned`.
+    """
+    best, starts = _best_of_columns(densities), np.empty(len(densities) + 1, np.uint32)
+    frames = np.empty(densities.size, np.uint32)
+    posteriors = np.empty(densities.size + LANES, np.float32)
+    _select_by_gaussian(densities, best, starts, frames, posteriors)
+    count, totals = starts[-1], np.zeros(len(expanded), np.float32)
+    store(posteriors, count, filled(0))
+    for at in range(0, count, LANES):
+        store(posteriors, at, exp(load(posteriors, at)))
+    for at in range(count):
+        totals[frames[at]] += posteriors[at]
+    log_likelihood = np.float64(0)
+    for frame in range(len(totals)):
+        log_likelihood += best[frame] + math.log(totals[frame])
+        totals[frame] = 1 / totals[frame]
+    for at in range(count):
+        posteriors[at] *= totals[frames[at]]
+    _add_rows(expanded, starts, frames, posteriors, sums)
     return float(log_likelihood)
 
 

@@ -14,6 +14,9 @@ def whole_lanes(count: int) -> int:
 
 
 def aligned(*shape: int) -> Floats:
-    """An empty float32 array that starts a cache line. Lanes that straddle two are slow."""
-    room = np.empty(math.prod(shape) + 16, np.float32)
+    """An empty float32 array that starts a cache line. Lanes that straddle two are slow.
+
+    A kernel may read 64 values past its end.
+    """
+    room = np.empty(math.prod(shape) + 16 + 64, np.float32)
     return np.ndarray(shape, np.float32, room, -room.ctypes.data % 64)

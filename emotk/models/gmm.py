@@ -14,8 +14,8 @@ from emotk.arrays import Floats
 from emotk.errors import EmotkError
 from emotk.kernels.padding import aligned, whole_lanes
 
-_BLOCK_DENSITIES = 2**19
-"""Log densities computed at once: few enough to stay in the cache."""
+_BLOCK_FRAMES, _BLOCK_DENSITIES = 1024, 2**19
+"""What is computed at once: little enough to stay in the cache."""
 _NEVER = -3e38
 
 
@@ -34,7 +34,8 @@ class Space:
             raise EmotkError(f"a GMM of {len(self.centre)} dimensions cannot take these features.")
         expanded = aligned(len(frames), whole_lanes(2 * len(self.centre) + 1))
         # numba would compile anew for frames that came read-only from a pipe.
-        expand(np.require(frames, np.float32, ["C", "W"]), self.centre, self.scale, expanded)
+        frames = np.array(frames, np.float32, order="C", copy=not frames.flags.writeable or None)
+        expand(frames, self.centre, self.scale, expanded)
         return expanded
 
 
@@ -74,13 +75,21 @@ class Gmm:
     def own_coefficients(self) -> Floats:
         return np.ascontiguousarray(self.coefficients(self.space), np.float32)
 
-    def blocks(self, frames: Floats) -> Iterator[tuple[Floats, Floats]]:
-        """Give the expanded frames and their log(weight × density), each block over the last."""
-        size = min(4096, max(64, _BLOCK_DENSITIES // len(self.weights)))
-        room = aligned(min(size, len(frames)), self.own_coefficients.shape[1])
+    def blocks(self, frames: Floats, transposed: bool = False) -> Iterator[tuple[Floats, Floats]]:
+        """Give the expanded frames and their log(weight × density), each block over the last.
+
+        The densities are shaped (frames, Gaussians), unless they are `transposed`.
+        """
+        size = min(_BLOCK_FRAMES, max(64, _BLOCK_DENSITIES // len(self.weights)))
+        coefficients = self.own_coefficients
+        room = aligned(min(size, len(frames)), coefficients.shape[1])
         for first in range(0, len(frames), size):
             expanded = self.space.expand(frames[first : first + size])
-            yield expanded, np.matmul(expanded, self.own_coefficients, out=room[: len(expanded)])
+            out = room[: len(expanded)]
+            if transposed:
+                yield expanded, np.matmul(coefficients.T, expanded.T, out.reshape(out.T.shape))
+            else:
+                yield expanded, np.matmul(expanded, coefficients, out)
 
     def log_likelihoods(self, frames: Floats) -> Floats:
         """The exact log density of each frame."""
@@ -125,7 +134,7 @@ def accumulate(gmm: Gmm, frames: Floats) -> Statistics:
 
     sums, log_likelihood = aligned(*gmm.own_coefficients.T.shape), 0.0
     sums[:] = 0
-    for expanded, densities in gmm.blocks(frames):
+    for expanded, densities in gmm.blocks(frames, transposed=True):
         log_likelihood += add_statistics(densities, expanded, sums)
     count, width = gmm.means.shape
     return Statistics(sums[:count, : 2 * width + 1].astype(np.float64), log_likelihood, len(frames))

@@ -40,9 +40,10 @@ class Moments:
     @staticmethod
     def of(chunks: Iterable[Floats]) -> "Moments":
         def sums(chunk: Floats) -> Floats:
-            present = ~np.isnan(chunk)
-            values = np.where(present, chunk, 0).astype(np.float64)
-            return np.stack([present.sum(0), values.sum(0), np.einsum("ud,ud->d", values, values)])
+            is_missing, values = np.isnan(chunk), chunk.astype(np.float64)
+            values[is_missing] = 0
+            counts = len(chunk) - is_missing.sum(axis=0, dtype=np.int32)
+            return np.stack([counts, values.sum(axis=0), np.einsum("ud,ud->d", values, values)])
 
         return Moments(np.asarray(sum(map(sums, chunks))))
 
@@ -81,10 +82,9 @@ class Scaler:
 
     def standardise(self, vectors: Floats) -> Floats:
         """NaN is kept. A wild value is clipped, so that no one dimension can decide."""
-        clipped: Floats = np.clip(
-            (vectors - self.mean) / self.deviation, -_MOST_DEVIATIONS, _MOST_DEVIATIONS
-        )
-        return clipped
+        scaled: Floats = vectors - self.mean
+        scaled /= self.deviation
+        return scaled.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS, out=scaled)
 
     def speaker_norm(self, chunks: Iterable[Floats]) -> Floats:
         """A speaker's mean and deviation of standardised vectors, shaped (2, dimensions)."""
@@ -107,6 +107,8 @@ class Scaler:
 
 def stretched(values: Floats, groups: Integers, factor: float) -> Floats:
     """m + factor (x - m), where m is the mean of the rows in the group of x."""
+    if factor == 1:
+        return values
     order = np.argsort(groups, kind="stable")
     firsts = np.unique(groups[order], return_index=True)[1]
     result = values * np.float32(factor)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from emotk.arrays import Floats, Integers
+from emotk.arrays import Booleans, Floats, Integers
 
 _MOST_VECTORS = 800
 _COMPONENTS, _FOLDS = 16, 4
@@ -29,13 +29,14 @@ class Novelty:
 
     @staticmethod
     def fit(vectors: Floats, folds: Integers) -> "Novelty":
-        groups = np.unique(folds, return_inverse=True)[1] % _FOLDS
-        held_out = [
-            _residuals(vectors[groups == each], *_subspace(vectors[groups != each]))
-            for each in np.unique(groups)
-        ]
+        centre, groups = vectors.mean(axis=0), np.unique(folds, return_inverse=True)[1] % _FOLDS
+        centred = vectors - centre
+        gram, width = centred @ centred.T, vectors.shape[1]
+        held_out = [_held_out_residuals(gram, groups == each, width) for each in np.unique(groups)]
         usual = np.quantile(np.concatenate(held_out), [_USUAL_SHARE])
-        return Novelty(*_subspace(vectors), usual.astype(np.float32))
+        components = _leading_eigenvectors(gram, width)[1].T @ centred
+        components /= np.linalg.norm(components, axis=1, keepdims=True) + 1e-30
+        return Novelty(centre, components, usual.astype(np.float32))
 
     def widened(self, vectors: Floats) -> "Novelty":
         """Count audio like these vectors as usual too."""
@@ -55,16 +56,25 @@ def sample_of(folds: Integers) -> Integers:
     return np.sort(np.argsort(folds, kind="stable")[places])
 
 
-def _subspace(vectors: Floats) -> tuple[Floats, Floats]:
-    """The mean and the principal components, from the eigenvectors of X Xᵀ."""
+def _leading_eigenvectors(gram: Floats, width: int) -> tuple[Floats, Floats]:
+    """The eigenvalues λ and vectors U of X Xᵀ. The principal components of X are Uᵀ X / √λ."""
     from scipy.linalg import eigh
 
-    size, centre = len(vectors), vectors.mean(axis=0)
-    centred = vectors - centre
-    count = max(1, min(_COMPONENTS, size // 4, vectors.shape[1] // 4))
-    _, directions = eigh(centred @ centred.T, subset_by_index=(size - count, size - 1))
-    components = directions.T @ centred
-    return centre, components / (np.linalg.norm(components, axis=1, keepdims=True) + 1e-30)
+    size = len(gram)
+    count = max(1, min(_COMPONENTS, size // 4, width // 4))
+    values, vectors = eigh(gram, subset_by_index=(size - count, size - 1))
+    return values, vectors
+
+
+def _held_out_residuals(gram: Floats, is_held: Booleans, width: int) -> Floats:
+    """The residuals of some vectors outside the components of the rest, from X Xᵀ alone."""
+    means = gram[:, ~is_held].mean(axis=1)
+    centred = gram - means - means[:, None] + means[~is_held].mean()  # on the mean of the rest
+    values, vectors = _leading_eigenvectors(centred[~is_held][:, ~is_held], width)
+    projections = centred[is_held][:, ~is_held] @ vectors
+    explained = (projections**2 / values.clip(1e-6 * values.max() + 1e-30)).sum(axis=1)
+    residuals: Floats = centred.diagonal()[is_held] - explained
+    return residuals.clip(0)
 
 
 def _residuals(vectors: Floats, centre: Floats, components: Floats) -> Floats:

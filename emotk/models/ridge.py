@@ -5,13 +5,13 @@ With rows X and targets Y scaled by the roots of their weights, W = (XᵀX + λI
 time, so memory is one such matrix in float32, however large the other side is.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from emotk.arrays import Floats, Integers
+from emotk.arrays import Floats, Integers, Rows
 from emotk.errors import EmotkError
 from emotk.models.model_selection import best_held_out
 
@@ -19,9 +19,6 @@ PENALTIES = (0.1, 0.3, 1.0, 3.0, 10.0)
 """For vectors whose mean squared length is 1."""
 _CHUNK_VALUES = 2**23
 _BLOCK = 256
-
-Rows = Callable[[Integers], Floats]
-"""Gives the vectors with these numbers."""
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from emotk.arrays import Floats, Integers
+from emotk.arrays import Floats, Integers, Rows
 from emotk.errors import EmotkError, some
 from emotk.models import linear, novelty
 from emotk.models.linear import LinearSettings, Moments, Scaler
@@ -23,11 +23,11 @@ from emotk.tables import hdf5
 from emotk.tables.entry import Entry, Table
 from emotk.tables.model_file import ModelFile
 from emotk.tables.seen import Seen
-from emotk.tables.spool import Spool
+from emotk.tables.spool import Extent, Spool
 
 log = logging.getLogger(__name__)
 KIND = "linear"
-_CHUNK_VALUES = 2**21
+_CHUNK_VALUES = 2**18
 
 
 def _vectors_of(table: Table) -> Iterator[Entry]:
@@ -115,10 +115,17 @@ class _TrainingVectors(ExitStack):
         self.widths = [spool.width for spool in self._spools]
 
     def read(self, places: Sequence[int] | Integers) -> Floats:
-        rows = np.empty((len(places), sum(self.widths)), np.float32)
-        for row, at in zip(rows, places, strict=True):
-            parts = [each.read(each.groups[None][self._keys[at]]).ravel() for each in self._spools]
-            row[:] = linear.join(parts, self.widths)
+        """The vectors end to end, with NaN for any that is empty."""
+        rows, first = np.empty((len(places), sum(self.widths)), np.float32), 0
+        keys = [self._keys[at] for at in places]
+        for spool in self._spools:
+            extents = spool.groups[None]
+            for row, key in zip(rows[:, None, first : first + spool.width], keys, strict=True):
+                if extents[key].count:
+                    spool.read_into(row, extents[key].first)
+                else:
+                    row[:] = np.nan
+            first += spool.width
         return rows
 
     def chunks(self, places: Iterable[int]) -> Iterator[Floats]:
@@ -137,38 +144,45 @@ class _TrainingVectors(ExitStack):
         return [norms[entry.speaker] for entry in self.entries]
 
 
+def _spooled(rows: Rows, groups: Integers, stretch: float, width: int, spool: Spool) -> Rows:
+    """Prepare each row once, as the solver reads it several times. Groups are stretched whole."""
+    order = np.argsort(groups, kind="stable")
+    members = np.split(order, np.cumsum(np.bincount(groups))[:-1])
+    for batch in map(np.concatenate, batches(members, lambda own: len(own) * width, _CHUNK_VALUES)):
+        spool.add("", linear.stretched(rows(batch), groups[batch], stretch))
+    extents = [Extent(first, 1) for first in np.argsort(order).tolist()]
+    return lambda places: next(spool.chunks([extents[at] for at in places], len(places)))
+
+
 def train(tables: Sequence[Table], truth: Supervision, settings: LinearSettings) -> Trained:
     from emotk.models import ridge
 
-    with _TrainingVectors(tables, truth.keys) as vectors:
-        moments = Moments.of(vectors.chunks(range(len(truth.keys))))
-        scaler = Scaler.fit(moments, vectors.widths, [is_supervector(t.lineage) for t in tables])
-        norms = vectors.speaker_norms(scaler) if settings.speaker_norm else []
+    originals = [truth.originals.get(key, key) for key in truth.keys]
+    groups = np.unique(originals, return_inverse=True)[1]
+    stretch = 1.0 if truth.ratings or len(set(originals)) == len(groups) else settings.copy_stretch
+    with Spool() as spool:
+        with _TrainingVectors(tables, truth.keys) as vectors:
+            moments = Moments.of(vectors.chunks(range(len(truth.keys))))
+            keeps_scale = [is_supervector(table.lineage) for table in tables]
+            scaler, width = Scaler.fit(moments, vectors.widths, keeps_scale), sum(vectors.widths)
+            norms = vectors.speaker_norms(scaler) if settings.speaker_norm else []
 
-        def rows(places: Integers) -> Floats:
-            return scaler(vectors.read(places), [norms[at] for at in places] if norms else ())
+            def scaled(places: Integers) -> Floats:
+                return scaler(vectors.read(places), [norms[at] for at in places] if norms else ())
 
-        originals = [truth.originals.get(key, key) for key in truth.keys]
-        groups, factor = np.unique(originals, return_inverse=True)[1], settings.copy_stretch
-
-        def stretched_rows(places: Integers) -> Floats:
-            whole = np.flatnonzero(np.isin(groups, groups[places]))
-            return linear.stretched(rows(whole), groups[whole], factor)[whole.searchsorted(places)]
-
+            folds = truth.folds(vectors.entries)
+            sample = novelty.sample_of(folds)
+            limits = Novelty.fit(scaled(sample), folds[sample])
+            rows = _spooled(scaled, groups, stretch, width, spool)
         penalties = [settings.penalty] if settings.penalty else ridge.PENALTIES
-        folds = truth.folds(vectors.entries)
-        problem = sum(vectors.widths), truth.weights(), folds, penalties
+        problem = width, truth.weights(), folds, penalties
         if truth.ratings:
             fit = ridge.fit_ratings(rows, truth.rating_matrix(), *problem)
-        elif factor == 1 or len(set(originals)) == len(originals):
-            fit = ridge.fit_classes(rows, truth.class_indices(), *problem)
         else:
-            fit = ridge.fit_classes(stretched_rows, truth.class_indices(), *problem)
-            # A group lies in one fold, so its outputs are stretched just as its vectors were.
-            fit = replace(fit, held_out=linear.stretched(fit.held_out, groups, 1 / factor))
-        sample = novelty.sample_of(folds)
-        limits = Novelty.fit(rows(sample), folds[sample])
-    log.info("%s dimensions, penalty %g", f"{sum(vectors.widths):,}", fit.penalty)
+            fit = ridge.fit_classes(rows, truth.class_indices(), *problem)
+    # A group lies in one fold, so its outputs are stretched just as its vectors were.
+    fit = replace(fit, held_out=linear.stretched(fit.held_out, groups, 1 / stretch))
+    log.info("%s dimensions, penalty %g", f"{width:,}", fit.penalty)
     inputs = [table.lineage for table in tables]
     lineage = truth.lineage().then("train-linear", settings.as_options(), inputs).outline()
     arrays = {**vars(scaler), "weights": fit.weights, "widths": np.array(vectors.widths)}

@@ -62,13 +62,13 @@ class Spool:
         data = np.ascontiguousarray(frames, np.float32)
         _write_at(self._file, data.data, 4 * self.width * extent.first)
 
-    def _read_into(self, rows: Floats, first: int) -> Floats:
+    def read_into(self, rows: Floats, first: int) -> Floats:
         if rows.size:
             os.preadv(self._file.fileno(), [rows.data], 4 * self.width * first)
         return rows
 
     def read(self, extent: Extent) -> Floats:
-        return self._read_into(np.empty((extent.count, self.width), np.float32), extent.first)
+        return self.read_into(np.empty((extent.count, self.width), np.float32), extent.first)
 
     def frames(self, *groups: Hashable) -> "SpooledFrames":
         """The frames of these groups, in the order of their keys."""
@@ -86,7 +86,7 @@ class Spool:
             done = 0
             while done < extent.count:
                 taken = min(extent.count - done, size - filled)
-                self._read_into(chunk[filled : filled + taken], extent.first + done)
+                self.read_into(chunk[filled : filled + taken], extent.first + done)
                 done, filled = done + taken, filled + taken
                 if filled == size:
                     yield chunk
