@@ -20,7 +20,7 @@ the log to standard error. An error is a line or two, with a non-zero status and
 def section(name: str) -> str:
     command = cli.load_command(name)
     arguments = [
-        each.metavar or each.name.upper()
+        each.metavar or each.name.upper() + "..." * (each.nargs < 0)
         for each in command.params
         if isinstance(each, click.Argument)
     ]

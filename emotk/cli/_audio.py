@@ -27,12 +27,13 @@ _BYTES_A_SECOND = 32_000
 
 def audio_options(function: Function) -> Function:
     """Add `channel` and `skip_bad`."""
-    function = flag("--skip-bad", "Go on past audio that cannot be read, and list it.")(function)
+    function = flag("--skip-bad", "Skip audio that cannot be read, and list it.")(function)
     return click.option(
         "--channel",
         type=click.IntRange(min=0),
         metavar="N",
-        help="Read this channel, counted from 0.  [default: the mean of all]",
+        help="Read only this channel, counted from 0. Channels are otherwise mixed, unless "
+        "predict splits them.",
     )(function)
 
 

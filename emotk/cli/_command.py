@@ -113,7 +113,9 @@ def settings_options(
         for name, by_label in reversed(declared.items()):
             first = next(iter(by_label.values()))
             declaration = first.metadata["setting"]
-            defaults = _by_kind({k: typed(v.default) for k, v in by_label.items()}, len(named))
+            defaults = _by_kind(
+                {k: typed(v.default) or "none" for k, v in by_label.items()}, len(named)
+            )
             ranges = {k: v.metadata["setting"].allowed() for k, v in by_label.items()}
             limits = "" if declaration.choices else _by_kind(ranges, len(by_label))
             choices = ("true", "false") if isinstance(first.default, bool) else declaration.choices
@@ -161,7 +163,8 @@ utt2spk_option = click.option(
 )
 
 in_order_option = flag(
-    "--in-order", "Inputs that neither lineage nor their names tell apart are in training order."
+    "--in-order",
+    "Match the input tables to the model's by position, where lineage and file names cannot.",
 )
 
 keys_option = click.option(

@@ -10,7 +10,11 @@ from emotk.tables.model_file import Kind, read_model
 
 
 @command("run-jobs JOB=1:8 log/acc.JOB.log acc-gmm-stats ubm.0.h5 feats.JOB.h5 stats.JOB.h5")
-@click.option("--utt2label", metavar="FILE", help="Gather its utterances, class by class.")
+@click.option(
+    "--utt2label",
+    metavar="FILE",
+    help="Accumulate statistics for each class, from the utterances in FILE.",
+)
 @utt2spk_option
 @keys_option
 @threads_option

@@ -26,9 +26,13 @@ _COPIES = 2
     type=click.Choice(augmenting.CONDITIONS),
     help="Make a test set instead: the same keys, each degraded in this one way.",
 )
-@click.option("--noises", metavar="DIR", help="Add these recordings too. None may hold a speaker.")
+@click.option(
+    "--noises",
+    metavar="DIR",
+    help="Noise recordings to use too. They must not contain test speakers.",
+)
 @click.option("--rooms", metavar="DIR", help="Use these impulse responses too.")
-@click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="Of all draws.")
+@click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="Random seed.")
 @click.argument("folder", metavar="DATA")
 @click.argument("out")
 def main(

@@ -23,9 +23,20 @@ _SHARE = click.FloatRange(0, 1, min_open=True)
 @click.option("--target", metavar="A,B", help="Evaluate these ratings; LABELS is a data directory.")
 @click.option("--against", metavar="SCORES", help="Give the paired difference from other scores.")
 @click.option("--by", metavar="COLUMN", multiple=True, help="Split by speaker, or by utt2COLUMN.")
-@click.option("--cues", metavar="FEATS", help="Say what sets each class apart, from voice frames.")
-@click.option("--precision", type=_SHARE, default=0.9, help="Give thresholds for this precision.")
-@click.option("--recall", type=_SHARE, default=0.9, help="Give thresholds for this recall.")
+@click.option(
+    "--cues",
+    metavar="FEATS",
+    help="Report effect sizes of acoustic cues, from --type voice features.",
+)
+@click.option(
+    "--precision",
+    type=_SHARE,
+    default=0.9,
+    help="Give thresholds for this precision.  [default: 0.9]",
+)
+@click.option(
+    "--recall", type=_SHARE, default=0.9, help="Give thresholds for this recall.  [default: 0.9]"
+)
 @click.option("--merge", "merges", metavar="NEW=A,B", multiple=True, help="Count A and B as NEW.")
 @click.option("--priors", metavar="UTT2LABEL", help="Training labels, for the baseline's priors.")
 @flag("--in-sample", "Accept utterances that were in training, and mark the result so.")
@@ -33,6 +44,7 @@ _SHARE = click.FloatRange(0, 1, min_open=True)
     "--missing",
     type=click.Choice(["refuse", "wrong", "ignore"]),
     default="refuse",
+    show_default=True,
     help="What to do with an utterance that has a label but no score.",
 )
 @click.option(
@@ -44,7 +56,11 @@ _SHARE = click.FloatRange(0, 1, min_open=True)
 @click.option("--utt2spk", metavar="FILE", help="Speakers, in place of those that scores carry.")
 @click.option("--phones", "ctm", metavar="CTM", help="Report scores of frames by phone.")
 @click.option(
-    "--min-frames", type=click.IntRange(0), default=200, help="Mark a phone with fewer frames."
+    "--min-frames",
+    type=click.IntRange(0),
+    default=200,
+    show_default=True,
+    help="Mark a phone with fewer frames.",
 )
 @click.argument("scores")
 @click.argument("truth", metavar="LABELS")

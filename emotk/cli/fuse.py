@@ -15,9 +15,7 @@ from emotk.cli._command import (
 from emotk.cli._training import target_option
 from emotk.cli._writing import write_and_count
 from emotk.models.fusion import FusionSettings
-from emotk.steps import (
-    fuser,
-)
+from emotk.steps import fuser
 from emotk.steps.inputs import in_order_of
 from emotk.steps.supervision import read_supervision, with_speakers
 from emotk.systems.on_tables import run_step
@@ -70,6 +68,7 @@ def main(
         model = read_model(fuser_path, Kind.FUSER)
         model = replace(model, options={"class-priors": class_priors or ""})
         tables = [with_speakers(read_scores(each, keys), utt2spk) for each in scores]
+        tables = [replace(each, lineage=fuser.as_scored(each.lineage)) for each in tables]
         fused = run_step(model, in_order_of(model, tables, in_order))
         write_and_count(out, fused.lineage, fused)
     else:

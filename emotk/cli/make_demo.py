@@ -7,7 +7,7 @@ from emotk.corpora.demo import WRITERS
 
 
 @command("make-demo isl demo/isl")
-@click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="Of the voices.")
+@click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="Random seed.")
 @click.argument("kind", type=click.Choice(list(WRITERS)))
 @click.argument("folder", metavar="DIR")
 def main(seed: int, kind: str, folder: str) -> None:

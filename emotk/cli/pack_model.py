@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 def main(
     result: str | None, feats: tuple[str, ...], in_order: bool, sources: tuple[str, ...], model: str
 ) -> None:
-    """Put a system's steps and models in one file, to hand on.
+    """Put a system's steps and models in one file, for distribution.
 
     The parts are one classifier, or several and their fuser. The steps that lead to them are read
     from their lineage. The file holds no audio, key, speaker or fingerprint. An encoder is named,

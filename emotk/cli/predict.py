@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
     type=click.Choice(["tsv", "jsonl"]),
     default="tsv",
     show_default=True,
-    help="Of the rows.",
+    help="Output format.",
 )
 @click.option(
     "--output",
@@ -56,7 +56,7 @@ log = logging.getLogger(__name__)
 )
 @settings_options(LabellingSettings)
 @class_priors_option
-@click.option("--rttm", metavar="FILE", help="Who speaks when. Each turn is labelled apart.")
+@click.option("--rttm", metavar="FILE", help="Who speaks when. Each turn is labelled separately.")
 @click.option("--utt2spk", metavar="FILE", help="The speaker of each key, path or file stem.")
 @click.option(
     "--enrol",
@@ -95,7 +95,7 @@ def main(
 
     AUDIO is files, folders, a table, a wav.scp or data directory, or - for a live stream. A file of
     up to 15 s gets one row. A longer one, and a stream, gets a row for each segment of speech.
-    Channels that hold different talkers are labelled apart.
+    Channels that hold different talkers are labelled separately.
     """
     is_live = "-" in audio
     if is_live and (len(audio) > 1 or timelines or utt2spk or rttm):

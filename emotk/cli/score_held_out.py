@@ -38,7 +38,7 @@ def main(
 
     Models fit their own training data far better than new speech, and rare classes most of all.
     A fuser that learns from such scores seldom picks a rare class; one that learns from these
-    does. They stand for the scores of map-adapt and score with the same settings.
+    does. That fuser then accepts the scores of map-adapt and score with the same settings.
     """
     settings = make_settings(MapSettings, options)
     ubm_file, truth = read_model(ubm_path, Kind.UBM), read_supervision(utt2label, utt2spk)

@@ -72,9 +72,15 @@ def _write_trials(
     help="The groups that stay whole. speaker keeps sessions whole too; session falls back on "
     "speakers.",
 )
-@flag("--per-speaker", "Split each speaker's utterances apart, for speaker-dependent trials.")
+@flag("--per-speaker", "Split within each speaker, for speaker-dependent trials.")
 @flag("--speaker-norm", "Add a caution if normalising by speaker would erase the emotion.")
-@click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="Breaks ties.")
+@click.option(
+    "--seed",
+    type=click.IntRange(0),
+    default=0,
+    show_default=True,
+    help="Random seed, which breaks ties.",
+)
 @threads_option
 @click.argument("folder", metavar="DIR")
 @click.argument("out", type=click.Path(path_type=Path))

@@ -29,12 +29,17 @@ _VIEWS = {
     "--show",
     type=click.Choice([*_VIEWS, "best", "result"]),
     default="systems",
+    show_default=True,
     metavar="VIEW",
     help=f"The table: {', '.join(_VIEWS)}. Or best, for the name with the highest average recall "
     "or CCC; or result, for all that evaluate printed of the first.",
 )
 @click.option(
-    "--format", "form", type=click.Choice(list(FORMATS)), default="markdown", help="Of a table."
+    "--format",
+    "form",
+    type=click.Choice(list(FORMATS)),
+    default="markdown",
+    help="Output format.  [default: markdown]",
 )
 @click.argument("named", metavar="NAME=JSON...", nargs=-1, required=True)
 def main(show: str, form: str, named: tuple[str, ...]) -> None:

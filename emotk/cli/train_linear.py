@@ -47,7 +47,7 @@ def main(
 ) -> None:
     """Train a ridge classifier or regressor on one or more vectors an utterance.
 
-    Tables weigh alike, and so do classes and corpora. It learns from the utterances in UTT2LABEL;
+    Each table, class and corpus gets equal weight. It learns from the utterances in UTT2LABEL;
     the tables may hold others too.
     """
     settings = make_settings(LinearSettings, options)

@@ -29,7 +29,7 @@ from emotk.tables.lists import read_keys
 @click.option(
     "--population",
     metavar="LIST",
-    help="The speakers to lean on, such as the training set's spk2utt.  [default: all]",
+    help="The speakers of that population, such as the training set's spk2utt.  [default: all]",
 )
 @keys_option
 @threads_option

@@ -40,7 +40,9 @@ class MfccSettings(AudioSettings):
     rasta_pole: float = setting(0.94, "Pole of the RASTA filter.", low=0, high=0.999)
     delta_order: int = setting(2, "1 adds deltas, 2 delta-deltas too.", low=0, high=2)
     speech_only: bool = setting(
-        False, "Drop silence and pauses, and count c0 from its peak, so that gain does not matter."
+        False,
+        "Drop non-speech frames by energy VAD, and subtract c0's maximum, so that gain does "
+        "not matter.",
     )
     dynamic_range: float = setting(
         0.0,

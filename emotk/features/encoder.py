@@ -29,11 +29,9 @@ class EncoderSettings(AudioSettings):
         "openai/whisper-small", "A Whisper, wav2vec2, HuBERT or WavLM model: hub name or folder."
     )
     revision: str = setting("main", "Its revision on the hub. Lineage records the commit.")
-    first_layer: int = setting(
-        0, "First layer to pool, from 1; 0 is the first past a sixth.", low=0
-    )
+    first_layer: int = setting(0, "First layer to pool, from 1; 0 means depth // 6 + 1.", low=0)
     last_layer: int = setting(
-        0, "Last layer to run and pool; 0 is two thirds of the way up.", low=0
+        0, "Last layer to run and pool; 0 means two thirds of the depth, rounded up.", low=0
     )
     precision: str = setting(
         "int8",
@@ -45,7 +43,10 @@ class EncoderSettings(AudioSettings):
         False, "Scale each frame of each layer to a mean square of 1 before pooling.", implied=False
     )
     deviation_step: int = setting(
-        1, "Keep the deviation of every Nth layer, counting down from the last.", low=1, implied=1
+        1,
+        "Keep the standard deviation of every Nth layer, counting down from the last.",
+        low=1,
+        implied=1,
     )
 
 

@@ -14,7 +14,8 @@ class AudioSettings(Settings):
 
     sample_rate: int = setting(
         16000,
-        "Resample all audio to this rate, Hz. The types f0, pitch and voice always use 8000.",
+        "Resample all audio to this rate, Hz. The types f0, pitch, voice and intonation "
+        "always use 8000.",
         low=4000,
         high=96000,
     )

@@ -17,7 +17,9 @@ _VARIANCE_FLOOR = 0.01
 @dataclass(frozen=True)
 class MapSettings(Settings):
     relevance: float = setting(
-        16.0, "Relevance factor: the frames at which data and UBM weigh alike.", low=0.001
+        16.0,
+        "MAP relevance factor r: a Gaussian with n frames moves n / (n + r) of the way to them.",
+        low=0.001,
     )
     adapt_weights: bool = setting(False, "Adapt the weights as well as the means.")
     adapt_variances: bool = setting(False, "Adapt the variances as well as the means.")

@@ -34,8 +34,8 @@ class FusionSettings(Settings):
     )
     intercept: bool = setting(
         True,
-        "Learn a constant for each class. From scores of the models' own training data it comes "
-        "out against the rare classes.",
+        "Fit an intercept for each class. Fitted on in-sample scores, it is biased against "
+        "rare classes.",
     )
 
 

@@ -18,16 +18,18 @@ class LinearSettings(Settings):
     penalty: float = setting(0.0, "The ridge penalty; 0 chooses it on held-out speakers.", low=0)
     copy_stretch: float = setting(
         1.0,
-        "Move an utterance and its augmented copies this many times as far from their mean, so "
-        "that the classifier learns to ignore the ways in which they differ.",
+        "With this factor k, replace x by m + k (x - m), where m is the mean of an "
+        "utterance and its augmented copies. The classifier then relies less on how they "
+        "differ.",
         low=1,
         high=10,
         implied=1.0,
     )
     speaker_norm: bool = setting(
         False,
-        "Normalise vectors by their speaker's mean and deviation, here and in score. It needs "
-        "varied audio of each speaker; with little, it leans on the training population.",
+        "Normalise vectors by their speaker's mean and deviation, here and in score. It "
+        "needs varied audio of each speaker; with little, the statistics are interpolated "
+        "with the training population's.",
     )
 
 

@@ -92,8 +92,8 @@ class Fuser(Operator):
         return [replace(inputs[0], values=row) for inputs, row in pairs]
 
 
-def _stands_for(lineage: Lineage) -> Lineage:
-    """A fuser that learns from held-out scores is later given those of `score`."""
+def as_scored(lineage: Lineage) -> Lineage:
+    """To a fuser, held-out scores and those of `score` are the same stream."""
     last = lineage.steps[-1] if lineage.steps else None
     if last and last.command == "score-held-out":
         adapted = replace(lineage, steps=lineage.steps[:-1]).then("map-adapt", last.settings)
@@ -122,6 +122,6 @@ def train(tables: Sequence[Table], truth: Supervision, settings: FusionSettings)
                 "Are they of held-out speakers?"
             )
     log.info("%s, %s", counted(len(streams), "stream"), counted(len(truth.keys), "utterance"))
-    inputs = [_stands_for(table.lineage) for table in tables]
+    inputs = [as_scored(table.lineage) for table in tables]
     lineage = truth.lineage().then("fuse", settings.as_options(), [t.lineage for t in tables])
     return ModelFile(Kind.FUSER, lineage, inputs, seen, arrays, names_of(tables))

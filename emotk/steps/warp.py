@@ -34,7 +34,9 @@ class WarpSettings(Settings):
     )
     window: int = setting(301, "Frames in the sliding window.", low=3, high=30001)
     min_frames: int = setting(
-        1000, "A speaker with fewer frames leans on the population for the rest.", low=0
+        1000,
+        "A speaker with fewer frames is interpolated with the population's distribution.",
+        low=0,
     )
 
 
@@ -126,7 +128,7 @@ def warped_by_speaker(
             return replace(entry, values=spool.read(extent)) if extent.count else entry
 
         def warp_in_place(speaker: str) -> bool:
-            """Says whether the speaker leaned on the population."""
+            """Says whether the population's distribution was mixed in."""
             own = stats.of(speaker)
             norm, entries = warp.norm_of(own), map(read, spool.groups[speaker])
             for batch in batches(entries, lambda entry: len(entry.values), _BATCH_FRAMES):
@@ -137,9 +139,9 @@ def warped_by_speaker(
 
         speakers = sorted(map(str, spool.groups))
         outcomes = zip(speakers, ordered_map(warp_in_place, speakers, threads), strict=True)
-        if leaning := [speaker for speaker, leans in outcomes if leans]:
+        if sparse := [speaker for speaker, is_sparse in outcomes if is_sparse]:
             log.info(
-                "%s with under %d frames leaned on the population: %s",
-                *(counted(len(leaning), "speaker"), settings.min_frames, some(leaning)),
+                "%s with under %d frames backed off to the population: %s",
+                *(counted(len(sparse), "speaker"), settings.min_frames, some(sparse)),
             )
         yield Table(table.name, warp.output_lineage([table.lineage]), map(read, spooled))

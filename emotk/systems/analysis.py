@@ -27,7 +27,7 @@ class LabellingSettings(Settings):
     )
     split_channels: str = setting(
         "auto",
-        "Label each channel apart. auto does so if they hold different talkers.",
+        "Label each channel separately. auto does so if they hold different talkers.",
         choices=("auto", "always", "never"),
     )
 

@@ -33,15 +33,19 @@ class Graph:
 
     def __init__(self, nodes: Sequence[Node], given: Collection[int], output: int = -1) -> None:
         self.nodes, self.output = nodes, output % len(nodes)
-        needed = {self.output}
-        for at in reversed(range(len(nodes))):
-            if at in needed and at not in given:
-                needed.update(nodes[at].sources)
         self.operators = {
             at: steps.operator_class(nodes[at].file.kind)(nodes[at].file)
-            for at in sorted(needed.difference(given))
+            for at in self._steps_to([self.output], given)
         }
         self.needs_speakers = any(each.needs_speakers for each in self.operators.values())
+
+    def _steps_to(self, wanted: Collection[int], given: Collection[int]) -> list[int]:
+        """The nodes that must be computed, each after its sources."""
+        needed = set(wanted)
+        for at in reversed(range(len(self.nodes))):
+            if at in needed and at not in given:
+                needed.update(self.nodes[at].sources)
+        return sorted(needed.difference(given))
 
     def ready_before(self, deferred: Collection[int] = ()) -> set[int]:
         """The last nodes that can be computed with no speaker's norm, and without `deferred`."""
@@ -58,19 +62,11 @@ class Graph:
     ) -> list[Row]:
         """Compute the nodes `wanted` from those that the rows have. One enrolment serves all."""
         rows = [dict(row) for row in batch]
-
-        def compute(at: int) -> None:
-            if at not in rows[0]:
-                sources = self.nodes[at].sources
-                for source in sources:
-                    compute(source)
-                inputs = [[row[source] for source in sources] for row in rows]
-                results = self.operators[at].run(inputs, (enrolment or {}).get(at))
-                for row, result in zip(rows, results, strict=True):
-                    row[at] = result
-
-        for at in wanted:
-            compute(at)
+        for at in self._steps_to(wanted, rows[0]):
+            inputs = [[row[source] for source in self.nodes[at].sources] for row in rows]
+            results = self.operators[at].run(inputs, (enrolment or {}).get(at))
+            for row, result in zip(rows, results, strict=True):
+                row[at] = result
         return [{at: row[at] for at in wanted} for row in rows]
 
     def enrol(self, read_rows: Callable[[], Iterable[Row]]) -> Enrolment:

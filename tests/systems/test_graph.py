@@ -1,5 +1,6 @@
 """Any model runs from audio, packed or not, and gives the scores of the single commands."""
 
+import gc
 import shlex
 from pathlib import Path
 
@@ -101,6 +102,32 @@ def test_supervectors_in_memory_are_those_of_pool_feats(emotk):
         *("train-linear vectors.h5 train a.h5", "train-linear --ubm ubm.h5 feats.h5 train b.h5"),
     )
     assert Path("a.h5").read_bytes() == Path("b.h5").read_bytes()
+
+
+def test_a_fuser_takes_the_held_out_scores_that_it_learned_from(emotk):
+    write_clouds()
+    run(
+        emotk,
+        "pool-feats feats.h5 vectors.h5",
+        "train-linear --held-out-scores held.tsv vectors.h5 train model.h5",
+        *("fuse --train train held.tsv fuser.h5", "fuse --apply fuser.h5 held.tsv fused.tsv"),
+    )
+    np.testing.assert_allclose([row.sum() for row in values("fused.tsv").values()], 1, atol=1e-5)
+    assert marks("fused.tsv") == {"utterance"}
+
+
+def test_no_batch_waits_for_the_garbage_collector(emotk):
+    """Commands collect seldom, so a cycle that held a batch would grow with the corpus."""
+    write_clouds()
+    gc.collect()
+    gc.set_debug(gc.DEBUG_SAVEALL)
+    try:
+        run(emotk, "pool-feats --num-threads 1 feats.h5 vectors.h5")
+        gc.collect()
+        assert not [each for each in gc.garbage if isinstance(each, Entry)]
+    finally:
+        gc.set_debug(0)
+        gc.garbage.clear()
 
 
 def test_what_only_the_ubm_has_seen_is_marked_from_audio(emotk):
