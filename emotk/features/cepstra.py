@@ -15,7 +15,7 @@ import numpy as np
 from emotk.arrays import Booleans, Floats
 from emotk.errors import EmotkError
 from emotk.features.activity import DIGITAL_SILENCE_DB, energy_vad
-from emotk.features.framing import samples_in, spans
+from emotk.features.framing import joined, samples_in, spans
 from emotk.features.front_end import AudioSettings, Features, FrontEnd
 from emotk.features.samples import FULL_SCALE
 from emotk.features.spectra import FilterBank, dct_basis
@@ -148,8 +148,8 @@ class Mfcc(FrontEnd):
             is_silent = means < 10 ** (DIGITAL_SILENCE_DB / 10)
             if self.settings.dynamic_range:
                 floor = float(means.max(initial=0)) * 10 ** (-self.settings.dynamic_range / 10)
-        cepstra = (np.log(energies + floor) @ self._dct for energies in parts)
-        return np.concatenate([np.empty((0, self._dct.shape[1]), np.float32), *cepstra]), is_silent
+        cepstra = [np.log(each + floor if floor else each) @ self._dct for each in parts]
+        return joined(cepstra, self._dct.shape[1]), is_silent
 
     def extract(self, blocks: Iterable[Floats]) -> Features:
         static, is_silent = self._cepstra(blocks)

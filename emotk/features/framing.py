@@ -1,6 +1,6 @@
 """Frames of a signal that arrives in blocks."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -22,6 +22,13 @@ def frames_of(signal: Floats, length: int, hop: int) -> Floats:
     shape = (count_frames(len(signal), length, hop), length)
     # as_strided would take ten times as long, which shows on short clips.
     return np.ndarray(shape, signal.dtype, signal, 0, (hop * signal.itemsize, signal.itemsize))
+
+
+def joined(parts: Sequence[Floats], *row_shape: int) -> Floats:
+    """The parts end to end. A short clip has just one, which is not copied."""
+    if len(parts) == 1:
+        return parts[0]
+    return np.concatenate([np.empty((0, *row_shape), np.float32), *parts])
 
 
 def even_blocks(blocks: Iterable[Floats], size: int) -> Iterator[Floats]:

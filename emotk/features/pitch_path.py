@@ -5,6 +5,30 @@ import numpy as np
 from emotk.arrays import Floats
 from emotk.kernels.compiled import kernel
 
+_UNVOICED_COST = 0.62
+"""On the scale of a dip's depth."""
+# Far enough under the voice nearby, a frame is more likely echo or hum: each further decibel
+# makes it cheaper to call unvoiced. A voice's hold on its neighbours fades by 3 dB a second.
+_QUIET_DB = 15.0
+_QUIET_COST = 0.04
+_FADE_DB_A_HOP = 0.03
+
+
+@kernel
+def unvoiced_costs(bels: Floats, costs: Floats) -> Floats:
+    """What it costs to call each frame unvoiced, given its level and its candidates' costs."""
+    unvoiced = np.full(len(bels), _UNVOICED_COST)
+    for frames in (range(len(bels)), range(len(bels) - 1, -1, -1)):
+        voice = -np.inf
+        for frame in frames:
+            level, voice = 10.0 * bels[frame], voice - _FADE_DB_A_HOP
+            # Only periodic frames set the standard, so a bang silences nothing.
+            if costs[frame, 0] < _UNVOICED_COST:
+                voice = max(voice, level)
+            discount = _QUIET_COST * (voice - level - _QUIET_DB)
+            unvoiced[frame] = min(unvoiced[frame], _UNVOICED_COST - discount)
+    return unvoiced
+
 
 @kernel
 def cheapest_path(

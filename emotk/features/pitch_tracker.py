@@ -17,19 +17,13 @@ from emotk.features.pitch_candidates import (
     low_passed,
 )
 from emotk.features.pitch_grid import HOP, RATE
-from emotk.features.pitch_path import cheapest_path
+from emotk.features.pitch_path import cheapest_path, unvoiced_costs
 from emotk.kernels.pitch import LAG_GROUP, hop_differences
 
 _WINDOW_HOPS = 2.0
 # Costs are on the scale of a dip's depth.
-_UNVOICED_COST = 0.62
 _JUMP_COST = 0.8
 _SWITCH_COST = 0.3
-# Far enough under the voice nearby, a frame is more likely echo or hum: each further decibel
-# makes it cheaper to call unvoiced. A voice's hold on its neighbours fades by 3 dB a second.
-_QUIET_DB = 15.0
-_QUIET_COST = 0.04
-_FADE_DB_A_HOP = 0.03
 # Resampling a constant leaves a periodic ripple, smaller than this share of the constant.
 _RIPPLE = 1e-5
 _HOPS_A_BLOCK = 1024
@@ -95,13 +89,6 @@ class Tracker:
         yield hertz
 
     def _decide(self, rows: Floats) -> Floats:
-        level = 10 * np.log10(rows[:, POWER] + 1e-30)
-        # Only periodic frames set the standard, so a bang silences nothing.
-        voice = np.where(rows[:, COSTS] < _UNVOICED_COST, level, -np.inf)
-        fade = _FADE_DB_A_HOP * np.arange(len(rows))
-        past = np.maximum.accumulate(voice + fade) - fade
-        future = np.maximum.accumulate((voice - fade)[::-1])[::-1] + fade
-        too_quiet = np.maximum(np.maximum(past, future) - level - _QUIET_DB, 0)
-        unvoiced = _UNVOICED_COST - _QUIET_COST * too_quiet
         octaves, costs = rows[:, OCTAVES:COSTS].copy(), rows[:, COSTS:POWER].copy()
+        unvoiced = unvoiced_costs(np.log10(rows[:, POWER] + 1e-30), costs)
         return RATE * np.exp2(-cheapest_path(octaves, costs, unvoiced, _JUMP_COST, _SWITCH_COST))
