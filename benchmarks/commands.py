@@ -204,12 +204,21 @@ def time_recipes(data: Path) -> None:
         print_costs(name, [run(line, 2), run(line, 2)])
 
 
+def time_large_corpus(data: Path) -> None:
+    if not Path("large/corpus.csv").exists():
+        inputs.write_large_corpus(data, Path("large"), 30)
+    run("rm -rf recipe", 1)
+    line = f"'{ROOT}'/recipes/custom/run.sh --corpus large/corpus.csv --folds 3 --exp recipe"
+    print_header("Recipe", "Two cores", "Run again", "MB")
+    print_costs("custom, 30 hours in three folds", [run(line, 2), run(line, 2)])
+
+
 def main() -> None:
     tables = ["sizes", "others", "forms", "audio", "recipes"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--work", type=Path, default=Path("exp/commands"))
-    parser.add_argument("--tables", nargs="+", choices=tables, default=tables)
+    parser.add_argument("--tables", nargs="+", choices=[*tables, "large"], default=tables)
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
     parser.add_argument("--only", default="", help="rerun the rows of sizes that match this")
     options = parser.parse_args()
@@ -226,6 +235,7 @@ def main() -> None:
         "forms": time_forms,
         "audio": time_audio,
         "recipes": time_recipes,
+        "large": time_large_corpus,
     }
     for table in options.tables:
         timers[table](data)

@@ -27,8 +27,10 @@ class MapSettings(Settings):
 
 def _mean_shifts(ubm: Gmm, statistics: Statistics, relevance: float) -> Floats:
     occupancy, first, _ = statistics.moments()
-    away = first * ubm.space.scale - occupancy * (ubm.means - ubm.space.centre)
-    return away / (occupancy + relevance)
+    shifts: Floats = first * ubm.space.scale
+    shifts -= occupancy * ubm.centred_means
+    shifts /= occupancy + relevance
+    return shifts
 
 
 def adapt(ubm: Gmm, statistics: Statistics, settings: MapSettings) -> Gmm:
@@ -103,7 +105,7 @@ def supervector(ubm: Gmm, statistics: Statistics, settings: SupervectorSettings)
     if not statistics.frames:
         return np.empty(0, np.float32)
     shifts = _mean_shifts(ubm, statistics, settings.relevance)
-    scaled: Floats = shifts * np.sqrt(ubm.weights[:, None] / ubm.variances)
+    scaled: Floats = shifts * ubm.supervector_scales
     return scaled.ravel().astype(np.float32)
 
 

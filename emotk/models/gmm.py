@@ -55,6 +55,16 @@ class Gmm:
         variance = self.weights @ (self.variances + (self.means - centre) ** 2)
         return Space(centre.astype(np.float32), np.sqrt(variance).astype(np.float32))
 
+    @cached_property
+    def centred_means(self) -> Floats:
+        return self.means - self.space.centre
+
+    @cached_property
+    def supervector_scales(self) -> Floats:
+        """√w / σ for each Gaussian and dimension (Campbell et al. 2006)."""
+        scales: Floats = np.sqrt(self.weights[:, None] / self.variances)
+        return scales
+
     def coefficients(self, space: Space) -> Floats:
         """In float64: `space.expand(x) @ coefficients` is log(weight × density).
 

@@ -105,10 +105,9 @@ class _TrainingVectors(ExitStack):
             for entry in self.seen.adding(_vectors_of(table)):
                 size = entry.values.size
                 spool.add(entry.key, entry.values.reshape(min(size, 1), size))
-                known = entries.setdefault(
-                    entry.key, replace(entry, values=np.empty(0), frames=None)
-                )
-                known.require_same_audio(entry, table.name)
+                if entry.key not in entries:
+                    entries[entry.key] = replace(entry, values=np.empty(0), frames=None)
+                entries[entry.key].require_same_audio(entry, table.name)
             if not spool.width:
                 raise EmotkError(f"all vectors in {table.name} are empty. Check the audio.")
         self.entries = [entries[key] for key in keys]

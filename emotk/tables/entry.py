@@ -52,7 +52,7 @@ class Entry:
     """Why a step doubts its result, for predict to show. Not stored."""
 
     def require_same_audio(self, other: "Entry", where: str) -> None:
-        if len({self.fingerprint, other.fingerprint} - {NO_FINGERPRINT}) > 1:
+        if NO_FINGERPRINT != self.fingerprint != other.fingerprint != NO_FINGERPRINT:
             raise EmotkError(f"{self.key} is from other audio in {where} than before it.")
 
     def frame_indices(self) -> Integers:

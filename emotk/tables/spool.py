@@ -95,9 +95,20 @@ class Spool:
             yield chunk[:filled]
 
 
+def _merged(extents: Iterable[Extent]) -> list[Extent]:
+    """Join neighbours, since one long read costs far less than many short ones."""
+    runs: list[list[int]] = []
+    for extent in extents:
+        if runs and sum(runs[-1]) == extent.first:
+            runs[-1][1] += extent.count
+        else:
+            runs.append([extent.first, extent.count])
+    return [Extent(*run) for run in runs]
+
+
 class SpooledFrames:
     def __init__(self, spool: Spool, extents: list[Extent]) -> None:
-        self._spool, self._extents = spool, extents
+        self._spool, self._extents = spool, _merged(extents)
         self.count = sum(each.count for each in extents)
         self._only_chunk: list[Floats] = []
 
