@@ -20,19 +20,10 @@ SIZES = {
     "small": (partial(inputs.write_clips, hours=60 / 3600), 1),
     "3h": (partial(inputs.write_clips, hours=3), 1),
     "3h, two cores": (partial(inputs.write_clips, hours=3), 2),
-    "30h": (partial(inputs.write_clips, hours=30), 1),
     "30h, two cores": (partial(inputs.write_clips, hours=30), 2),
     "0.5 s": (
         partial(
             inputs.write_segments, form="wav", spans=[(n / 2, n / 2 + 0.5) for n in range(21_600)]
-        ),
-        1,
-    ),
-    "segments": (
-        partial(
-            inputs.write_segments,
-            form="flac",
-            spans=[(n * 3.6, n * 3.6 + 3.6) for n in range(3000)],
         ),
         1,
     ),
@@ -81,13 +72,8 @@ COMMANDS = {
     "write-report": "write-report A=result.json report.html",
     "plot-speakers": "plot-speakers prosody.h5 speakers.png",
     "pack-model": "pack-model linear.h5 fuser.h5 packed.h5",
-    "predict, with that model": "predict packed.h5 data > out.tsv",
-    "predict --summary": "predict --summary summary.csv packed.h5 data > out.tsv",
-    "score, that model from audio": "score packed.h5 data packed.tsv",
-    "adapt-model": "adapt-model packed.h5 data adapted.h5",
     "train-linear --target": "train-linear --target rating vectors.h5 data rated.h5",
     "augment-data, two copies": "augment-data --copies 2 data augmented",
-    "extract-feats, mfcc of all three": "extract-feats augmented out.h5",
 }
 
 # These run on TIMIT, which has true transcripts and phones, or take no corpus.
@@ -106,6 +92,16 @@ OTHERS = {
     "run-step, up to date": "run-step extract-feats --type prosody data prosody.h5",
 }
 
+# These run on TIMIT too, with the model of the `emodb` recipe.
+LABELLING = {
+    "score": "score ../classic/model.h5 data out.tsv",
+    "predict": "predict ../classic/model.h5 data > out.tsv",
+    "predict --summary": "predict --summary summary.csv ../classic/model.h5 data > out.tsv",
+    "adapt-model": "adapt-model ../classic/model.h5 data adapted.h5",
+    "extract-feats, mfcc": "extract-feats data out.h5",
+    "augment-data, then mfcc of all three": "augment-data data augmented; extract-feats augmented out.h5",
+}
+
 FORMS = {
     "HDF5": ("out.h5", "out.h5"),
     "HDF5 and scp": ("out.scp", "out.scp"),
@@ -121,18 +117,10 @@ AUDIO = {
     "mfcc": "extract-feats data out.h5",
     "pitch": "extract-feats --type pitch data out.h5",
 }
-RECIPES = {
-    "isl, generated": "isl/run.sh",
-    "vp, generated": "vp/run.sh",
-    "ldc, generated": "ldc/run.sh",
-    "emodb": "emodb/run.sh --corpus {}/emodb",
-    "ravdess": "ravdess/run.sh --corpus {}/ravdess",
-    "custom, on EmoSpeech": "custom/run.sh --corpus {}/emospeech",
-}
 
 
 def unmeasured() -> set[str]:
-    lines = " ".join([*COMMANDS.values(), *OTHERS.values()])
+    lines = " ".join([*COMMANDS.values(), *OTHERS.values(), *LABELLING.values()])
     return set(command_names()) - set(re.split(r"[\s;]+", lines))
 
 
@@ -196,12 +184,17 @@ def time_audio(data: Path) -> None:
             print_costs(f"{form.upper()}, {rate // 1000} kHz", costs)
 
 
-def time_recipes(data: Path) -> None:
-    print_header("Recipe", "Two cores", "Run again", "MB")
-    for name, recipe in RECIPES.items():
-        line = f"'{ROOT}'/recipes/{recipe.format(shlex.quote(str(data)))} --exp recipe"
-        run("rm -rf recipe", 1)
-        print_costs(name, [run(line, 2), run(line, 2)])
+def time_labelling(data: Path) -> None:
+    corpus = shlex.quote(str(data / "emodb"))
+    run(f"'{ROOT}'/recipes/emodb/run.sh --corpus {corpus} --folds none --exp classic", 2)
+    inputs.write_timit(data, Path("sentences/data"), "wav", 16000, copies=2)
+    inputs.write_segments(
+        data, Path("halves/data"), "wav", [(n / 2, n / 2 + 0.5) for n in range(1320)]
+    )
+    print_header("Command", "One core", "Two cores", "0.5 s", "MB")
+    for name, line in LABELLING.items():
+        places = ("sentences", 1), ("sentences", 2), ("halves", 1)
+        print_costs(name, [_afresh(folder, line, cores) for folder, cores in places])
 
 
 def time_large_corpus(data: Path) -> None:
@@ -214,7 +207,7 @@ def time_large_corpus(data: Path) -> None:
 
 
 def main() -> None:
-    tables = ["sizes", "others", "forms", "audio", "recipes"]
+    tables = ["sizes", "others", "labelling", "forms", "audio"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--work", type=Path, default=Path("exp/commands"))
@@ -234,7 +227,7 @@ def main() -> None:
         "others": time_others,
         "forms": time_forms,
         "audio": time_audio,
-        "recipes": time_recipes,
+        "labelling": time_labelling,
         "large": time_large_corpus,
     }
     for table in options.tables:

@@ -33,7 +33,7 @@ def live_latency(samples: np.ndarray) -> float:
 
 
 def main(data: Path, baseline: Path | None) -> None:
-    paths = sorted((data / "emodb/wav").glob("*.wav"))
+    paths = sorted((data / "emodb/wav").glob("*.wav"))[::3]
     Path("all.scp").write_text("".join(f"{each.stem} {each}\n" for each in paths))
     Path("one.scp").write_text(f"one {paths[0]}\n")
     joined = np.concatenate([soundfile.read(each, dtype="float32")[0] for each in paths])
@@ -44,7 +44,7 @@ def main(data: Path, baseline: Path | None) -> None:
     if baseline:
         commands["baseline"] = shlex.quote(str(baseline / "extract-feats"))
     print(
-        "| | EmoDB, s | Times real time | One clip, s | Peak, MB | 30 s windows on two cores, MB |"
+        "| | A third of EmoDB, s | Times real time, past start-up | One clip, s | Peak, MB | 30 s windows on two cores, MB |"
     )
     print("|---|--:|--:|--:|--:|--:|")
     for name, command in commands.items():
@@ -54,7 +54,7 @@ def main(data: Path, baseline: Path | None) -> None:
             median([run(line.format(e), 1) for _ in range(RUNS)]) for e in ("all", "one")
         )
         print(
-            f"| {name} | {corpus.seconds:.1f} | {len(joined) / 16000 / corpus.seconds:.0f} | "
+            f"| {name} | {corpus.seconds:.1f} | {len(joined) / 16000 / (corpus.seconds - clip.seconds):.0f} | "
             f"{clip.seconds:.2f} | {corpus.megabytes:.0f} | {run(line.format('long'), 2).megabytes:.0f} |",
             flush=True,
         )

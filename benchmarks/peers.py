@@ -82,20 +82,6 @@ def opensmile_features(wav_scp: str) -> Iterator:
         yield smile.process_file(path).to_numpy()
 
 
-def whisper_padded(wav_scp: str) -> Iterator:
-    import soundfile
-    import torch
-    from transformers import AutoFeatureExtractor, AutoModel
-
-    inputs = AutoFeatureExtractor.from_pretrained("openai/whisper-small")
-    encoder = AutoModel.from_pretrained("openai/whisper-small").encoder
-    for path in _paths(wav_scp):
-        mel = inputs(soundfile.read(path)[0], sampling_rate=16000, return_tensors="pt")
-        with torch.inference_mode():
-            states = encoder(mel.input_features, output_hidden_states=True).hidden_states
-        yield states[-1].mean(dim=1).numpy()
-
-
 if __name__ == "__main__":
     with Path(f"{sys.argv[2]}.peer").open("wb") as output:
         for result in globals()[sys.argv[1]](sys.argv[2]) or ():

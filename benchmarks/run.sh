@@ -1,13 +1,13 @@
 #!/usr/bin/env bash
 # Install the peers, and print the tables of docs/speed.md that need no other checkout.
-# It takes about an hour.
+# It takes about 40 minutes on two cores, and 30 GB under exp/.
 # Usage: benchmarks/run.sh DATA_FOLDER
 set -euo pipefail
 # shellcheck source=recipes/steps/environment.sh
 . "$(dirname "$0")/../recipes/steps/environment.sh"
 
-python3 -c 'import emotk, librosa, opensmile, sklearn, torch, transformers' 2>/dev/null ||
-  use_own_environment bench,torch
-python3 "$checkout/benchmarks/speed.py" "${1:?give the folder of real recordings}"
+data=${1:?give the folder of real recordings}
+python3 -c 'import emotk, librosa, opensmile, sklearn' 2>/dev/null || use_own_environment bench
+python3 "$checkout/benchmarks/speed.py" "$data"
 python3 "$checkout/benchmarks/substitutes.py"
-python3 "$checkout/benchmarks/commands.py" "$1"
+python3 "$checkout/benchmarks/commands.py" "$data"

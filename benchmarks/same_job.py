@@ -89,17 +89,14 @@ def _scikit_learn() -> None:
     report(abs(ours - theirs) < 1, f"scikit-learn: log-likelihood {theirs:.2f}; emotk {ours:.2f}.")
 
 
-def _the_rest() -> None:
-    """These give other features than ours, so all that can be checked is that they give them."""
+def _opensmile() -> None:
+    """It gives other features than ours, so all that can be checked is that it gives them."""
     run("head -2 few.wav.scp > two.wav.scp", 1)
-    for job, shape in {"opensmile_features": (1, 88), "whisper_padded": (1, 768)}.items():
-        found = np.stack(_peers(job, "two.wav.scp"))
-        is_sound = (
-            found.shape == (2, *shape) and np.isfinite(found).all() and np.ptp(found, 0).any()
-        )
-        report(is_sound, f"{job}: a vector of {shape[1]} for each file.")
+    found = np.stack(_peers("opensmile_features", "two.wav.scp"))
+    is_sound = found.shape == (2, 1, 88) and np.isfinite(found).all() and np.ptp(found, 0).any()
+    report(is_sound, "openSMILE: a vector of 88 for each file.")
 
 
 def check_same_job() -> None:
-    for check in (_kaldi, _librosa, _scikit_learn, _the_rest):
+    for check in (_kaldi, _librosa, _scikit_learn, _opensmile):
         check()

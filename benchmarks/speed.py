@@ -10,18 +10,22 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+import soundfile
 from harness import PEERS, Cost, median, run
 from inputs import CLASSES, write_clips
 from kaldi import MFCC, SCORING, find_kaldi, write_for_kaldi
 from same_job import check_same_job
 
 from emotk.steps.ubm import ubm_of, unpack
+from emotk.tables.datadir import read_audio_list
 from emotk.tables.model_file import read_model
 
 HERE = Path(__file__).resolve().parent
 PASSES = 10
-SLOW_SHARE, PADDED_SHARE = 30, 403
-"""Slow jobs get one file in so many, and their time past start-up is scaled."""
+LONG_MINUTES = 5
+SLOW_SHARE = 30
+"""Slow peers get one file in so many, and their time past start-up is scaled."""
 
 
 @dataclass(frozen=True)
@@ -41,12 +45,9 @@ class Job:
     name: str
     ours: str
     peers: list[Peer]
-    times: float = 1
-    start_up: str = ""
 
 
 YIN = Peer("librosa.yin", f"{PEERS} librosa_yin $part.wav.scp")
-IMPORT = Peer("import", "python -c 'import numpy, h5py, click, soundfile, tqdm'")
 JOBS = [
     Job(
         "mfcc",
@@ -57,7 +58,6 @@ JOBS = [
         ],
     ),
     Job("yin", "extract-feats --type f0 --tracker yin data out.h5", [YIN]),
-    Job("amdf", "extract-feats --type f0 --tracker amdf data out.h5", [YIN]),
     Job(
         "em",
         f"train-ubm --num-iters {PASSES} feats.h5 out.h5",
@@ -100,22 +100,10 @@ JOBS = [
         ],
     ),
     Job(
-        "encoder",
-        "extract-feats --type encoder slow.wav.scp out.h5",
-        [
-            # Padded clips all cost the same, so a few stand for all.
-            Peer(
-                "transformers",
-                f"awk 'NR % {PADDED_SHARE} == 0' $part.wav.scp > out$part; {PEERS} whisper_padded out$part",
-                times=PADDED_SHARE,
-                start_up=f"{PEERS} whisper_padded none",
-            )
-        ],
-        times=SLOW_SHARE,
-        start_up="extract-feats --type encoder one.wav.scp out.h5",
+        "long-recording",
+        "predict classic/model.h5 long.wav > out.tsv",
+        [Peer("openSMILE, features alone", f"{PEERS} opensmile_features long.scp")],
     ),
-    Job("start-up", "show-info ubm.h5", [IMPORT]),
-    Job("start-up-compiled", "extract-feats one.wav.scp out.h5", [IMPORT]),
 ]
 
 
@@ -131,14 +119,18 @@ def prepare(data: Path, cores: int) -> None:
         f"awk 'NR % {SLOW_SHARE} == 0' data/wav.scp > slow.wav.scp; head -1 data/wav.scp > one.wav.scp; : > none",
         1,
     )
-    run(f"'{HERE.parent}/recipes/emodb/run.sh' --corpus '{data}/emodb' --exp classic", cores)
+    clips = (soundfile.read(each.audio)[0] for each in read_audio_list("data")[:200])
+    soundfile.write("long.wav", np.concatenate(list(clips))[: LONG_MINUTES * 60 * 16000], 16000)
+    Path("long.scp").write_text("long long.wav\n")
+    recipe = f"'{HERE.parent}/recipes/emodb/run.sh' --corpus '{data}/emodb'"
+    run(f"{recipe} --folds none --exp classic", cores)
     model = read_model("model.h5")
     write_for_kaldi(ubm_of(model), "ubm")
     for number, gmm in enumerate(unpack(model, "class", CLASSES)):
         write_for_kaldi(gmm, str(number))
 
 
-def scaled(cost: Cost, side: Job | Peer, cores: int) -> Cost:
+def scaled(cost: Cost, side: Peer, cores: int) -> Cost:
     once = run(side.start_up, cores).seconds if side.start_up else 0.0
     return Cost(once + (cost.seconds - once) * side.times, cost.megabytes)
 
@@ -184,7 +176,7 @@ def main() -> None:
             # Sides take turns, so that a slow spell of the machine falls on both.
             for _ in range(options.runs):
                 run("rm -f out*", 1)
-                costs.setdefault("", []).append(scaled(run(job.ours, cores), job, cores))
+                costs.setdefault("", []).append(run(job.ours, cores))
                 for peer in job.peers:
                     costs.setdefault(peer.name, []).append(time_peer(peer, cores))
             ours = median(costs.pop(""))
