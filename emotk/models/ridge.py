@@ -2,14 +2,16 @@
 
 With rows X and targets Y scaled by the roots of their weights, W = (XᵀX + λI)⁻¹XᵀY = Xᵀα, where
 α = K⁻¹Y and K = XXᵀ + λI. It uses the smaller of the two Gram matrices and reads X a chunk at a
-time, so memory is one such matrix in float32, however large the other side is.
+time, so memory is at most one such matrix in float32, however large the other side is.
 """
 
+import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import lapack
 
 from emotk.arrays import Floats, Integers, Rows
 from emotk.errors import EmotkError
@@ -17,8 +19,9 @@ from emotk.models.model_selection import best_held_out
 
 PENALTIES = (0.1, 0.3, 1.0, 3.0, 10.0)
 """For vectors whose mean squared length is 1."""
-_CHUNK_VALUES = 2**23
+_CHUNK_VALUES = 2**22
 _BLOCK = 256
+_ALL_FOLDS, _OTHER_FOLDS = 0, 1
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,17 @@ class Fit:
     penalty: float
     held_out: Floats
     """Each utterance's outputs from a model that was fitted without its fold."""
+
+
+def _with_penalty(diagonal: Floats, penalty: float) -> Floats:
+    """The small addition keeps float32 rounding from making the matrix indefinite."""
+    raised: Floats = diagonal + penalty + 1e-6 * diagonal.max()
+    return raised
+
+
+def _require_definite(status: int) -> None:
+    if status:
+        raise EmotkError("the vectors are too alike for this --penalty. Raise it.")
 
 
 def _cholesky(gram: Floats, penalty: float) -> Floats:
@@ -40,18 +54,9 @@ def _cholesky(gram: Floats, penalty: float) -> Floats:
         own, later = slice(first, first + _BLOCK), slice(first + _BLOCK, None)
         gram[own, own] = np.triu(gram[own, own]) + np.triu(gram[own, own], 1).T
         gram[later, own] = gram[own, later].T
-    # The small addition keeps float32 rounding from making the matrix indefinite.
-    np.fill_diagonal(gram, diagonal + penalty + 1e-6 * diagonal.max())
-    if lapack.spotrf(gram, lower=True, clean=False, overwrite_a=True)[1]:
-        raise EmotkError("the vectors are too alike for this --penalty. Raise it.")
+    np.fill_diagonal(gram, _with_penalty(diagonal, penalty))
+    _require_definite(lapack.spotrf(gram, lower=True, clean=False, overwrite_a=True)[1])
     return diagonal
-
-
-def _solve(gram: Floats, penalty: float, right: Floats) -> Floats:
-    diagonal = _cholesky(gram, penalty)
-    solution: Floats = lapack.spotrs(gram, right, lower=True)[0]
-    np.fill_diagonal(gram, diagonal)
-    return solution
 
 
 class _Problem:
@@ -61,6 +66,9 @@ class _Problem:
         self.rows, self.width, self.count = rows, width + 1, len(targets)
         self.roots = np.sqrt(weights * len(targets) / weights.sum()).astype(np.float32)[:, None]
         self.targets = targets.astype(np.float32) * self.roots
+
+    def close(self) -> None:
+        """Free any temporary file."""
 
     def chunks(self, first: int, end: int) -> Iterator[tuple[slice, Floats]]:
         size = _CHUNK_VALUES // self.width + 1
@@ -95,35 +103,69 @@ class _Dual(_Problem):
         return np.stack([self._held_out(folds, each) for each in penalties])
 
     def weights(self, penalty: float) -> Floats:
-        duals = _solve(self._gram, penalty, self.targets)
-        total: Floats = np.sum([x.T @ duals[part] for part, x in self.chunks(0, self.count)], 0)
-        return total
+        _cholesky(self._gram, penalty)
+        duals = lapack.spotrs(self._gram, self.targets, lower=True)[0]
+        return np.asarray(sum(x.T @ duals[part] for part, x in self.chunks(0, self.count)))
 
 
 class _Primal(_Problem):
+    """XᵀX is in LAPACK's rectangular full packed form, which takes half the room of a square.
+
+    Each factorisation overwrites it, so two copies wait on disk: with and without the test fold.
+    """
+
     def __init__(self, rows: Rows, width: int, targets: Floats, weights: Floats) -> None:
         super().__init__(rows, width, targets, weights)
-        self._gram = np.zeros((self.width, self.width), np.float32, "F")
-        self._products = np.zeros((self.width, self.targets.shape[1]))
-        self._add(slice(0, self.count), 1.0)
+        self._packed = np.zeros(self.width * (self.width + 1) // 2, np.float32)
+        # The diagonal lies in two runs, each with a step of one packed column and one value.
+        is_even, half = int(self.width % 2 == 0), np.arange(self.width // 2)
+        step = self.width + is_even + 1
+        leading = np.arange(self.width - len(half)) * step + is_even
+        self._diagonal = np.append(leading, half * step + (0 if is_even else self.width))
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115 - `close` closes it
+        self._products = self._add(slice(0, self.count), 1.0)
+        self._save(_ALL_FOLDS)
 
-    def _add(self, span: slice, sign: float) -> None:
+    def close(self) -> None:
+        self._file.close()
+
+    def _save(self, slot: int) -> None:
+        self._file.seek(slot * self._packed.nbytes)
+        self._file.write(self._packed.data)
+
+    def _load(self, slot: int) -> None:
+        self._file.seek(slot * self._packed.nbytes)
+        self._file.readinto(self._packed.data)
+
+    def _add(self, span: slice, sign: float) -> Floats:
+        """Add these rows' share of XᵀX, and give their share of XᵀY."""
+        products = np.zeros((self.width, self.targets.shape[1]))
         for part, chunk in self.chunks(span.start, span.stop):
-            blas.ssyrk(sign, chunk.T, beta=1.0, c=self._gram, overwrite_c=True)
-            self._products += sign * (chunk.T @ self.targets[part])
+            shape = self.width, len(chunk)
+            lapack.ssfrk(*shape, sign, chunk.T, 1.0, self._packed, uplo="L", overwrite_c=True)
+            products += sign * (chunk.T @ self.targets[part])
+        return products
+
+    def _solve(self, slot: int, penalty: float, products: Floats) -> Floats:
+        self._load(slot)
+        self._packed[self._diagonal] = _with_penalty(self._packed[self._diagonal], penalty)
+        _require_definite(lapack.spftrf(self.width, self._packed, uplo="L", overwrite_a=True)[1])
+        solution: Floats = lapack.spftrs(self.width, self._packed, products, uplo="L")[0]
+        return solution
 
     def held_out(self, folds: Sequence[slice], penalties: Sequence[float]) -> Floats:
         outputs = np.empty((len(penalties), *self.targets.shape), np.float32)
         for fold in folds:
-            self._add(fold, -1.0)
-            weights = np.stack([self.weights(each) for each in penalties])
-            self._add(fold, 1.0)
+            self._load(_ALL_FOLDS)
+            products = self._products + self._add(fold, -1.0)
+            self._save(_OTHER_FOLDS)
+            weights = np.stack([self._solve(_OTHER_FOLDS, each, products) for each in penalties])
             for part, chunk in self.chunks(fold.start, fold.stop):
                 outputs[:, part] = chunk @ weights
         return outputs
 
     def weights(self, penalty: float) -> Floats:
-        return _solve(self._gram, penalty, self._products)
+        return self._solve(_ALL_FOLDS, penalty, self._products)
 
 
 def fit(
@@ -139,10 +181,11 @@ def fit(
     problem = (_Dual if len(targets) <= width else _Primal)(
         lambda places: rows(order[places]), width, targets[order], weights[order]
     )
-    outputs = problem.held_out(list(map(slice, [0, *ends], ends)), penalties) / problem.roots
-    outputs = outputs[:, np.argsort(order)]
-    best = best_held_out(outputs, targets, weights)
-    return Fit(problem.weights(penalties[best]), penalties[best], outputs[best])
+    with closing(problem):
+        outputs = problem.held_out(list(map(slice, [0, *ends], ends)), penalties) / problem.roots
+        outputs = outputs[:, np.argsort(order)]
+        best = best_held_out(outputs, targets, weights)
+        return Fit(problem.weights(penalties[best]), penalties[best], outputs[best])
 
 
 def fit_classes(

@@ -28,6 +28,8 @@ from emotk.tables.spool import Extent, Spool
 log = logging.getLogger(__name__)
 KIND = "linear"
 _CHUNK_VALUES = 2**18
+_EMPTY = -1
+_NO_VALUES = np.empty(0, np.float32)
 
 
 def _vectors_of(table: Table) -> Iterator[Entry]:
@@ -101,12 +103,14 @@ class _TrainingVectors(ExitStack):
         self.seen, self._keys = Seen(), keys
         self._spools = [self.enter_context(Spool()) for _ in tables]
         entries: dict[str, Entry] = {}
-        for table, spool in zip(tables, self._spools, strict=True):
+        places = {key: at for at, key in enumerate(keys)}
+        self._rows = np.full((len(tables), len(keys)), _EMPTY)
+        for table, spool, rows in zip(tables, self._spools, self._rows, strict=True):
             for entry in self.seen.adding(_vectors_of(table)):
-                size = entry.values.size
-                spool.add(entry.key, entry.values.reshape(min(size, 1), size))
+                if entry.values.size:
+                    rows[places[entry.key]] = spool.append(entry.values.reshape(1, -1)).first
                 if entry.key not in entries:
-                    entries[entry.key] = replace(entry, values=np.empty(0), frames=None)
+                    entries[entry.key] = replace(entry, values=_NO_VALUES, frames=None)
                 entries[entry.key].require_same_audio(entry, table.name)
             if not spool.width:
                 raise EmotkError(f"all vectors in {table.name} are empty. Check the audio.")
@@ -115,17 +119,15 @@ class _TrainingVectors(ExitStack):
 
     def read(self, places: Sequence[int] | Integers) -> Floats:
         """The vectors end to end, with NaN for any that is empty."""
-        rows, first = np.empty((len(places), sum(self.widths)), np.float32), 0
-        keys = [self._keys[at] for at in places]
-        for spool in self._spools:
-            extents = spool.groups[None]
-            for row, key in zip(rows[:, None, first : first + spool.width], keys, strict=True):
-                if extents[key].count:
-                    spool.read_into(row, extents[key].first)
+        joined, first = np.empty((len(places), sum(self.widths)), np.float32), 0
+        for spool, rows in zip(self._spools, self._rows[:, places].tolist(), strict=True):
+            for vector, row in zip(joined[:, None, first : first + spool.width], rows, strict=True):
+                if row == _EMPTY:
+                    vector[:] = np.nan
                 else:
-                    row[:] = np.nan
+                    spool.read_into(vector, row)
             first += spool.width
-        return rows
+        return joined
 
     def chunks(self, places: Iterable[int]) -> Iterator[Floats]:
         return map(self.read, batches(places, lambda _: sum(self.widths), _CHUNK_VALUES))
@@ -148,9 +150,9 @@ def _spooled(rows: Rows, groups: Integers, stretch: float, width: int, spool: Sp
     order = np.argsort(groups, kind="stable")
     members = np.split(order, np.cumsum(np.bincount(groups))[:-1])
     for batch in map(np.concatenate, batches(members, lambda own: len(own) * width, _CHUNK_VALUES)):
-        spool.add("", linear.stretched(rows(batch), groups[batch], stretch))
-    extents = [Extent(first, 1) for first in np.argsort(order).tolist()]
-    return lambda places: next(spool.chunks([extents[at] for at in places], len(places)))
+        spool.append(linear.stretched(rows(batch), groups[batch], stretch))
+    firsts = np.argsort(order)
+    return lambda places: next(spool.chunks([Extent(at, 1) for at in firsts[places]], len(places)))
 
 
 def train(tables: Sequence[Table], truth: Supervision, settings: LinearSettings) -> Trained:

@@ -1,6 +1,7 @@
 """HDF5 archives: `file[key]` is a float32 array, and one reserved group holds the rest."""
 
 import os
+import sys
 from array import array
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
@@ -77,7 +78,11 @@ class Archive:
             self.keys = [unescape_key(name) for name in file]
             self._names = dict(zip(self.keys, file, strict=True))
             return
-        self.keys = hdf5.read_strings(reserved, "keys", self.path)
+        # Interned, since a command may hold many archives of the same utterances.
+        self.keys, self._speakers = (
+            list(map(sys.intern, hdf5.read_strings(reserved, name, self.path)))
+            for name in ("keys", "speakers")
+        )
         self._places = placement.read_places(reserved, self.path)
         if self._places is not None:
             self._frames_offset = hdf5.open_dataset(reserved, "frames", self.path).get_offset() or 0
@@ -87,7 +92,6 @@ class Archive:
                 f"Delete its {RESERVED_GROUP} group to use it without lineage."
             )
         self._rows = {key: row for row, key in enumerate(self.keys)}
-        self._speakers = hdf5.read_strings(reserved, "speakers", self.path)
         self._fingerprints, self._in_training, self._frame_starts = (
             hdf5.read_array(reserved, name, self.path, kinds)
             for name, kinds in (("fingerprints", "u"), ("in_training", "u"), ("frame_starts", "i"))

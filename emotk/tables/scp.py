@@ -4,7 +4,8 @@ import io
 import logging
 import os
 import re
-from collections.abc import Collection, Iterator
+import sys
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 
@@ -117,12 +118,23 @@ def _cut(entry: Entry, limits: re.Match[str]) -> Entry:
     return replace(entry, values=values[rows, columns], frames=frames)
 
 
+class _Locations:
+    """A list's lines in little memory. Most are one of a few prefixes, and then their own key."""
+
+    def __init__(self, lines: Mapping[str, str], keys: Collection[str] | None) -> None:
+        self.keys = [sys.intern(key) for key in lines if keys is None or key in keys]
+        self._ends_in_key = [lines[key].endswith(key) for key in self.keys]
+        self._prefixes = [sys.intern(lines[key].removesuffix(key)) for key in self.keys]
+
+    def items(self) -> Iterator[tuple[str, str]]:
+        for key, prefix, has_key in zip(self.keys, self._prefixes, self._ends_in_key, strict=True):
+            yield key, prefix + key * has_key
+
+
 def read_table(path: str, permissive: bool, keys: Collection[str] | None) -> Table:
     files.note_input(path, is_text=True)
     with open_input(path) as stream:
-        locations = parse_list(lines_of(stream, path), path)
-    if keys is not None:
-        locations = {key: location for key, location in locations.items() if key in keys}
+        locations = _Locations(parse_list(lines_of(stream, path), path), keys)
     sources = _Sources()
     lost = set()
 
@@ -165,6 +177,6 @@ def read_table(path: str, permissive: bool, keys: Collection[str] | None) -> Tab
         finally:
             sources.close()
         if lost:
-            log.warning("lost %d of %s", len(lost), counted(len(locations), "utterance"))
+            log.warning("lost %d of %s", len(lost), counted(len(locations.keys), "utterance"))
 
     return Table(path, joined, entries())

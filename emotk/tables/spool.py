@@ -50,8 +50,12 @@ class Spool:
         self._file.close()
 
     def add(self, key: str, frames: Floats, group: Hashable = None) -> Extent:
+        self.groups.setdefault(group, {})[key] = extent = self.append(frames)
+        return extent
+
+    def append(self, frames: Floats) -> Extent:
+        """Add rows without filing them."""
         extent = Extent(self._rows, len(frames))
-        self.groups.setdefault(group, {})[key] = extent
         self._rows += len(frames)
         if frames.size:
             self.width = frames.shape[1]

@@ -9,7 +9,9 @@ from emotk.models.held_out import balanced_weights, inner_folds
 from emotk.models.linear import Moments, Scaler
 
 
-@pytest.mark.parametrize("shape", [(60, 200), (300, 50)], ids=["by utterances", "by dimensions"])
+@pytest.mark.parametrize(
+    "shape", [(60, 200), (300, 50), (300, 51)], ids=["dual", "primal, odd", "primal, even"]
+)
 def test_ridge_and_its_held_out_scores_are_scikit_learns(shape, monkeypatch):
     monkeypatch.setattr(ridge, "_CHUNK_VALUES", 2000)
     monkeypatch.setattr(ridge, "_BLOCK", 35)
