@@ -288,7 +288,8 @@ in_a_row() {
 
 if stage 4 "results, report and model"; then
   [[ $name || ! -e data/utt2corpus ]] || name=$(cut -d' ' -f2- data/utt2corpus | sort -u | in_a_row)
-  name=${name:-$(basename "${corpus[0]:-$url}")}
+  source=${corpus[0]:-$url}
+  name=${name:-$(basename "${source%/corpus.[ct]sv}")}
   title="$name: the $system system"
   if [[ $folds == none ]]; then
     pack final out/model.h5
