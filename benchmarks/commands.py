@@ -212,7 +212,9 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--work", type=Path, default=Path("exp/commands"))
     parser.add_argument("--tables", nargs="+", choices=[*tables, "large"], default=tables)
-    parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
+    parser.add_argument(
+        "--sizes", nargs="+", choices=SIZES, default=[s for s in SIZES if "30h" not in s]
+    )
     parser.add_argument("--only", default="", help="rerun the rows of sizes that match this")
     options = parser.parse_args()
     if missing := unmeasured():

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Install the peers, and print the tables of docs/speed.md that need no other checkout.
-# It takes about 40 minutes on two cores, and 30 GB under exp/.
+# It takes about half an hour on two cores.
 # Usage: benchmarks/run.sh DATA_FOLDER
 set -euo pipefail
 # shellcheck source=recipes/steps/environment.sh
