@@ -165,9 +165,7 @@ def main() -> None:
     write_clips(data, Path("data"), options.hours)
     prepare(data, max(options.cores))
     check_same_job()
-    print(
-        "\n| Job | Cores | emotk | Memory | Peers | Times the fastest peer |\n|---|--:|--:|--:|---|--:|"
-    )
+    print("\n| Job | Cores | emotk | Peers | Times the fastest peer |\n|---|--:|--:|---|--:|")
     for cores in options.cores:
         for source, ending in (("data/wav.scp", "wav.scp"), ("feats.scp", "scp")):
             run(f"split -n l/{cores} -d -a 1 --additional-suffix .{ending} {source} ''", 1)
@@ -184,7 +182,7 @@ def main() -> None:
             listed = "; ".join(f"{name} {seconds:.2f} s" for name, seconds in peers.items())
             ratio = min(peers.values()) / ours.seconds
             print(
-                f"| {job.name} | {cores} | {ours.seconds:.2f} s | {ours.megabytes:.0f} MB | {listed} | {ratio:.2f} |",
+                f"| {job.name} | {cores} | {ours.seconds:.2f} s | {listed} | {ratio:.2f} |",
                 flush=True,
             )
 
