@@ -1,3 +1,8 @@
 """Speech emotion recognition in the Kaldi style."""
 
+import os
+
 __version__ = "0.1.0.dev0"
+
+# Unless this is set before its import, ONNX Runtime stores a device id and reports its start-up.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
