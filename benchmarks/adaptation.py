@@ -20,7 +20,7 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from emotk.cli._audio import map_clips
+from emotk.audio.batch import map_clips
 from emotk.corpora.augmenting import Augmenter, in_condition
 from emotk.corpora.loading import load_corpus
 from emotk.parallel import available_cores

@@ -67,3 +67,13 @@ def batches(
             batch, total = [], 0.0
     if batch:
         yield batch
+
+
+def progress(items: Iterable[Item], total: int | None = None, unit: str = "utt") -> Iterator[Item]:
+    """Show a progress bar, but only to a terminal."""
+    if not sys.stderr.isatty():
+        return iter(items)
+    from tqdm import tqdm
+
+    shown: Iterator[Item] = iter(tqdm(items, total=total, unit=unit, leave=False))
+    return shown

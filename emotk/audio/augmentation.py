@@ -1,10 +1,12 @@
 """What is done to an augmented copy's audio as it is read: a line of utt2aug, and its effect."""
 
 import io
+import math
 import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import soundfile
@@ -16,6 +18,7 @@ from emotk.audio.clips import AudioReader, Clip
 from emotk.audio.recordings import Recordings
 from emotk.errors import EmotkError, excerpt
 from emotk.features.framing import even_blocks
+from emotk.features.pauses import speech_spans
 from emotk.features.samples import resampled
 from emotk.settings import Settings, setting, typed
 from emotk.tables.datadir import Utterance
@@ -25,6 +28,7 @@ _TELEPHONE_RATE = 8000
 _BLOCK_SECONDS = 30
 _LONGEST_RESPONSE = 2.0
 _ACTIVE_RANGE_DB = 20
+_EXCERPT_PAUSE = 0.1
 _SOUNDFILE_CODECS = {"mu-law": ("WAV", "ULAW"), "adpcm": ("WAV", "IMA_ADPCM")}
 CODECS = (*_SOUNDFILE_CODECS, "mnru", "transform")
 
@@ -35,6 +39,7 @@ class Perturbation(Settings):
 
     seed: int = setting(0, "Fixes all that the other settings leave to chance.", low=0)
     speed: float = setting(1.0, "Play this many times as fast.", low=0.5, high=2)
+    excerpt: float = setting(0.0, "Keep only this many seconds of the speech.", low=0, high=30)
     rt60: float = setting(0.0, "A generated room's reverberation time, s.", low=0, high=4)
     room_file: str = setting("", "A recorded room's impulse response.")
     equaliser: float = setting(0.0, "How far the gain varies with frequency, dB.", low=0, high=20)
@@ -185,10 +190,20 @@ def _response(how: Perturbation, random: Generator, rate: int) -> Floats:
     return response / np.linalg.norm(response)
 
 
+def _excerpt_of(samples: Floats, seconds: float, random: Generator, rate: int) -> Floats:
+    """Taken once the pauses are out, so that it is never only silence."""
+    spans = speech_spans(samples, rate, _EXCERPT_PAUSE)
+    speech, count = np.concatenate([samples[a:b] for a, b in spans]), math.ceil(seconds * rate)
+    first = random.integers(max(1, len(speech) - count))
+    return speech[first : first + count]
+
+
 def perturb(blocks: Iterable[Floats], how: Perturbation, rate: int) -> Iterator[Floats]:
     """Apply all but the speed to samples at `rate`."""
     random, given_rate = np.random.default_rng(how.seed), rate
     blocks = even_blocks(blocks, _BLOCK_SECONDS * rate)
+    if how.excerpt:
+        blocks = [_excerpt_of(each, how.excerpt, random, rate) for each in islice(blocks, 1)]
     if how.rt60 or how.room_file or how.equaliser:
         blocks = _filtered(blocks, _response(how, random, rate))
     if how.noise != "none":
@@ -212,7 +227,8 @@ class PerturbedClip(Clip):
 
     def __init__(self, original: Clip, how: Perturbation) -> None:
         self._original, self._how = original, how
-        self.seconds, self.channels, self.channel = original.seconds / how.speed, 1, None
+        self.seconds = min(original.seconds / how.speed, how.excerpt or math.inf)
+        self.channels, self.channel = 1, None
         self.source_rate = original.source_rate
 
     def blocks(self, rate: int) -> Iterator[Floats]:

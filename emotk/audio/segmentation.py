@@ -26,7 +26,7 @@ class SpeechSegment:
     start: float
     end: float
     samples: Floats
-    """At the source's rate, with a margin on each side."""
+    """From `start` to `end`, at the source's rate."""
 
 
 class _Endpointer:
@@ -115,10 +115,10 @@ def speech_segments(
 
     def segments(talker: int, spans: Iterable[tuple[int, int]]) -> Iterator[SpeechSegment]:
         for first, last in spans:
-            start, end = first * vad.FRAME_SECONDS, last * vad.FRAME_SECONDS
-            samples = audio.between(start - margin, end + margin, talker)
-            if vad.is_confirmed(samples, rate):
-                yield SpeechSegment(talker, start, end, samples)
+            # Times are rounded as they are printed, so a clip cut at them holds the same samples.
+            start, end = (round(each * vad.FRAME_SECONDS, 2) for each in (first, last))
+            if vad.is_confirmed(audio.between(start - margin, end + margin, talker), rate):
+                yield SpeechSegment(talker, start, end, audio.between(start, end, talker))
 
     for block in blocks:
         earliest = min(each.first for each in endpointers) - _LOOK_BACK_FRAMES

@@ -1,8 +1,7 @@
 """The option syntax that all commands share, and options made from settings classes."""
 
 import re
-import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import fields
 from typing import Any, TypeVar
 
@@ -14,7 +13,6 @@ from emotk.settings import Declared, Settings, option_name, typed
 from emotk.tables.lists import read_keys, read_lines
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Item = TypeVar("Item")
 
 
 class Command(click.Command):
@@ -175,11 +173,13 @@ keys_option = click.option(
 )
 
 
-def progress(items: Iterable[Item], total: int | None = None, unit: str = "utt") -> Iterator[Item]:
-    """Show a progress bar, but only to a terminal."""
-    if not sys.stderr.isatty():
-        return iter(items)
-    from tqdm import tqdm
-
-    shown: Iterator[Item] = iter(tqdm(items, total=total, unit=unit, leave=False))
-    return shown
+def audio_options(function: Function) -> Function:
+    """Add `channel` and `skip_bad`."""
+    function = flag("--skip-bad", "Skip audio that cannot be read, and list it.")(function)
+    return click.option(
+        "--channel",
+        type=click.IntRange(min=0),
+        metavar="N",
+        help="Read only this channel, counted from 0. Channels are otherwise mixed, unless "
+        "predict splits them.",
+    )(function)

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from emotk.audio.batch import map_clips
 from emotk.audio.clips import Clip
-from emotk.cli._audio import map_clips
 from emotk.errors import EmotkError, some
 from emotk.systems.assembly import Node
 from emotk.systems.sources import utterances_in

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from emotk.audio.batch import map_clips
 from emotk.audio.clips import Clip
-from emotk.cli._audio import map_clips
 from emotk.corpora.survey import ClipInfo, describe_clip
 from emotk.tables.datadir import Utterance
 

@@ -3,8 +3,8 @@
 import logging
 from collections.abc import Iterable, Iterator
 
-from emotk.cli._command import progress
 from emotk.errors import counted
+from emotk.parallel import progress
 from emotk.tables.entry import Entry
 from emotk.tables.io import write_table
 from emotk.tables.lineage import Lineage

@@ -4,8 +4,8 @@ from functools import partial
 
 import click
 
-from emotk.cli._audio import audio_options, map_clips
-from emotk.cli._command import command, threads_option
+from emotk.audio.batch import map_clips
+from emotk.cli._command import audio_options, command, threads_option
 from emotk.corpora.loading import load_corpus
 from emotk.errors import counted
 from emotk.systems.adaptation import LEAST_UNLABELLED, HeldOut, adapt

@@ -6,18 +6,19 @@ from typing import Any
 
 import click
 
+from emotk.audio.batch import map_clips
 from emotk.audio.clips import Clip
-from emotk.cli._audio import audio_options, map_clips
 from emotk.cli._command import (
+    audio_options,
     command,
     flag,
     keys_option,
     make_settings,
-    progress,
     settings_options,
     threads_option,
 )
 from emotk.errors import EmotkError, some
+from emotk.parallel import progress
 from emotk.phones import labelling
 from emotk.phones.importing import LabelImporter
 from emotk.phones.label_files import LabelSettings

@@ -22,6 +22,15 @@ _COPIES = 2
     help=f"Copies of each utterance, beside the original.  [default: {_COPIES}]",
 )
 @click.option(
+    "--excerpts",
+    type=click.IntRange(0, 100),
+    default=0,
+    show_default=True,
+    metavar="N",
+    help="Further copies of each utterance that hold only a second or so of its speech, as the "
+    "short turns of conversation do.",
+)
+@click.option(
     "--condition",
     type=click.Choice(augmenting.CONDITIONS),
     help="Make a test set instead: the same keys, each degraded in this one way.",
@@ -37,6 +46,7 @@ _COPIES = 2
 @click.argument("out")
 def main(
     copies: int | None,
+    excerpts: int,
     condition: str | None,
     noises: str | None,
     rooms: str | None,
@@ -49,14 +59,15 @@ def main(
     No audio is stored. OUT/utt2aug says what every command does to a copy as it reads it, and
     OUT/utt2uniq ties each copy to its original, so that no split parts them.
     """
-    if condition and copies is not None:
-        raise click.UsageError("give --copies or --condition, not both.")
+    if condition and (copies is not None or excerpts):
+        raise click.UsageError("give --copies or --condition, not both. --excerpts are copies too.")
     data = read_data_dir(folder)
     augmenting.require_originals(data, folder)
     augmenter = augmenting.Augmenter.with_folders(seed, noises, rooms)
     if condition:
         data = augmenting.in_condition(data, augmenter, condition)
     else:
-        data = augmenting.with_copies(data, augmenter, _COPIES if copies is None else copies)
+        count = _COPIES if copies is None else copies
+        data = augmenting.with_copies(data, augmenter, count, excerpts)
     write_data_dir(out, data)
     log.info("%s", data.describe())

@@ -8,11 +8,12 @@ from typing import Any
 import click
 import numpy as np
 
+from emotk.audio.batch import map_clips
 from emotk.audio.clips import Clip
 from emotk.audio.replay import Recorder, at_rates
-from emotk.cli._audio import audio_options, map_clips
 from emotk.cli._command import (
     Function,
+    audio_options,
     command,
     make_settings,
     settings_options,
@@ -20,7 +21,7 @@ from emotk.cli._command import (
 )
 from emotk.errors import EmotkError, counted, some
 from emotk.features.front_end import FrontEnd
-from emotk.features.types import TYPES
+from emotk.features.types import TYPES, make_front_end
 from emotk.tables.datadir import Utterance, read_audio_list
 from emotk.tables.entry import Entry, check_shape
 from emotk.tables.io import write_table
@@ -52,9 +53,8 @@ class _Stream:
 
     @staticmethod
     def of(kind: str, **options: Any) -> "_Stream":
-        settings_class, make_front_end = TYPES[kind]
-        settings = make_settings(settings_class, options, f"for --type {kind}")
-        made = make_front_end(settings)
+        settings = make_settings(TYPES[kind][0], options, f"for --type {kind}")
+        made = make_front_end(kind, settings)
         timing = Timing(made.shift, made.length, made.start) if made.shift else None
         made_with = {"type": kind, **settings.as_options(), **made.resolved}
         lineage = Lineage(timing=timing, columns=made.columns).then("extract-feats", made_with)

@@ -13,8 +13,9 @@ from typing import IO
 import click
 
 from emotk import __version__, files
-from emotk.cli._command import command, progress
+from emotk.cli._command import command
 from emotk.errors import EmotkError, counted
+from emotk.parallel import progress
 
 log = logging.getLogger(__name__)
 _TIMEOUT_SECONDS = 60

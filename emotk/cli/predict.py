@@ -5,10 +5,11 @@ from typing import Any
 
 import click
 
+from emotk.audio.batch import map_clips
 from emotk.audio.live import LiveAudio
 from emotk.audio.sound import RATE_LIMITS
-from emotk.cli._audio import audio_options, map_clips
 from emotk.cli._command import (
+    audio_options,
     class_priors_option,
     command,
     make_settings,

@@ -132,7 +132,7 @@ def main(
     )
     corpus = prepare(kind, parse_sources(sources, tests), options)
     if kaldi:
-        from emotk.cli._audio import map_clips
+        from emotk.audio.batch import map_clips
         from emotk.corpora.for_kaldi import for_kaldi
 
         corpus = replace(corpus, data=for_kaldi(corpus.data, folder, map_clips))

@@ -21,6 +21,7 @@ from emotk.tables.endings import AUDIO_ENDINGS
 CONDITIONS = ("noise", "babble", "room", "equaliser", "telephone", "codec")
 _CONDITION_SNR = 10.0
 _LEAST_EXCERPT = 5.0
+_SHORT_TURN_SECONDS = (0.35, 1.6)
 
 Options = dict[str, Any]
 
@@ -129,19 +130,29 @@ class Augmenter:
         how = Perturbation(seed, **self._for_training(random))
         return replace(utterance, key=f"{utterance.key}-aug{number}", perturbation=str(how))
 
+    def short_turn(self, utterance: Utterance, number: int) -> Utterance:
+        """An excerpt as short as a backchannel or a one-word answer. Half are perturbed too."""
+        seed, random = self._random(utterance.key, f"short{number}")
+        seconds = round(float(np.exp(random.uniform(*np.log(_SHORT_TURN_SECONDS)))), 2)
+        options = self._for_training(random) if random.random() < 0.5 else {}
+        how = Perturbation(seed, excerpt=seconds, **options)
+        return replace(utterance, key=f"{utterance.key}-short{number}", perturbation=str(how))
+
     def degraded(self, utterance: Utterance, condition: str) -> Utterance:
         seed, random = self._random(utterance.key, condition)
         how = Perturbation(seed, **self._for_condition(random, condition))
         return replace(utterance, perturbation=str(how))
 
 
-def with_copies(data: DataDir, augmenter: Augmenter, count: int) -> DataDir:
-    """The originals, and `count` copies of each that share its speaker and columns."""
+def with_copies(data: DataDir, augmenter: Augmenter, count: int, excerpts: int = 0) -> DataDir:
+    """The originals, and copies and excerpts of each that share its speaker and columns."""
     utterances = list(data.utterances)
     original_of = {each.key: each.key for each in utterances}
     for original in data.utterances:
-        for number in range(1, count + 1):
-            utterances.append(copy := augmenter.copy(original, number))
+        copies = [augmenter.copy(original, at + 1) for at in range(count)]
+        copies += [augmenter.short_turn(original, at + 1) for at in range(excerpts)]
+        utterances += copies
+        for copy in copies:
             if original_of.setdefault(copy.key, original.key) != original.key:
                 raise EmotkError(
                     f"a copy of {original.key} would have the key of the utterance {copy.key}. "

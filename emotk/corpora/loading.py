@@ -25,6 +25,7 @@ LAYOUTS = {
     "folders": "folders of audio, one a class",
     "emodb": "EmoDB audio, such as 03a01Fa.wav",
     "ravdess": "RAVDESS speech, such as 03-01-05-01-02-01-12.wav",
+    "cremad": "CREMA-D audio, such as 1001_IEO_ANG_HI.wav",
     "isl": "segments.tsv and votes.tsv",
     "vp": "corpus.tsv or corpus.csv",
     "ldc": "recording with its transcript, such as cc_001.sph and cc_001.txt",

@@ -15,7 +15,7 @@ from emotk.features.front_end import AudioSettings, Features, FrontEnd
 from emotk.features.samples import resampled
 from emotk.settings import setting
 
-_WINDOW_SECONDS = 30
+_PIECE_SECONDS = 30
 _MARGIN_SECONDS = 0.1
 _LEAST_SAMPLES = 800
 _PEAK = 0.5
@@ -48,6 +48,13 @@ class EncoderSettings(AudioSettings):
         low=1,
         implied=1,
     )
+    window: float = setting(
+        30.0,
+        "Run longer speech through the encoder in equal parts of at most this many seconds.",
+        low=1,
+        high=_PIECE_SECONDS,
+        implied=30.0,
+    )
 
 
 def _moments(states: Floats, normalises: bool) -> Floats:
@@ -65,8 +72,8 @@ def _moments(states: Floats, normalises: bool) -> Floats:
 class Encoder(FrontEnd):
     """One vector an utterance: the mean and deviation over time of each middle layer.
 
-    Each window of up to 30 s goes through alone, cut to its speech and set to one level, so no
-    padding or batch can touch the result. Silence gives an empty vector.
+    Each piece of up to 30 s is cut to its speech and set to one level. Its windows go through
+    alone, so no padding or batch can touch the result. Silence gives an empty vector.
     """
 
     shift, length = 0.0, 0.0
@@ -93,6 +100,7 @@ class Encoder(FrontEnd):
                 f"{settings.model} no longer holds the weights {settings.revision}.\n"
                 "Put them back, or train again with the new ones."
             )
+        self._window_samples = settings.window * RATE
         self._speech = Mfcc(MfccSettings.from_options(_SPEECH_FINDER))
         self.resolved = {
             "revision": network.revision,
@@ -109,13 +117,13 @@ class Encoder(FrontEnd):
             f"{name}_{unit}" for name in names[self._is_kept] for unit in range(network.width)
         )
 
-    def _spoken_part(self, window: Floats) -> Floats:
-        frames = self._speech.extract([window]).frames
+    def _spoken_part(self, piece: Floats) -> Floats:
+        frames = self._speech.extract([piece]).frames
         if frames is None or not len(frames):
-            return window[:0]
+            return piece[:0]
         first = frames[0] * self._speech.shift - _MARGIN_SECONDS
         last = frames[-1] * self._speech.shift + self._speech.length + _MARGIN_SECONDS
-        part = window[max(0, round(first * RATE)) : round(last * RATE)]
+        part = piece[max(0, round(first * RATE)) : round(last * RATE)]
         part = part - part.mean()
         scaled: Floats = part * (_PEAK / np.abs(part).max())
         return scaled
@@ -125,9 +133,13 @@ class Encoder(FrontEnd):
         return np.stack([_moments(each, self._normalises) for each in layers])
 
     def extract(self, blocks: Iterable[Floats]) -> Features:
-        windows = even_blocks(resampled(blocks, self.rate, RATE), _WINDOW_SECONDS * RATE)
-        parts = map(self._spoken_part, windows)
-        sums = sum(self._sums(part) for part in parts if len(part) >= _LEAST_SAMPLES)
+        pieces = even_blocks(resampled(blocks, self.rate, RATE), _PIECE_SECONDS * RATE)
+        sums = sum(
+            self._sums(window)
+            for part in map(self._spoken_part, pieces)
+            if len(part) >= _LEAST_SAMPLES
+            for window in np.array_split(part, math.ceil(len(part) / self._window_samples))
+        )
         if not isinstance(sums, np.ndarray):
             return Features(np.empty(0, np.float32))
         count, first, second = sums.transpose(1, 0, 2)

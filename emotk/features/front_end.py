@@ -19,6 +19,14 @@ class AudioSettings(Settings):
         low=4000,
         high=96000,
     )
+    max_pause: float = setting(
+        0.0,
+        "Cut longer pauses to this many seconds, and silence at either end to half of it, before "
+        "any analysis; 0 cuts nothing.",
+        low=0,
+        high=10,
+        implied=0.0,
+    )
 
 
 @dataclass(frozen=True)

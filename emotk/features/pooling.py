@@ -23,6 +23,12 @@ _RHYTHM = (
 @dataclass(frozen=True)
 class PoolSettings(Settings):
     correlations: bool = setting(True, "Statistics: include how the dimensions vary together.")
+    max_gap: int = setting(
+        0,
+        "Statistics of rhythm: count a longer gap as this many frames; 0 counts it whole.",
+        low=0,
+        implied=0,
+    )
 
 
 def _percentiles(frames: Floats) -> Floats:
@@ -43,12 +49,12 @@ def _log_correlations(standardised: Floats) -> Floats:
     return below
 
 
-def _rhythm(indices: Integers) -> list[float]:
+def _rhythm(indices: Integers, max_gap: int) -> list[float]:
     """Of the runs of frames that were kept, such as voiced ones, and the gaps between them."""
     ends = np.flatnonzero(indices[1:] - indices[:-1] > 1)
     edges = [-1, *ends.tolist(), len(indices) - 1]
     runs = [end - start for start, end in pairwise(edges)]
-    gaps = [0, *(indices[ends + 1] - indices[ends] - 1).tolist()]
+    gaps = [0, *(indices[ends + 1] - indices[ends] - 1).clip(0, max_gap or None).tolist()]
     span = len(indices) + sum(gaps)
     lengths = [span, sum(runs) / len(runs), max(runs), sum(gaps) / len(gaps), max(gaps)]
     return [len(indices) / span, len(runs) / span, *map(math.log1p, lengths)]
@@ -69,7 +75,7 @@ def statistics(frames: Floats, indices: Integers | None, settings: PoolSettings)
         centred /= deviation + 1e-20
         parts.append(_log_correlations(centred))
     if indices is not None:
-        parts.append(np.array(_rhythm(indices)))
+        parts.append(np.array(_rhythm(indices, settings.max_gap)))
     return np.concatenate(parts, dtype=np.float32)
 
 

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -11,8 +10,7 @@ from typing import Any
 import numpy as np
 
 from emotk.arrays import Floats
-from emotk.audio.clips import AudioReader
-from emotk.audio.recordings import Recordings
+from emotk.audio.batch import map_clips
 from emotk.audio.sound import check_format
 from emotk.errors import EmotkError
 from emotk.features.samples import mix_down, mono, resampled
@@ -60,19 +58,6 @@ class _AudioInMemory:
 
     def map(self, work: Callable[[Utterance, Audio], Any], own: Sequence[Utterance]) -> Any:
         return (work(utterance, self) for utterance in own)
-
-
-def _map_files(
-    work: Callable[[Utterance, Audio], Any], utterances: Sequence[Utterance], channel: int | None
-) -> Iterator[Any]:
-    with (
-        closing(Recordings(utterances)) as recordings,
-        closing(AudioReader(recordings, channel)) as reader,
-    ):
-        for utterance in utterances:
-            with reader.open(utterance) as clip:
-                yield work(utterance, clip)
-            recordings.finish(utterance)
 
 
 class Predictor:
@@ -140,7 +125,7 @@ class Predictor:
         if isinstance(audio, str | os.PathLike):
             utterances = utterances_in([str(audio)])
             utterances = with_turns(utterances, rttm, channel) if rttm else utterances
-            map_audio = partial(_map_files, channel=channel)
+            map_audio = partial(map_clips, channel=channel)
         elif rate is None or rttm:
             raise EmotkError("samples need their `rate`, and only a path can have an `rttm`.")
         else:

@@ -78,22 +78,22 @@ fi
 
 # extract SHARD: the classic streams, from one pass over the audio, and the encoder's vectors.
 extract() {
-  local n=${1##*/} pass=() rate="--sample-rate $sample_rate" speech="--speech-only true --dynamic-range 50 --rasta false"
+  local n=${1##*/} pass=() audio="--sample-rate $sample_rate --max-pause 0.3" speech="--speech-only true --dynamic-range 50 --rasta false"
   # Codecs and resamplers alter the band just under Nyquist, so it is left out.
   local top=$((sample_rate < 16000 ? sample_rate * 19 / 40 : 7600))
-  if uses mfcc; then pass+=(--also "--type mfcc $rate $speech --low-freq 50 --high-freq $top" "feats/mfcc.$n.scp"); fi
-  if uses low; then pass+=(--also "--type mfcc-low $rate $speech --high-freq 600 --frame-length 64" "feats/low.$n.scp"); fi
-  if uses voice || [[ $shows_cues == true ]]; then pass+=(--also "--type voice $rate" "feats/voice.$n.scp"); fi
+  if uses mfcc; then pass+=(--also "--type mfcc $audio $speech --low-freq 50 --high-freq $top" "feats/mfcc.$n.scp"); fi
+  if uses low; then pass+=(--also "--type mfcc-low $audio $speech --high-freq 600 --frame-length 64" "feats/low.$n.scp"); fi
+  if uses voice || [[ $shows_cues == true ]]; then pass+=(--also "--type voice $audio" "feats/voice.$n.scp"); fi
   # Next to voice, it shares that stream's pitch track.
-  if uses intonation; then pass+=(--also "--type intonation $rate" "feats/intonation.$n.scp"); fi
+  if uses intonation; then pass+=(--also "--type intonation $audio" "feats/intonation.$n.scp"); fi
   # shellcheck disable=SC2086 # the first stream stands in the command itself, and the others follow --also
   ((${#pass[@]} == 0)) || step extract-feats ${pass[1]} "${pass[@]:3}" "$1" "${pass[2]}"
-  if uses mfcc; then step pool-feats "feats/mfcc.$n.scp" "feats/mfcc-stats.$n.scp"; fi
-  if uses voice; then step pool-feats "feats/voice.$n.scp" "feats/voice-stats.$n.scp"; fi
-  if uses intonation; then step pool-feats --correlations false "feats/intonation.$n.scp" "feats/intonation-stats.$n.scp"; fi
+  if uses mfcc; then step pool-feats --max-gap 30 "feats/mfcc.$n.scp" "feats/mfcc-stats.$n.scp"; fi
+  if uses voice; then step pool-feats --max-gap 30 "feats/voice.$n.scp" "feats/voice-stats.$n.scp"; fi
+  if uses intonation; then step pool-feats --max-gap 30 --correlations false "feats/intonation.$n.scp" "feats/intonation-stats.$n.scp"; fi
   if uses encoder; then
     step extract-feats --type encoder --model "$encoder" ${precision:+--precision "$precision"} --sample-rate "$sample_rate" \
-      --normalise-frames true --deviation-step 3 "$1" "feats/encoder.$n.scp"
+      --max-pause 0.3 --window 4 --normalise-frames true --deviation-step 3 "$1" "feats/encoder.$n.scp"
   fi
 }
 

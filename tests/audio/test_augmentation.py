@@ -9,7 +9,7 @@ from helpers import assert_same, entries, values, voice, write, write_pairs, wri
 
 from emotk.audio import augmentation
 from emotk.audio.augmentation import CODECS, Perturbation, perturb
-from emotk.cli._audio import map_clips
+from emotk.audio.batch import map_clips
 from emotk.corpora.augmenting import CONDITIONS
 from emotk.tables.datadir import Utterance, read_data_dir
 

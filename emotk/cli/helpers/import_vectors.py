@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import click
 
+from emotk.audio.batch import map_clips
 from emotk.audio.clips import Clip
-from emotk.cli._audio import map_clips
 from emotk.cli._command import command, flag, threads_option
 from emotk.cli._writing import write_and_count
 from emotk.corpora.vector_files import read_vectors

@@ -1,4 +1,4 @@
-"""What the commands that read AUDIO share: options, threads, and an account of what was lost."""
+"""Reading a list of utterances on several cores, with an account of what was lost."""
 
 import logging
 import os
@@ -7,15 +7,12 @@ from contextlib import closing, suppress
 from itertools import chain
 from typing import TypeVar
 
-import click
-
 from emotk import files
 from emotk.audio.augmentation import Perturbation, PerturbedClip
 from emotk.audio.clips import AudioReader, Clip
 from emotk.audio.recordings import Recordings
-from emotk.cli._command import Function, flag, progress
 from emotk.errors import EmotkError, counted
-from emotk.parallel import batches, ordered_map
+from emotk.parallel import batches, ordered_map, progress
 from emotk.tables.datadir import Utterance
 
 log = logging.getLogger(__name__)
@@ -23,18 +20,6 @@ Result = TypeVar("Result")
 
 _BATCH_SECONDS, _BATCHES_A_CORE = 100, 16
 _BYTES_A_SECOND = 32_000
-
-
-def audio_options(function: Function) -> Function:
-    """Add `channel` and `skip_bad`."""
-    function = flag("--skip-bad", "Skip audio that cannot be read, and list it.")(function)
-    return click.option(
-        "--channel",
-        type=click.IntRange(min=0),
-        metavar="N",
-        help="Read only this channel, counted from 0. Channels are otherwise mixed, unless "
-        "predict splits them.",
-    )(function)
 
 
 def _rough_seconds(utterance: Utterance) -> float:
