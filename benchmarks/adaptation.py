@@ -1,15 +1,17 @@
-"""Print the tables of docs/starter.md and docs/adapting.md.
+"""Print the tables of docs/adapting.md.
 
 Usage: python benchmarks/adaptation.py DATA_FOLDER [starter] [corpora]
 
 `starter` tests the model that ships on RAVDESS and nEMO, as it is and adapted. It computes each
-clip's vector once, and then calls what adapt-model calls. `corpora` runs the recipe that leaves each
+clip's vector once, and then calls what adapt-model calls. Where that refuses, the starter is
+tested in its place. `corpora` runs the recipe that leaves each
 of three corpora out in turn. The default is both.
 """
 
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -20,23 +22,27 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from emotk.adapt.adaptation import adapt
+from emotk.adapt.examples import LinearSystem, read_examples
 from emotk.audio.batch import map_clips
-from emotk.corpora.augmenting import Augmenter, in_condition
 from emotk.corpora.loading import load_corpus
+from emotk.errors import EmotkError
 from emotk.parallel import available_cores
-from emotk.systems.adaptation import adapt
-from emotk.systems.adaptation_audio import LinearSystem, read_examples
 from emotk.systems.graph import Graph
 from emotk.systems.packing import read_system
 
 CLASSES = ("anger", "happiness", "neutral", "sadness")
 DRAWS = 10
+SKEWED_LABELS = {
+    "40 labels of anger and sadness": (20, 0, 0, 20),
+    "40 labels of anger and neutral": (20, 0, 20, 0),
+    "75 labels, 60 of them neutral": (5, 5, 60, 5),
+}
 
 
-def examples_of(system, corpus, condition=None):
-    data = load_corpus(corpus)
+def examples_of(system, corpus):
+    data = load_corpus(corpus).data
     data = data.subset(key for key, label in data.columns["label"].items() if label in CLASSES)
-    data = in_condition(data, Augmenter(1), condition) if condition else data
     return read_examples(system, data, partial(map_clips, threads=available_cores(), forks=False))
 
 
@@ -74,44 +80,46 @@ def drawn(examples, counts, random):
 
 
 def adaptation_rows(system, examples):
-    def adapted(chosen, hides_labels=False):
-        return adapt(
-            system, [replace(e, label="") for e in chosen] if hides_labels else chosen
-        ).system.nodes
+    def result(chosen, test, priors=None):
+        """The figures of `tested`, and 100 if the adaptation was refused."""
+        try:
+            return [*tested(adapt(system, chosen, priors)[0].nodes, test), 0]
+        except EmotkError:
+            return [*tested(system.graph.nodes, test), 100]
 
-    random, rows = np.random.default_rng(0), {}
+    def unlabelled(chosen):
+        return [replace(each, label="", clip=None) for each in chosen]
+
+    random, rows = np.random.default_rng(0), defaultdict(list)
     rows["As it is"] = [tested(system.graph.nodes, examples)]
-    rows["All the clips, unlabelled"] = [tested(adapted(examples, True), examples)]
-    speakers = sorted({each.speaker for each in examples})
+    rows["All the clips, unlabelled, equal priors"] = [
+        result(unlabelled(examples), examples, "equal")
+    ]
+    speakers = sorted({each.utterance.speaker for each in examples})
     for _ in range(DRAWS):
-        skewed = adapted(drawn(examples, (3, 4, 90, 3), random), True)
-        rows.setdefault("100 unlabelled, 90 of them neutral", []).append(tested(skewed, examples))
+        skewed = unlabelled(drawn(examples, (3, 4, 90, 3), random))
+        rows["100 unlabelled, 90 of them neutral"].append(result(skewed, examples))
         held_out = random.permutation(speakers)[: len(speakers) // 3]
-        test = [each for each in examples if each.speaker in held_out]
-        others = [each for each in examples if each.speaker not in held_out]
+        test = [each for each in examples if each.utterance.speaker in held_out]
+        others = [each for each in examples if each.utterance.speaker not in held_out]
         for count in (20, 40, 100):
             train = drawn(others, [count // 4] * 4, random)
-            rows.setdefault(f"{count} labels", []).append(tested(adapted(train), test))
-            rows.setdefault(f"{count} labels, from scratch", []).append(from_scratch(train, test))
+            rows[f"{count} labels"].append(result(train, test))
+            rows[f"{count} labels, equal priors"].append(result(train, test, "equal"))
+            rows[f"{count} labels, from scratch"].append(from_scratch(train, test))
+        for title, counts in SKEWED_LABELS.items():
+            rows[title].append(result(drawn(others, counts, random), test))
     return rows
 
 
 def starter_tables(data):
-    system = LinearSystem(read_system("starter").nodes)
+    system = LinearSystem(read_system("starter"))
     for name in ("ravdess", "nemo"):
-        rows = adaptation_rows(system, examples_of(system, data / name))
-        narrow = examples_of(system, data / name, "telephone")
-        rows["As it is, through a telephone"] = [tested(system.graph.nodes, narrow)]
-        print(
-            f"\n| {name} | Average recall | Mean top probability | Recall of neutral |\n|---|--:|--:|--:|"
-        )
-        for title, results in rows.items():
-            print(
-                f"| {title} | "
-                + " | ".join(f"{each:.1f}" for each in np.mean(results, axis=0))
-                + " |",
-                flush=True,
-            )
+        print(f"\n| {name} | UAR | Mean top probability | Recall of neutral | Refused |")
+        print("|---|--:|--:|--:|--:|")
+        for title, results in adaptation_rows(system, examples_of(system, data / name)).items():
+            means = " | ".join(f"{each:.1f}" for each in np.mean(results, axis=0))
+            print(f"| {title} | {means} |", flush=True)
 
 
 def corpora_tables(data):

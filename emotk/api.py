@@ -2,15 +2,19 @@
 
 import os
 from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
 
+from emotk import files
+from emotk.adapt.report import Adaptation
 from emotk.arrays import Floats
 from emotk.audio.sound import check_format
 from emotk.errors import EmotkError
 from emotk.features.front_end import FrontEnd
 from emotk.features.samples import mono, resampled
 from emotk.features.types import front_end_of
+from emotk.models.priors import spell_priors
 from emotk.settings import Value, option_name
 from emotk.systems.predictor import Predictor
 from emotk.systems.timeline import Prediction, Row
@@ -20,10 +24,12 @@ from emotk.tables.lineage import Lineage
 from emotk.tables.lists import check_key
 
 __all__ = [
+    "Adaptation",
     "EmotkError",
     "Prediction",
     "Predictor",
     "Row",
+    "adapt_model",
     "extract_features",
     "feature_names",
     "load_model",
@@ -75,3 +81,36 @@ def feature_names(type: str = "mfcc", **settings: Value) -> tuple[str, ...]:
 def load_model(path: str | os.PathLike[str]) -> Predictor:
     """Open a model file, or the model that ships, which is named "starter"."""
     return Predictor(str(path))
+
+
+def adapt_model(
+    model: str | os.PathLike[str],
+    corpus: str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    *,
+    priors: Mapping[str, float] | str | None = None,
+    labels: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    audio_dir: str | os.PathLike[str] | None = None,
+    channel: int | None = None,
+    skip_bad: bool = False,
+) -> Adaptation:
+    """What adapt-model does. `columns={"label": "corrected"}` stands for its --column.
+
+    Where the new model would be worse, it raises EmotkError and writes nothing.
+    """
+    from emotk.adapt.adaptation import adapt_file
+    from emotk.corpora.columns import parse_headings
+    from emotk.corpora.common import ImportOptions
+
+    options = ImportOptions(
+        parse_headings([f"{name}={heading}" for name, heading in (columns or {}).items()]),
+        audio_folders=[Path(audio_dir)] if audio_dir else [],
+        labels=labels,
+        channel=channel,
+    )
+    stated = spell_priors(priors) or None
+    with files.recording():  # so that `out` cannot replace an input
+        return adapt_file(
+            str(model), corpus, str(out), options, priors=stated, skip_bad=skip_bad, threads=1
+        )

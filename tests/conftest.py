@@ -72,11 +72,11 @@ class Commands:
         return outcome
 
     def fails(self, name, *arguments):
-        """Give the error message, which must be one or two lines."""
+        """Give the error message, which must be one or two lines. A result's table may follow."""
         status, outcome = self._run(name, arguments)
         assert status != 0, outcome.err
         message = outcome.err.partition(f"{name}: error: ")[2]
-        assert 1 <= len(message.splitlines()) <= 2, outcome.err
+        assert 1 <= len(message.partition("Held-out recall")[0].splitlines()) <= 2, outcome.err
         return message
 
 

@@ -150,8 +150,9 @@ threads_option = click.option(
 
 class_priors_option = click.option(
     "--class-priors",
-    metavar="A=P,B=Q",
-    help="Give the probabilities for these shares of the classes.  [default: as trained]",
+    metavar="equal|A=P,B=Q",
+    help="The classes' shares in your audio, which the probabilities are then for.  "
+    "[default: the model's]",
 )
 
 utt2spk_option = click.option(

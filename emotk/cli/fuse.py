@@ -4,7 +4,6 @@ from typing import Any
 import click
 
 from emotk.cli._command import (
-    class_priors_option,
     command,
     in_order_option,
     keys_option,
@@ -34,7 +33,6 @@ from emotk.tables.model_file import Kind, read_model, write_model
     "--apply", "fuser_path", metavar="FUSER", help="Combine the scores, and write them to OUT."
 )
 @settings_options(FusionSettings)
-@class_priors_option
 @target_option
 @in_order_option
 @utt2spk_option
@@ -44,7 +42,6 @@ from emotk.tables.model_file import Kind, read_model, write_model
 def main(
     utt2label: str | None,
     fuser_path: str | None,
-    class_priors: str | None,
     target: str | None,
     in_order: bool,
     utt2spk: str | None,
@@ -59,14 +56,15 @@ def main(
     takes them in any order, and from retrained models. Streams of other tools have no settings, and
     are known by the words in their file names, such as mfcc in dev/mfcc.tsv and test/mfcc.tsv.
     """
-    if utt2label and not (fuser_path or keys is not None or class_priors or in_order):
+    given = {name for name, value in options.items() if value is not None}
+    if utt2label and not (fuser_path or keys is not None or in_order):
         settings = make_settings(FusionSettings, options)
         truth = read_supervision(utt2label, utt2spk, target)
         tables = [truth.complete(read_scores(each, set(truth.keys))) for each in scores]
         write_model(out, fuser.train(tables, truth, settings))
-    elif fuser_path and not (utt2label or target) and set(options.values()) == {None}:
+    elif fuser_path and not (utt2label or target) and given <= {"class_priors"}:
         model = read_model(fuser_path, Kind.FUSER)
-        model = replace(model, options={"class-priors": class_priors or ""})
+        model = replace(model, options={"class-priors": options["class_priors"] or ""})
         tables = [with_speakers(read_scores(each, keys), utt2spk) for each in scores]
         tables = [replace(each, lineage=fuser.as_scored(each.lineage)) for each in tables]
         fused = run_step(model, in_order_of(model, tables, in_order))

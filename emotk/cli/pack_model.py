@@ -33,8 +33,8 @@ def main(
     """Put a system's steps and models in one file, for distribution.
 
     The parts are one classifier, or several and their fuser. The steps that lead to them are read
-    from their lineage. The file holds no audio, key, speaker or fingerprint. An encoder is named,
-    with its revision.
+    from their lineage. The file holds no audio, key or speaker, but keeps the fingerprints of its
+    training audio, to recognise it in a test. An encoder is named, with its revision.
     """
     parts = [read_model(each) for each in sources]
     for part in parts:

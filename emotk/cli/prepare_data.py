@@ -1,78 +1,40 @@
 import logging
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import click
 
 from emotk.cli._command import command, flag
-from emotk.corpora.columns import HEADINGS, meaning_of
+from emotk.cli._corpus import audio_dir_option, column_option, labels_option
+from emotk.corpora.columns import named_column, parse_headings
 from emotk.corpora.common import ImportOptions
 from emotk.corpora.joining import parse_sources
 from emotk.corpora.loading import LAYOUTS, prepare
-from emotk.errors import EmotkError, excerpt
 from emotk.tables.datadir import write_data_dir
-from emotk.tables.names import column_name
 from emotk.tables.ratings import target_names
 
 log = logging.getLogger(__name__)
-
-
-def _name(text: str, option: str) -> str:
-    name = meaning_of(text) or column_name(text)
-    if name in ("aug", "uniq"):
-        raise EmotkError(f"{option} cannot name a column {name}: utt2{name} has another use.")
-    return name
-
-
-def _headings(columns: Sequence[str], targets: Sequence[str]) -> list[tuple[str, str]]:
-    headings = []
-    for text in columns:
-        name, _, heading = text.partition("=")
-        if not column_name(name) or not heading:
-            raise EmotkError(f"--column {excerpt(text)} must read NAME=HEADING, as in label=Mood.")
-        is_target = column_name(name) in targets
-        headings.append((column_name(name) if is_target else _name(name, "--column"), heading))
-    return headings
 
 
 @command(
     "prepare-data emodb ~/corpora/emodb data/emodb\n"
     "prepare-data --column label=Valence --labels negative,positive table calls.csv data/calls"
 )
-@click.option(
-    "--labels",
-    metavar="LIST",
-    help="Keep only these labels, and perhaps rename them: `sadness,anger=hot anger`. "
-    "`other=*` gives all the rest one label.",
-)
+@labels_option
 @click.option(
     "--target",
     default="",
     metavar="LIST",
     help="The columns that hold ratings to predict, such as `arousal,valence`.",
 )
-@click.option(
-    "--column",
-    "columns",
-    metavar="NAME=HEADING",
-    multiple=True,
-    help=f"The heading of a table's column. NAME is one of {', '.join(HEADINGS)}, or your own.",
-)
+@column_option
 @click.option(
     "--raters",
     metavar="[NAME=]HEADINGS",
     multiple=True,
     help="Columns of one rater each, with labels or ratings of NAME: `Ann,Bo,Cy` or `arousal=a*`.",
 )
-@click.option(
-    "--audio-dir",
-    "audio_folders",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-    metavar="DIR",
-    multiple=True,
-    help="Look for a table's files in and below DIR.  [default: the table's folder]",
-)
+@audio_dir_option
 @click.option(
     "--levels",
     default="",
@@ -120,10 +82,10 @@ def main(
     """
     targets = target_names(target)
     options = ImportOptions(
-        headings=_headings(columns, targets),
+        headings=parse_headings(columns, targets),
         has_several=len(sources + tests) > 1,
         audio_folders=audio_folders,
-        levels=[_name(each, "--levels") for each in levels.split(",")],
+        levels=[named_column(each, "--levels") for each in levels.split(",")],
         raters=raters,
         labels=labels,
         targets=targets,

@@ -6,6 +6,8 @@ import click
 
 from emotk.cli._command import command
 from emotk.errors import counted, some
+from emotk.models.priors import spell_shares
+from emotk.steps.fuser import Fuser
 from emotk.systems.packing import model_path, read_system
 from emotk.tables import hdf5
 from emotk.tables.entry import NO_FINGERPRINT, SILENCE, Table
@@ -52,6 +54,11 @@ def _system_facts(path: str) -> Facts:
     yield "kind", "model (system)"
     output = packed.nodes[-1].file.lineage
     yield "ratings" if output.is_ratings else "classes", ", ".join(output.classes)
+    last = packed.nodes[-1].file
+    if last.kind == Kind.FUSER and (fuser := Fuser(last)).gives_probabilities:
+        yield "priors", spell_shares(output.classes, fuser.priors)
+        if fuser.cutoffs:
+            yield "cut-offs", ", ".join(f"{name} {each:g}" for name, each in fuser.cutoffs.items())
     if "uar" in (result := packed.result):
         try:
             recall, tested = float(result["uar"]), counted(int(result["count"]), "utterance")

@@ -7,12 +7,12 @@ from emotk.cli._command import (
     command,
     keys_option,
     make_settings,
-    progress,
     settings_options,
     threads_option,
     utt2spk_option,
 )
 from emotk.models.em import EmSettings
+from emotk.parallel import progress
 from emotk.steps import ubm
 from emotk.steps.supervision import with_speakers
 from emotk.tables.io import read_table

@@ -43,6 +43,28 @@ def meaning_of(heading: str) -> str:
     return next((name for name, others in HEADINGS.items() if plain in (name, *others.split())), "")
 
 
+def named_column(text: str, option: str) -> str:
+    """The column that a user means by this name in an option."""
+    name = meaning_of(text) or column_name(text)
+    if name in ("aug", "uniq"):
+        raise EmotkError(f"{option} cannot name a column {name}: utt2{name} has another use.")
+    return name
+
+
+def parse_headings(columns: Sequence[str], targets: Sequence[str] = ()) -> list[tuple[str, str]]:
+    """The values of --column, as pairs of a column's name and its heading."""
+    headings = []
+    for text in columns:
+        name, _, heading = text.partition("=")
+        if not column_name(name) or not heading:
+            raise EmotkError(f"--column {excerpt(text)} must read NAME=HEADING, as in label=Mood.")
+        is_target = column_name(name) in targets
+        headings.append(
+            (column_name(name) if is_target else named_column(name, "--column"), heading)
+        )
+    return headings
+
+
 @dataclass(frozen=True, slots=True)
 class Record:
     where: str

@@ -110,12 +110,12 @@ def prepare(kind: str, sources: Sequence[Source], options: ImportOptions) -> Cor
     return corpus
 
 
-def load_corpus(source: StrPath) -> DataDir:
+def load_corpus(source: StrPath, options: ImportOptions | None = None) -> Corpus:
     """Read any corpus, and log its notes. `columns["label"]` may be absent, or lack some keys."""
     path = Path(str(source).removeprefix("scp:"))
-    corpus = _import("auto", path, ImportOptions(partial_labels=True))
+    corpus = _import("auto", path, replace(options or ImportOptions(), partial_labels=True))
     if not corpus.data.utterances:
         raise EmotkError(f"{source} has no audio.")
     for note in corpus.notes:
         log.info("%s", note)
-    return corpus.data
+    return corpus

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from emotk.arrays import Floats, Integers
+from emotk.errors import EmotkError
 from emotk.models import logistic
 from emotk.models.held_out import balanced_weights
 from emotk.models.linear import apply, softmax
@@ -37,6 +38,23 @@ class FusionSettings(Settings):
         "Fit an intercept for each class. Fitted on in-sample scores, it is biased against "
         "rare classes.",
     )
+    class_priors: str = setting(
+        "",
+        "Give probabilities for these shares of the classes: equal, or A=P,B=Q. With --train they "
+        "become the model's default.",
+        implied="",
+    )
+    calm_class: str = setting(
+        "",
+        "The class that most of a conversation has. predict then scores a talker against their "
+        "own baseline, and its summary has cut-offs.",
+        implied="",
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.method != "logistic" and (self.class_priors or self.calm_class):
+            raise EmotkError("--class-priors and --calm-class need --method logistic.")
 
 
 def _inputs(scores: Floats) -> Floats:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from emotk.arrays import Floats, Integers
+from emotk.errors import EmotkError
 from emotk.settings import Settings, setting
 
 _MEAN_PRIOR, _VARIANCE_PRIOR = 2.0, 20.0
@@ -31,6 +32,25 @@ class LinearSettings(Settings):
         "needs varied audio of each speaker; with little, the statistics are interpolated "
         "with the training population's.",
     )
+    reference_class: str = setting(
+        "",
+        "A class that every corpus has, such as neutral. In training, each corpus is centred on "
+        "it, so that the classifier cannot tell the classes by their corpora.",
+        implied="",
+    )
+    speaker_stretch: float = setting(
+        1.0,
+        "In training, multiply each speaker's offset in --reference-class by this factor. The "
+        "classifier then relies less on how voices differ.",
+        low=1,
+        high=10,
+        implied=1.0,
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.speaker_stretch != 1 and not self.reference_class:
+            raise EmotkError("--speaker-stretch needs a --reference-class, such as neutral.")
 
 
 @dataclass
@@ -136,3 +156,8 @@ def softmax(logits: Floats) -> Floats:
     raised: Floats = np.exp(logits - logits.max(axis=1, keepdims=True))
     raised /= raised.sum(axis=1, keepdims=True)
     return raised
+
+
+def log_softmax(logits: Floats) -> Floats:
+    normalised: Floats = logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True)
+    return normalised

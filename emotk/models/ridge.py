@@ -103,8 +103,9 @@ class _Dual(_Problem):
         return np.stack([self._held_out(folds, each) for each in penalties])
 
     def weights(self, penalty: float) -> Floats:
-        _cholesky(self._gram, penalty)
+        diagonal = _cholesky(self._gram, penalty)
         duals = lapack.spotrs(self._gram, self.targets, lower=True)[0]
+        np.fill_diagonal(self._gram, diagonal)
         return np.asarray(sum(x.T @ duals[part] for part, x in self.chunks(0, self.count)))
 
 
@@ -168,6 +169,25 @@ class _Primal(_Problem):
         return self._solve(_ALL_FOLDS, penalty, self._products)
 
 
+def _problem(rows: Rows, width: int, targets: Floats, weights: Floats) -> _Dual | _Primal:
+    return (_Dual if len(targets) <= width else _Primal)(rows, width, targets, weights)
+
+
+def solve(
+    rows: Rows, targets: Floats, width: int, weights: Floats, penalties: Sequence[float]
+) -> Floats:
+    """The weights for each penalty, with nothing held out."""
+    with closing(_problem(rows, width, targets, weights)) as problem:
+        return np.stack([problem.weights(each) for each in penalties])
+
+
+def class_targets(truth: Integers) -> Floats:
+    """Class indicators that sum to 0."""
+    count = int(truth.max()) + 1
+    targets: Floats = np.eye(count)[truth] - 1 / count
+    return targets
+
+
 def fit(
     rows: Rows,
     targets: Floats,
@@ -178,9 +198,7 @@ def fit(
 ) -> Fit:
     order = np.argsort(folds, kind="stable")  # so that each fold is one block of the matrix
     ends = np.cumsum(np.unique(folds, return_counts=True)[1]).tolist()
-    problem = (_Dual if len(targets) <= width else _Primal)(
-        lambda places: rows(order[places]), width, targets[order], weights[order]
-    )
+    problem = _problem(lambda places: rows(order[places]), width, targets[order], weights[order])
     with closing(problem):
         outputs = problem.held_out(list(map(slice, [0, *ends], ends)), penalties) / problem.roots
         outputs = outputs[:, np.argsort(order)]
@@ -196,9 +214,7 @@ def fit_classes(
     folds: Integers,
     penalties: Sequence[float],
 ) -> Fit:
-    """Regress onto class indicators that sum to 0."""
-    count = int(truth.max()) + 1
-    return fit(rows, np.eye(count)[truth] - 1 / count, width, weights, folds, penalties)
+    return fit(rows, class_targets(truth), width, weights, folds, penalties)
 
 
 def fit_ratings(

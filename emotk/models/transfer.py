@@ -3,29 +3,21 @@
 With S the old scores and A the map from old classes to new ones of the same name, the class
 indicators Y are modelled as τ S A + f, where f is ridge regression on the vectors, on S and on a
 constant. τ is the trust in the old model. Through S, a new or merged class can draw on any old one.
-
-Weights are shaped (dimensions + 1, classes), and their last row is the constant.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from emotk.arrays import Floats, Integers
+from emotk.arrays import Booleans, Floats, Integers
+from emotk.models.correction import LinearMap
 from emotk.models.held_out import balanced_weights
-from emotk.models.linear import apply, softmax
+from emotk.models.linear import softmax
 
 TRUSTS, PENALTIES = (0.0, 0.3, 0.6, 1.0), (0.1, 0.4, 2.0)
 _SCORE_SPREAD = 0.3
 """The old scores are brought to this deviation, about that of a good fit to the indicators."""
 _SCORE_KERNEL_WEIGHT = 0.3
-
-
-@dataclass(frozen=True)
-class Transfer:
-    weights: Floats
-    held_out: Floats
-    """Each utterance's scores from the whole method, choice of trust included, without its fold."""
 
 
 @dataclass(frozen=True)
@@ -57,13 +49,12 @@ def _fit(old: Floats, gram: Floats, truth: Integers, folds: Integers, same: Floa
     (K⁻¹)_ff⁻¹ α_f, for α = K⁻¹ (Y - τ S A).
     """
     count, weights = same.shape[1], balanced_weights(truth)
-    is_labelled = np.bincount(truth, minlength=count) > 0
     old_mean = weights @ old
     scale = _SCORE_SPREAD / (np.sqrt(weights @ (old - old_mean) ** 2).mean() + 1e-30)
     scores = (old - old_mean) * scale
     base = weights @ np.eye(count)[truth]
     targets = np.eye(count)[truth] - base
-    residuals = np.stack([(targets - each * scores @ same) * is_labelled for each in TRUSTS])
+    residuals = np.stack([targets - each * scores @ same for each in TRUSTS])
     kernel = gram + _SCORE_KERNEL_WEIGHT * scores @ scores.T + 1
 
     all_duals, errors = [], []
@@ -78,28 +69,32 @@ def _fit(old: Floats, gram: Floats, truth: Integers, folds: Integers, same: Floa
 
     trust = shares @ np.tile(TRUSTS, len(PENALTIES))
     duals = np.tensordot(shares, np.concatenate(all_duals), 1)
-    # A class that has no labels keeps its old score.
-    mixing = same * np.where(is_labelled, trust, 1) + _SCORE_KERNEL_WEIGHT * scores.T @ duals
+    mixing = same * trust + _SCORE_KERNEL_WEIGHT * scores.T @ duals
     offsets = base + duals.sum(axis=0) - scale * old_mean @ mixing
     return _Fit(scale * mixing, duals, offsets)
 
 
 def transfer(
-    weights: Floats, vectors: Floats, truth: Integers, folds: Integers, same: Floats
-) -> Transfer:
-    """`same` is A, shaped (old classes, new classes). The vectors' variances sum to about 1."""
-    weights = weights - weights.mean(axis=1, keepdims=True)
-    mean = vectors.mean(axis=0)
-    old, centred = apply(weights, vectors), vectors - mean
+    old_logits: Floats, vectors: Floats, truth: Integers, folds: Integers, same: Floats
+) -> tuple[LinearMap, Floats]:
+    """The new scores, and each utterance's scores from the whole method without its fold.
+
+    `same` is A, shaped (old classes, new classes). The vectors' variances sum to about 1.
+    An utterance whose `truth` is -1 is scored, but not learned from.
+    """
+    centring, mean = np.eye(len(same)) - 1 / len(same), vectors.mean(axis=0)
+    old, centred = old_logits @ centring, vectors - mean
     gram = centred @ centred.T
-    held_out = np.empty((len(truth), same.shape[1]))
-    for fold in (folds == each for each in np.unique(folds)):
-        rest = ~fold
+
+    def fit_to(rows: Booleans) -> _Fit:
         # With two folds, one is left, and its utterances are held out in turn.
-        inner = folds[rest] if np.ptp(folds[rest]) else np.arange(rest.sum())
-        fit = _fit(old[rest], gram[np.ix_(rest, rest)], truth[rest], inner, same)
+        inner = folds[rows] if np.ptp(folds[rows]) else np.arange(rows.sum())
+        return _fit(old[rows], gram[np.ix_(rows, rows)], truth[rows], inner, same)
+
+    held_out, is_known = np.zeros((len(truth), same.shape[1])), truth >= 0
+    for fold in (folds == each for each in np.unique(folds)):
+        fit = fit_to(rest := ~fold & is_known)
         held_out[fold] = old[fold] @ fit.mixing + gram[np.ix_(fold, rest)] @ fit.duals + fit.offsets
-    fit = _fit(old, gram, truth, folds, same)
-    slopes = centred.T @ fit.duals.astype(centred.dtype)
-    learned = np.vstack([slopes, fit.offsets - mean @ slopes])
-    return Transfer(weights @ fit.mixing + learned, held_out)
+    fit = fit_to(is_known)
+    slopes = centred[is_known].T @ fit.duals.astype(centred.dtype)
+    return LinearMap(centring @ fit.mixing, slopes, fit.offsets - mean @ slopes), held_out

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
 
 REGISTRY = {
     # Models, by the kind in their files.
+    "adapt-model": "correction.Corrector",
     "adapted-gmms": "adapted_gmms.AdaptedGmms",
     "bag-of-words": "bag_of_words.WordClassifier",
     "fuser": "fuser.Fuser",

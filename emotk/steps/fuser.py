@@ -1,6 +1,7 @@
 """Fusion: one linear map from several classifiers' scores to probabilities, or to ratings."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,11 +11,14 @@ import numpy as np
 from emotk.arrays import Floats
 from emotk.errors import EmotkError, counted, excerpt, some
 from emotk.models import fusion
+from emotk.models.calm import CalmSpeech
 from emotk.models.fusion import FusionSettings
+from emotk.models.priors import parse_priors
 from emotk.models.scoring import ScoreSettings
 from emotk.steps.inputs import names_of
 from emotk.steps.operator import Inputs, Operator
 from emotk.steps.supervision import Supervision
+from emotk.tables import hdf5
 from emotk.tables.entry import Entry, Table
 from emotk.tables.joining import with_classes
 from emotk.tables.lineage import Lineage
@@ -22,6 +26,7 @@ from emotk.tables.model_file import Kind, ModelFile
 from emotk.tables.seen import Seen
 
 log = logging.getLogger(__name__)
+_LEAST_CALM_TALKERS = 20
 
 
 def _scores_of(table: Table, classes: Sequence[str]) -> Iterator[Entry]:
@@ -40,18 +45,18 @@ def _scores_of(table: Table, classes: Sequence[str]) -> Iterator[Entry]:
         yield with_classes(entry, own, classes)
 
 
-def _parse_priors(text: str, classes: Sequence[str]) -> Floats:
-    try:
-        pairs = (each.rsplit("=", 1) for each in text.split(","))
-        given = {name.strip(): float(share) for name, share in pairs}
-        if given.keys() != set(classes) or not all(0 < each < np.inf for each in given.values()):
-            raise ValueError
-    except ValueError:
-        raise EmotkError(
-            f"--class-priors is {excerpt(text)}, but needs CLASS=SHARE, over 0, for each of "
-            f"{some(classes, 20)}."
-        ) from None
-    return np.array([given[name] for name in classes])
+def calm_arrays(calm: CalmSpeech) -> dict[str, Floats]:
+    arrays = {"calm_priors": calm.priors, "calm_mean": calm.mean}
+    return arrays if calm.cutoffs is None else arrays | {"cutoffs": calm.cutoffs}
+
+
+def _stored_calm_speech(file: ModelFile, name: str) -> CalmSpeech:
+    classes = file.lineage.classes
+    if name not in classes:
+        raise hdf5.damaged(file.name)
+    priors, mean = (file.array(each, len(classes)) for each in ("calm_priors", "calm_mean"))
+    cutoffs = file.array("cutoffs", len(classes)) if "cutoffs" in file.arrays else None
+    return CalmSpeech(classes.index(name), priors, mean, cutoffs)
 
 
 class Fuser(Operator):
@@ -60,7 +65,8 @@ class Fuser(Operator):
         self._priors_text = str(options.pop("class-priors", ""))
         super().__init__(replace(file, options=options))
         classes = file.lineage.classes
-        self._method = file.settings(FusionSettings).method
+        settings = file.settings(FusionSettings)
+        self._method = settings.method
         self.gives_probabilities = self._method == "logistic" and not file.lineage.is_ratings
         if self._priors_text and not self.gives_probabilities:
             raise EmotkError(
@@ -69,8 +75,18 @@ class Fuser(Operator):
         self._matrix = file.array("matrix", len(file.inputs) * len(classes) + 1, len(classes))
         if not file.lineage.is_ratings:
             trained = file.array("priors", len(classes))
-            priors = _parse_priors(self._priors_text, classes) if self._priors_text else trained
-            self._priors, self._odds = priors / priors.sum(), priors / trained
+            priors = parse_priors(self._priors_text, classes) if self._priors_text else trained
+            self.priors, self._odds = priors / priors.sum(), priors / trained
+        self.calm = _stored_calm_speech(file, settings.calm_class) if settings.calm_class else None
+
+    @property
+    def cutoffs(self) -> dict[str, float]:
+        """For each emotion, the ranking score from which a talker is flagged, if there is one."""
+        if self.calm is None or self.calm.cutoffs is None:
+            return {}
+        found = dict(zip(self.file.lineage.classes, self.calm.cutoffs.tolist(), strict=True))
+        del found[self.file.lineage.classes[self.calm.calm_class]]
+        return found
 
     def output_lineage(self, inputs: Sequence[Lineage]) -> Lineage:
         if not self._priors_text:
@@ -87,7 +103,7 @@ class Fuser(Operator):
         else:
             fused = fusion.combine(self._matrix, scores, self._method, self._odds)
             # With no evidence in any stream, the constants alone must not pass for a decision.
-            fused[~scores.any(axis=(1, 2))] = np.round(self._priors, 7)
+            fused[~scores.any(axis=(1, 2))] = np.round(self.priors, 7)
         pairs = zip(batch, fused.astype(np.float32), strict=True)
         return [replace(inputs[0], values=row) for inputs, row in pairs]
 
@@ -101,22 +117,52 @@ def as_scored(lineage: Lineage) -> Lineage:
     return lineage.then("score", {}) if last and last.command.startswith("train-") else lineage
 
 
+def _calm_speech(
+    truth: Supervision, name: str, priors: Floats, probabilities: Floats, speakers: Sequence[str]
+) -> CalmSpeech:
+    if name not in truth.names:
+        raise EmotkError(f"--calm-class is {excerpt(name)}, not one of {some(truth.names, 20)}.")
+    talkers = defaultdict(list)
+    for key, speaker, row in zip(truth.keys, speakers, probabilities, strict=True):
+        if truth.labels[key] == name and speaker:
+            talkers[speaker].append(row)
+    if len(talkers) < _LEAST_CALM_TALKERS:
+        raise EmotkError(
+            f"--calm-class needs {name} speech of {_LEAST_CALM_TALKERS} known speakers to measure "
+            f"false alarms on, and has {len(talkers)}."
+        )
+    turns = list(map(np.array, talkers.values()))
+    calm = CalmSpeech.of(truth.names.index(name), priors, np.concatenate(turns))
+    return replace(calm, cutoffs=calm.cutoffs_for(turns))
+
+
 def train(tables: Sequence[Table], truth: Supervision, settings: FusionSettings) -> ModelFile:
     if odd := {*map(str.casefold, truth.names)} ^ {*map(str.casefold, tables[0].lineage.classes)}:
         raise EmotkError(f"the labels and {tables[0].name} do not both have {some(odd)}.")
+    if truth.ratings and (settings.class_priors or settings.calm_class):
+        raise EmotkError("ratings have no classes. Leave out --class-priors and --calm-class.")
     seen = Seen()
-    streams = [{e.key: e.values for e in seen.adding(_scores_of(t, truth.names))} for t in tables]
-    scores = np.array([[stream[key] for stream in streams] for key in truth.keys], np.float64)
+    streams = [{e.key: e for e in seen.adding(_scores_of(t, truth.names))} for t in tables]
+    scores = np.array(
+        [[stream[key].values for stream in streams] for key in truth.keys], np.float64
+    )
     arrays: dict[str, Any]
     if truth.ratings:
         arrays = {"matrix": fusion.fit_ratings(scores, truth.rating_matrix(), truth.weights())}
     else:
         classes = truth.class_indices()
         matrix = fusion.fit(scores, classes, settings, truth.weights())
-        priors = np.bincount(classes, fusion.class_weights(classes, settings))
+        priors = np.bincount(classes, fusion.class_weights(classes, settings)).astype(float)
+        if settings.class_priors:
+            wanted = parse_priors(settings.class_priors, truth.names)
+            matrix[-1] += np.log(wanted / priors)
+            priors = wanted
         arrays = {"matrix": matrix, "priors": priors}
-        decisions = fusion.combine(matrix, scores, settings.method).argmax(axis=1)
-        if settings.method == "logistic" and np.array_equal(decisions, classes):
+        fused = fusion.combine(matrix, scores, settings.method)
+        if settings.calm_class:
+            speakers = [streams[0][key].speaker for key in truth.keys]
+            arrays |= calm_arrays(_calm_speech(truth, settings.calm_class, priors, fused, speakers))
+        if settings.method == "logistic" and np.array_equal(fused.argmax(axis=1), classes):
             log.warning(
                 "the training scores are never wrong, so probabilities will be too sure. "
                 "Are they of held-out speakers?"

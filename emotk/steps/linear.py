@@ -5,18 +5,19 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
-from emotk.arrays import Floats, Integers, Rows
-from emotk.errors import EmotkError, some
+from emotk.arrays import Booleans, Floats, Integers, Rows
+from emotk.errors import EmotkError, excerpt, some
 from emotk.models import linear, novelty
 from emotk.models.linear import LinearSettings, Moments, Scaler
 from emotk.models.novelty import Novelty
 from emotk.parallel import batches
 from emotk.steps.inputs import names_of
-from emotk.steps.operator import Inputs, Operator
+from emotk.steps.operator import UNUSUAL, Inputs, Operator
 from emotk.steps.pool import is_supervector
 from emotk.steps.supervision import Supervision, Trained
 from emotk.tables import hdf5
@@ -27,6 +28,8 @@ from emotk.tables.spool import Extent, Spool
 
 log = logging.getLogger(__name__)
 KIND = "linear"
+ADAPTED_RESIDUAL = "adapted_residual"
+"""adapt-model's wider limit of usual audio. The trained one stays, so that it can start again."""
 _CHUNK_VALUES = 2**18
 _EMPTY = -1
 _NO_VALUES = np.empty(0, np.float32)
@@ -55,11 +58,20 @@ class Linear(Operator):
         self.needs_speakers = file.settings(LinearSettings).speaker_norm
         self.novelty = None
         if "components" in file.arrays:  # models of format 1 have none
+            limit = ADAPTED_RESIDUAL if ADAPTED_RESIDUAL in file.arrays else "usual_residual"
             self.novelty = Novelty(
                 file.array("centre", width),
                 file.array("components", None, width),
-                file.array("usual_residual", 1),
+                file.array(limit, 1),
             )
+            self.detects_novelty = True
+
+    def widened(self, scaled: Floats) -> ModelFile:
+        """This step, with full trust in audio like these scaled vectors."""
+        if self.novelty is None:
+            return self.file
+        residual = self.novelty.widened(scaled).usual_residual
+        return replace(self.file, arrays={**self.file.arrays, ADAPTED_RESIDUAL: residual})
 
     def screen(self, table: Table) -> Iterator[Entry]:
         return _vectors_of(table)
@@ -88,7 +100,7 @@ class Linear(Operator):
         if not self.file.lineage.is_ratings:
             scores *= trust[:, None]
             scores[~scaled.any(axis=1)] = 0  # no evidence for any class
-        notes = [("unlike the training audio",) * bool(e < novelty.UNUSUAL_TRUST) for e in trust]
+        notes = [(UNUSUAL,) if each < novelty.UNUSUAL_TRUST else () for each in trust]
         return [
             replace(inputs[0], values=row, frames=None, notes=own)
             for inputs, row, own in zip(batch, scores.astype(np.float32), notes, strict=True)
@@ -155,8 +167,25 @@ def _spooled(rows: Rows, groups: Integers, stretch: float, width: int, spool: Sp
     return lambda places: next(spool.chunks([Extent(at, 1) for at in firsts[places]], len(places)))
 
 
+def _reference_groups(
+    truth: Supervision, entries: Sequence[Entry], settings: LinearSettings
+) -> tuple[Booleans, Integers, Integers]:
+    """For each utterance: whether it has the reference class, its corpus, and its speaker."""
+    name, corpora = settings.reference_class, [truth.corpora.get(key, "") for key in truth.keys]
+    is_reference = np.array([truth.labels.get(key) == name for key in truth.keys])
+    if lacking := set(corpora) - set(compress(corpora, is_reference)):
+        where = f" of {some(lacking)}" if any(lacking) else ""
+        raise EmotkError(f"no utterance{where} has the --reference-class, {excerpt(name)}.")
+    if settings.speaker_stretch != 1 and (unknown := [e.key for e in entries if not e.speaker]):
+        raise EmotkError(f"--speaker-stretch needs the speaker of {some(unknown)}. Give --utt2spk.")
+    speakers = [f"{corpus} {each.speaker}" for corpus, each in zip(corpora, entries, strict=True)]
+    by_corpus, by_speaker = (np.unique(e, return_inverse=True)[1] for e in (corpora, speakers))
+    return is_reference, by_corpus, by_speaker
+
+
 def train(tables: Sequence[Table], truth: Supervision, settings: LinearSettings) -> Trained:
     from emotk.models import ridge
+    from emotk.models.reference import ReferenceProblem
 
     originals = [truth.originals.get(key, key) for key in truth.keys]
     groups = np.unique(originals, return_inverse=True)[1]
@@ -177,7 +206,12 @@ def train(tables: Sequence[Table], truth: Supervision, settings: LinearSettings)
             rows = _spooled(scaled, groups, stretch, width, spool)
         penalties = [settings.penalty] if settings.penalty else ridge.PENALTIES
         problem = width, truth.weights(), folds, penalties
-        if truth.ratings:
+        if settings.reference_class:
+            members = _reference_groups(truth, vectors.entries, settings)
+            fit = ReferenceProblem(
+                rows, width, truth.class_indices(), *members, settings.speaker_stretch
+            ).fit(folds, penalties)
+        elif truth.ratings:
             fit = ridge.fit_ratings(rows, truth.rating_matrix(), *problem)
         else:
             fit = ridge.fit_classes(rows, truth.class_indices(), *problem)

@@ -16,6 +16,7 @@ from emotk.tables.lineage import Lineage
 from emotk.tables.model_file import ModelFile
 from emotk.tables.seen import Seen
 
+UNUSUAL = "unlike the training audio"
 Inputs = Sequence[Entry]
 """One utterance's entry from each of a step's inputs."""
 
@@ -31,6 +32,8 @@ class Operator(ABC):
     needs_speakers = False
     """Whether `apply` needs what `enrol` learns from each speaker's unlabelled speech."""
     takes_text = False
+    detects_novelty = False
+    """Whether it gives the note UNUSUAL to audio that is unlike its training data."""
     prefers_processes = False
     """Whether its work is many small array calls, on which threads would wait for the GIL."""
 

@@ -11,7 +11,7 @@ from emotk.features.pooling import PoolSettings, statistic_names, statistics
 from emotk.models.adaptation import SupervectorSettings, supervector
 from emotk.models.gmm import accumulate
 from emotk.steps.inputs import as_matrix, fitted, frames_for, require_features
-from emotk.steps.operator import Inputs, Transform
+from emotk.steps.operator import UNUSUAL, Inputs, Transform
 from emotk.steps.ubm import identity_of, ubm_of
 from emotk.tables.entry import Entry, Table
 from emotk.tables.lineage import Lineage, difference, require_fit
@@ -77,6 +77,7 @@ class Pool(Transform):
         )
         # From pack-model --feats: the log-likelihood a frame under which audio is unusual.
         self._least_fit = file.array("least_fit", 1)[0] if "least_fit" in file.arrays else -1e30
+        self.detects_novelty = "least_fit" in file.arrays
 
     @classmethod
     def inputs_of(cls, lineage: Lineage) -> list[Lineage]:
@@ -97,7 +98,7 @@ class Pool(Transform):
         gathered = accumulate(self._ubm, frames)
         is_unusual = gathered.log_likelihood < gathered.frames * self._least_fit
         values = supervector(self._ubm, gathered, self._settings)
-        notes = ("unlike the training audio",) if is_unusual else ()
+        notes = (UNUSUAL,) if is_unusual else ()
         return replace(entry, values=values, frames=None, notes=notes)
 
     def apply(self, batch: Sequence[Inputs], norm: Any) -> list[Entry]:

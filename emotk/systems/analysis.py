@@ -25,6 +25,11 @@ class LabellingSettings(Settings):
     smooth: float = setting(
         0.0, "Mix each row's scores with its neighbours', at this weight.", low=0, high=1
     )
+    talker_baseline: bool = setting(
+        True,
+        "Score a talker's turns against their calm ones in the same recording, if the model knows "
+        "calm speech, as starter does.",
+    )
     split_channels: str = setting(
         "auto",
         "Label each channel separately. auto does so if they hold different talkers.",

@@ -10,7 +10,10 @@ import numpy as np
 from emotk.arrays import Floats
 from emotk.errors import EmotkError, some
 from emotk.features.framing import even_blocks
+from emotk.models.calm import CalmSpeech
+from emotk.steps.operator import UNUSUAL
 from emotk.systems.analysis import Analyser, Audio, Evidence, Span
+from emotk.systems.baseline import against_baselines, against_running_baselines
 from emotk.systems.graph import Enrolment
 from emotk.systems.timeline import (
     NO_SPEECH,
@@ -81,7 +84,10 @@ class Labeller:
         system, own = self.analyser.system, self.enrolment if enrolment is None else enrolment
         values, notes = system.score(evidence.analysis, own, self.priors)
         scores = dict(zip(system.classes, values.tolist(), strict=True))
-        note = "; ".join(dict.fromkeys(filter(None, [evidence.note, *notes])))
+        # A missing band does little harm where the model finds the audio usual all the same.
+        if evidence.note and (UNUSUAL in notes or not system.detects_novelty):
+            notes.insert(0, evidence.note)
+        note = "; ".join(notes)
         return Prediction(label_of(scores, system.is_ratings), scores, note)
 
     def _enrol(self, evidence: Iterable[Evidence], whose: str) -> Enrolment:
@@ -110,7 +116,12 @@ class Labeller:
             channel=span.channel,
             speaker=utterance.speaker,
             speech_seconds=span.speech_seconds,
+            priors=self.analyser.system.priors(self.priors),
         )
+
+    @property
+    def _calm(self) -> CalmSpeech | None:
+        return self.analyser.system.calm if self.analyser.settings.talker_baseline else None
 
     def _empty_timeline(self, utterance: Utterance, audio: Audio) -> Timeline:
         waveforms = [_waveform(utterance, audio)] if self.keeps_waveforms else []
@@ -165,6 +176,8 @@ class Labeller:
             parts = map_audio(self._label, utterances)
         for own in _whole_recordings(parts, Counter(map(_recording_of, utterances))):
             rows = [row for each in own for row in each.rows]
+            if calm := self._calm:
+                rows = against_baselines(rows, calm)
             if weight := self.analyser.settings.smooth:
                 rows = smoothed(rows, weight, self.analyser.system.is_ratings)
             rows.sort(key=lambda row: (row.start, row.channel or 0))
@@ -179,8 +192,9 @@ class Labeller:
             raise EmotkError("the model is speaker-normalised, so a stream needs --enrol.")
         if self.analyser.settings.smooth:
             raise EmotkError("--smooth needs the speech that follows, so a stream cannot have it.")
-        for span in self.analyser.live_spans(blocks, rate, channels, channel):
-            yield self._row(Utterance("-", "-"), span)
+        spans = self.analyser.live_spans(blocks, rate, channels, channel)
+        rows = (self._row(Utterance("-", "-"), span) for span in spans)
+        yield from against_running_baselines(rows, self._calm) if self._calm else rows
 
     def warm_up(self) -> None:
         """Score a tone, to load the compiled code and to refuse bad priors before any audio."""

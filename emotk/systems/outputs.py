@@ -12,10 +12,10 @@ from typing import TextIO
 
 from emotk import file_kinds, files
 from emotk.audio.segmentation import LONGEST_SECONDS
-from emotk.errors import EmotkError
+from emotk.errors import EmotkError, counted
 from emotk.phones.segments import Segment
 from emotk.phones.textgrid import format_tiers
-from emotk.systems.summary import summarise, summary_columns
+from emotk.systems.summary import FLAG_SEPARATOR, summarise, summary_columns
 from emotk.systems.system import System
 from emotk.systems.timeline import Row, Timeline, by_talker
 from emotk.tables.names import escape_cell
@@ -87,12 +87,20 @@ class RowWriter:
 
 
 class SummaryWriter:
-    def __init__(self, file: TextIO, form: str, classes: Sequence[str], is_ratings: bool) -> None:
-        self._classes, self._is_ratings = classes, is_ratings
-        self._table = _Table(file, form, summary_columns(classes, is_ratings))
+    def __init__(self, file: TextIO, form: str, system: System) -> None:
+        self._system, self._table = system, _Table(file, form, summary_columns(system))
+        self._talkers = 0
+        self._flags: Counter[str] = Counter()
+
+    def log_flags(self) -> None:
+        for name, cutoff in self._system.cutoffs.items():
+            flagged = f"{self._flags[name]:,} of {counted(self._talkers, 'talker')}"
+            log.info("%s_score reaches its cut-off, %g, for %s", name, cutoff, flagged)
 
     def write(self, rows: Sequence[Row]) -> None:
-        for record in summarise(rows, self._classes, self._is_ratings):
+        for record in summarise(rows, self._system):
+            self._talkers += bool(record["speech_seconds"])
+            self._flags.update(str(record.get("flagged")).split(FLAG_SEPARATOR))
             if self._table.is_json:
                 self._table.write_json(record)
             else:
@@ -204,7 +212,7 @@ def open_outputs(
     with ExitStack() as stack:
         if summary:
             file = stack.enter_context(files.publish_text(summary, file_kinds.SUMMARY))
-            outputs.summary = SummaryWriter(file, summary_form, classes, is_ratings)
+            outputs.summary = SummaryWriter(file, summary_form, system)
         if summary != output:
             file = stack.enter_context(files.publish_text(output, file_kinds.PREDICTIONS))
             outputs.rows = RowWriter(file, form, classes, has_talkers)
@@ -212,3 +220,5 @@ def open_outputs(
         if timelines:
             outputs.timelines = TimelineWriter(timelines, classes, is_ratings, channel)
         yield outputs
+    if outputs.summary:
+        outputs.summary.log_flags()

@@ -1,4 +1,4 @@
-"""A system's graph in one model file, with nothing of the corpus that it was trained on."""
+"""A system's graph in one model file, with no audio, key or speaker of its training data."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from emotk import steps
 from emotk.errors import EmotkError
@@ -14,11 +15,13 @@ from emotk.steps.inputs import NAMES
 from emotk.steps.ubm import identity_of, ubm_of
 from emotk.systems.assembly import FRONT_END, Node, assemble, require_audio_inputs
 from emotk.tables import hdf5
+from emotk.tables.entry import NO_FINGERPRINT
 from emotk.tables.lineage import Lineage
 from emotk.tables.model_file import Kind, ModelFile, read_model
 from emotk.tables.seen import Seen
 
 STARTER = "starter"
+_ADAPTATION = "adaptation."
 _RESULT_FIELDS = ("protocol", "count", "uar", "accuracy", "interval", "per_class", "targets")
 
 
@@ -27,6 +30,13 @@ class Packed:
     nodes: Sequence[Node]
     result: Mapping[str, Any] = field(default_factory=dict)
     """The cross-validated result, as evaluate wrote it, if there is one."""
+    adaptation: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    """What adapt-model keeps of the labelled clips that it has learned from."""
+
+
+def training_fingerprints(nodes: Sequence[Node]) -> set[int]:
+    """Of all the audio that any step learned from. NO_FINGERPRINT means that some is not known."""
+    return set().union(*(node.file.seen.fingerprints for node in nodes))
 
 
 def pack(system: Packed) -> ModelFile:
@@ -48,7 +58,9 @@ def pack(system: Packed) -> ModelFile:
     output = system.nodes[-1].file.lineage
     lineage = Lineage(classes=output.classes, is_ratings=output.is_ratings).then("pack-model", {})
     texts = {"steps": records, "result": [json.dumps(summary)]}
-    return ModelFile(Kind.SYSTEM, lineage, [], Seen(), arrays, texts)
+    arrays |= {_ADAPTATION + name: array for name, array in system.adaptation.items()}
+    seen = Seen(training_fingerprints(system.nodes))
+    return ModelFile(Kind.SYSTEM, lineage, [], seen, arrays, texts)
 
 
 def with_least_fits(nodes: Sequence[Node], least_fits: Mapping[str, float]) -> list[Node]:
@@ -61,14 +73,18 @@ def with_least_fits(nodes: Sequence[Node], least_fits: Mapping[str, float]) -> l
     return [replace(node, file=marked(node.file)) if node.sources else node for node in nodes]
 
 
+def _arrays_under(prefix: str, file: ModelFile) -> dict[str, NDArray[Any]]:
+    return {k.removeprefix(prefix): each for k, each in file.arrays.items() if k.startswith(prefix)}
+
+
 def _part(file: ModelFile, at: int, record: Mapping[str, Any]) -> ModelFile:
-    prefix = f"{at}."
     return ModelFile(
         record["kind"],
         Lineage.from_json(record["lineage"], file.name),
         [Lineage.from_json(each, file.name) for each in record["inputs"]],
-        Seen.unknown(),
-        {k.removeprefix(prefix): array for k, array in file.arrays.items() if k.startswith(prefix)},
+        # Formats 1 and 2 kept no fingerprints, and no format keeps speakers.
+        Seen(file.seen.fingerprints or {NO_FINGERPRINT}, set(), {""}),
+        _arrays_under(f"{at}.", file),
         {name: list(map(str, text)) for name, text in record.get("texts", {}).items()},
         file.name,
         dict(record.get("options", {})),
@@ -109,6 +125,7 @@ def read_system(path: str) -> Packed:
             raise EmotkError(f"{path} is {file.description()}, not a classifier. Run {remedy}.")
         return Packed(assemble([file]))
     try:
-        return Packed(_unpack(file), dict(json.loads(file.texts["result"][0])))
+        result = dict(json.loads(file.texts["result"][0]))
+        return Packed(_unpack(file), result, _arrays_under(_ADAPTATION, file))
     except (KeyError, ValueError, TypeError, IndexError, AttributeError, RecursionError):
         raise hdf5.damaged(path) from None

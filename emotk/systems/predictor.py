@@ -15,6 +15,7 @@ from emotk.audio.sound import check_format
 from emotk.errors import EmotkError
 from emotk.features.samples import mix_down, mono, resampled
 from emotk.files import StrPath
+from emotk.models.priors import spell_priors
 from emotk.settings import Value, option_name
 from emotk.systems.analysis import Analyser, Audio, LabellingSettings
 from emotk.systems.labelling import Labeller, MapAudio
@@ -64,27 +65,26 @@ class Predictor:
     """A model, ready to label audio. Threads may share it.
 
     Samples are floats from -1 to 1 or 16-bit integers, shaped (samples,) or (samples, channels).
-    `priors` gives each class's share. `enrolment` is two or more other clips of the speaker, at
-    the same rate, for a speaker-normalised model. `settings` are predict's `min_pause`, `smooth`
-    and `split_channels`.
+    `priors` gives each class's share, or is "equal". `enrolment` is two or more other clips of the
+    speaker, at the same rate, for a speaker-normalised model. `settings` are predict's `min_pause`,
+    `smooth`, `talker_baseline` and `split_channels`.
     """
 
     def __init__(self, path: str) -> None:
         self._system = system = System.load(path)
         self.classes, self.is_ratings = system.classes, system.is_ratings
-        self.needs_speakers = system.needs_speakers
+        self.needs_speakers, self.cutoffs = system.needs_speakers, system.cutoffs
 
     def _labeller(
         self,
-        priors: Mapping[str, float] | None,
+        priors: Mapping[str, float] | str | None,
         enrolment: Sequence[Floats],
         rate: int | None,
         settings: Mapping[str, Value],
     ) -> Labeller:
         chosen = LabellingSettings.from_options({option_name(k): v for k, v in settings.items()})
         analyser = Analyser(self._system, chosen, measures_speech=True)
-        shares = ",".join(f"{name}={share}" for name, share in (priors or {}).items())
-        labeller = Labeller(analyser, shares or None)
+        labeller = Labeller(analyser, spell_priors(priors) or None)
         if not self.needs_speakers or not len(enrolment):
             return labeller
         if rate is None:
@@ -97,7 +97,7 @@ class Predictor:
         rate: int,
         *,
         channel: int | None = None,
-        priors: Mapping[str, float] | None = None,
+        priors: Mapping[str, float] | str | None = None,
         enrolment: Sequence[Floats] = (),
     ) -> Prediction:
         """Give one utterance one label. Its channels are mixed, unless one is chosen."""
@@ -116,7 +116,7 @@ class Predictor:
         *,
         channel: int | None = None,
         rttm: StrPath | None = None,
-        priors: Mapping[str, float] | None = None,
+        priors: Mapping[str, float] | str | None = None,
         enrolment: Sequence[Floats] = (),
         **settings: Value,
     ) -> list[Row]:
@@ -140,7 +140,7 @@ class Predictor:
         rate: int,
         *,
         channel: int | None = None,
-        priors: Mapping[str, float] | None = None,
+        priors: Mapping[str, float] | str | None = None,
         enrolment: Sequence[Floats] = (),
         **settings: Value,
     ) -> Iterator[Row]:
@@ -160,4 +160,4 @@ class Predictor:
 
     def summary(self, rows: Iterable[Row]) -> list[Record]:
         """What predict --summary writes: a dictionary for each recording and talker."""
-        return list(summarise(rows, self.classes, self.is_ratings))
+        return list(summarise(rows, self._system))

@@ -27,7 +27,7 @@ def _listed_in(argument: str) -> list[Utterance]:
     if path.suffix.lower() in TABLE_ENDINGS:
         from emotk.corpora.loading import load_corpus
 
-        return load_corpus(path).utterances
+        return load_corpus(path).data.utterances
     paths = find_files(path, AUDIO_ENDINGS) if path.is_dir() else [path]
     return [Utterance(str(each), audio_of_path(each)) for each in paths]
 

@@ -1,55 +1,70 @@
 """One record for each talker of a recording, by which to find and rank calls."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby, zip_longest
+from itertools import groupby
 
 import numpy as np
 
 from emotk.arrays import Floats
+from emotk.models.calm import ranking_score
+from emotk.systems.baseline import scores_of
+from emotk.systems.system import System
 from emotk.systems.timeline import Row, by_talker
 
 Record = dict[str, str | int | float | None]
 
+FLAG_SEPARATOR = "; "
 _TALKER_COLUMNS = ("recording", "channel", "speaker", "speech_seconds")
 _CLASS_FIGURES = ("score", "share", "peak", "peak_time")
 _RATING_FIGURES = ("mean", "peak", "peak_time", "low", "low_time")
-_TOP_SHARE = 0.25
 
 
-def ranking_score(probabilities: Floats, seconds: Floats) -> float:
-    """A class's mean probability over the quarter of the speech in which it is highest.
-
-    A maximum or a sum would grow with a call's length, and a mean would drown an outburst.
-    """
-    order = np.argsort(-probabilities)
-    reached = np.minimum(np.cumsum(seconds[order]), _TOP_SHARE * seconds.sum())
-    return float(np.average(probabilities[order], weights=np.diff(reached, prepend=0)))
+def summary_columns(system: System) -> list[str]:
+    figures = _RATING_FIGURES if system.is_ratings else _CLASS_FIGURES
+    by_class = [f"{name}_{each}" for name in system.classes for each in figures]
+    return [*_TALKER_COLUMNS, *by_class, *([] if system.is_ratings else ["flagged"]), "notes"]
 
 
-def summary_columns(classes: Sequence[str], is_ratings: bool) -> list[str]:
-    figures = _RATING_FIGURES if is_ratings else _CLASS_FIGURES
-    return [*_TALKER_COLUMNS, *(f"{name}_{each}" for name in classes for each in figures)]
-
-
-def _figures(spoken: Sequence[Row], name: str, is_ratings: bool) -> list[float]:
+def _figures(spoken: Sequence[Row], name: str, ranked: Floats | None) -> dict[str, float]:
+    """`ranked` are the class's probabilities for its ranking score. A rating has none."""
     values = np.array([row.scores[name] for row in spoken])
     seconds = np.array([row.speech_seconds for row in spoken])
-    peak = [values.max(), spoken[int(values.argmax())].start]
-    if is_ratings:
-        low = [values.min(), spoken[int(values.argmin())].start]
-        return [np.average(values, weights=seconds), *peak, *low]
-    share = np.average([row.label == name for row in spoken], weights=seconds)
-    return [ranking_score(values, seconds), share, *peak]
+    figures = {"peak": values.max(), "peak_time": spoken[int(values.argmax())].start}
+    if ranked is None:
+        figures["mean"] = np.average(values, weights=seconds)
+        figures |= {"low": values.min(), "low_time": spoken[int(values.argmin())].start}
+    else:
+        figures["score"] = ranking_score(ranked, seconds)
+        figures["share"] = np.average([row.label == name for row in spoken], weights=seconds)
+    return {f"{name}_{figure}": round(float(value), 4) for figure, value in figures.items()}
 
 
-def summarise(rows: Iterable[Row], classes: Sequence[str], is_ratings: bool) -> Iterator[Record]:
+def _notes(spoken: Sequence[Row]) -> str:
+    """Each note, with the share of the talker's speech that has it."""
+    seconds: dict[str, float] = defaultdict(float)
+    for row in spoken:
+        for note in filter(None, row.note.split("; ")):
+            seconds[note] += row.speech_seconds
+    total = sum(row.speech_seconds for row in spoken)
+    return "; ".join(f"{note} ({own / total:.0%} of the speech)" for note, own in seconds.items())
+
+
+def _of_speech(spoken: Sequence[Row], system: System) -> Record:
+    figures: dict[str, float] = {}
+    for name, scores in zip(system.classes, scores_of(spoken, system.calm).T, strict=True):
+        figures |= _figures(spoken, name, None if system.is_ratings else scores)
+    flags = [name for name, cutoff in system.cutoffs.items() if figures[f"{name}_score"] >= cutoff]
+    return {**figures, "flagged": FLAG_SEPARATOR.join(flags), "notes": _notes(spoken)}
+
+
+def summarise(rows: Iterable[Row], system: System) -> Iterator[Record]:
     """Take rows in which each recording's stand together. A silent talker's figures are None."""
-    columns = summary_columns(classes, is_ratings)
+    columns = summary_columns(system)
     for recording, group in groupby(rows, lambda row: row.recording):
         for talker, own in by_talker(group).items():
             spoken = [row for row in own if row.scores]
-            figures = [sum(row.speech_seconds for row in spoken)]
-            if spoken:
-                figures += [each for name in classes for each in _figures(spoken, name, is_ratings)]
-            values = [recording, *talker, *(round(float(each), 4) for each in figures)]
-            yield dict(zip_longest(columns, values))
+            seconds = round(float(sum(row.speech_seconds for row in spoken)), 4)
+            record: Record = dict(zip(_TALKER_COLUMNS, [recording, *talker, seconds], strict=True))
+            record |= _of_speech(spoken, system) if spoken else {"notes": own[0].note}
+            yield {name: record.get(name) for name in columns}

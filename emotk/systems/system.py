@@ -6,6 +6,7 @@ from functools import cache
 
 from emotk.arrays import Floats
 from emotk.errors import EmotkError
+from emotk.features.front_end import FrontEnd
 from emotk.features.samples import resampled
 from emotk.features.types import front_end_of
 from emotk.steps.fuser import Fuser
@@ -22,10 +23,11 @@ Analysis = Row
 class System:
     """Threads may share it."""
 
-    def __init__(self, nodes: Sequence[Node]) -> None:
+    def __init__(self, nodes: Sequence[Node], like: "System | None" = None) -> None:
+        """`like` has the same front ends, which saves loading an encoder again."""
         require_audio_inputs(nodes)
-        self.front_ends = {
-            at: front_end_of(node.file.lineage.steps[0].settings)
+        self.front_ends: dict[int, FrontEnd] = {
+            at: like.front_ends[at] if like else front_end_of(node.file.lineage.steps[0].settings)
             for at, node in enumerate(nodes)
             if node.file.kind == FRONT_END
         }
@@ -37,6 +39,9 @@ class System:
         self.top_frequency = max(each.top_frequency for each in self.front_ends.values())
         last = self.graph.operators.get(self.graph.output)
         self.gives_probabilities = isinstance(last, Fuser) and last.gives_probabilities
+        self.calm = last.calm if isinstance(last, Fuser) else None
+        self.cutoffs = last.cutoffs if isinstance(last, Fuser) else {}
+        self.detects_novelty = any(each.detects_novelty for each in self.graph.operators.values())
         self._ready = self.graph.ready_before(
             [self.graph.output] if isinstance(last, Fuser) else []
         )
@@ -84,6 +89,12 @@ class System:
                 "Calibrate it with fuse --train, then run pack-model."
             )
         return Fuser(replace(file, options={"class-priors": priors}))
+
+    def priors(self, given: str | None = None) -> tuple[float, ...]:
+        """Those that `score` gives probabilities for; empty if it gives none."""
+        if not self.gives_probabilities:
+            return ()
+        return tuple(self._fuser_for(given or "").priors.tolist())
 
     def score(
         self, analysis: Analysis, enrolment: Enrolment | None = None, priors: str | None = None

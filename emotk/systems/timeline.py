@@ -45,6 +45,8 @@ class Row(Prediction):
     speaker: str = ""
     speech_seconds: float = 0.0
     """Less than the row's length, if it is a whole clip or turn with silence in it."""
+    priors: tuple[float, ...] = ()
+    """The class priors that `scores` are for, in their order, if they are probabilities."""
 
     @property
     def talker(self) -> Talker:

@@ -9,7 +9,7 @@ from typing import Any
 from emotk.errors import EmotkError
 from emotk.settings import Value, typed
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _UNSET = {"precision": "float32"}
 """What format 1 meant by leaving a setting out, where it is now always recorded."""
 

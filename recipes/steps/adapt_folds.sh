@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Usage: adapt_folds.sh [OPTIONS] FOLDS
 # In an experiment folder, adapt each fold's packed model, FOLDS/N/model.h5, to its test audio,
-# without that audio's labels or speakers. The adapted model's scores are FOLDS/N/adapted/test.tsv.
+# without that audio's labels or speakers, and taking its classes to be equally common.
+# The adapted model's scores are FOLDS/N/adapted/test.tsv.
 set -euo pipefail
 steps=$(dirname "$0")
 . "$steps/../cmd.sh"
@@ -17,7 +18,7 @@ for fold in $(parts "$1"); do
     [[ ! -e $fold/test/$list ]] || cp "$fold/test/$list" "$dir/audio"
   done
   job
-  step adapt-model "$fold/model.h5" "$dir/audio" "$dir/model.h5"
+  step adapt-model --class-priors equal "$fold/model.h5" "$dir/audio" "$dir/model.h5"
   step score "$dir/model.h5" "$fold/test" "$dir/test.tsv"
 done
 submit adapt

@@ -23,6 +23,7 @@ LAYERS = [
     "corpora",
     "steps",
     "systems",
+    "adapt",
     "jobs",
     "cli",
 ]

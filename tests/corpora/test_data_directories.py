@@ -33,11 +33,11 @@ def test_a_corpus_in_any_form_may_have_labels_for_some(emotk):
     write("t.csv", "path,label\nc/anger/a.wav,anger\nc/b.wav,\n")
     write("d/wav.scp", "a c/anger/a.wav\nb c/b.wav\n"), write("d/utt2label", "a anger\n")
     for source in ("c", "t.csv", "d", "d/wav.scp"):
-        data = load_corpus(source)
+        data = load_corpus(source).data
         assert sorted(each.key for each in data.utterances) == ["a", "b"]
         assert data.columns == {"label": {"a": "anger"}}
     for source in ("c/anger", write("list.scp", "a c/anger/a.wav\n")):
-        assert not load_corpus(source).columns.get("label")
+        assert not load_corpus(source).data.columns.get("label")
     with pytest.raises(EmotkError, match="no line for b"):
         read_data_dir("d")
 

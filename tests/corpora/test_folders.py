@@ -52,7 +52,7 @@ def test_levels_that_nothing_tells_apart_must_be_named(emotk):
     truth = write_tree("{speaker}/{label}", ["ann", "bo"], ["wry", "dry"])
     assert "(ann, bo) and (dry, wry)" in emotk.fails("prepare-data", "auto", "c", "d")
     assert imported(emotk, "--levels", "speaker,label") == truth
-    assert "label" not in load_corpus("c").columns
+    assert "label" not in load_corpus("c").data.columns
 
 
 def test_folders_that_are_not_speakers_or_not_classes(emotk):
@@ -65,7 +65,7 @@ def test_folders_that_are_not_speakers_or_not_classes(emotk):
 
 def test_unlabelled_audio_may_be_filed_by_date(emotk):
     write("c/2026-01/a.wav", ""), write("c/2026-02/b.wav", "")
-    assert not load_corpus("c").columns
+    assert not load_corpus("c").data.columns
 
 
 def test_hugging_faces_audio_folder(emotk):

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+from scipy.special import softmax
 from sklearn.linear_model import RidgeClassifierCV
 
+from emotk.models.correction import with_kept_classes
 from emotk.models.linear import apply
-from emotk.models.self_training import estimate_shares, self_train
+from emotk.models.self_training import calming_offsets, self_train
 from emotk.models.transfer import transfer
 
 WIDTH, NEUTRAL = 60, 2
@@ -32,24 +34,26 @@ def scratch_recall(size):
     return RidgeClassifierCV().fit(*new_domain(size)).score(*new_domain(2000, seed=1))
 
 
-def unlabelled(shares):
-    vectors, _ = new_domain(400, shares)
-    estimate = estimate_shares(apply(OLD, vectors))
-    return self_train(OLD, vectors, estimate), estimate
+def weights_of(found, old=OLD):
+    return old @ found.mixing + np.vstack([found.slopes, found.offsets])
 
 
-def labelled(old, size, merged=(0, 1, 2, 3), same=None, shares=EQUAL):
-    vectors, truth = new_domain(size, shares)
+def calmed(shares):
+    logits = apply(OLD, new_domain(400, shares)[0])
+    return OLD + np.outer(np.eye(WIDTH + 1)[-1], calming_offsets(logits, NEUTRAL, MOSTLY_NEUTRAL))
+
+
+def labelled(old, size, merged=(0, 1, 2, 3), same=None):
+    vectors, truth = new_domain(size)
     truth = np.array(merged)[truth]
-    found = transfer(
-        old, vectors, truth, np.arange(len(truth)) % 5, np.eye(4) if same is None else same
-    )
-    return found, np.mean(found.held_out.argmax(axis=1) == truth)
+    folds, same = np.arange(len(truth)) % 5, np.eye(4) if same is None else same
+    found, held_out = transfer(apply(old, vectors), vectors, truth, folds, same)
+    return weights_of(found, old), np.mean(held_out.argmax(axis=1) == truth)
 
 
 def test_unlabelled_audio_mends_an_offset_and_teaches_new_cues():
-    weights, shares = unlabelled(EQUAL)
-    np.testing.assert_allclose(shares, EQUAL, atol=0.03)
+    vectors, _ = new_domain(400)
+    weights = weights_of(self_train(apply(OLD, vectors), vectors, EQUAL))
     without_offset = OLD.copy()
     without_offset[-1] = -apply(OLD, new_domain(400)[0]).mean(axis=0)
     assert (
@@ -58,39 +62,43 @@ def test_unlabelled_audio_mends_an_offset_and_teaches_new_cues():
 
 
 def test_nine_neutral_clips_in_ten_do_not_erase_the_emotion():
-    weights, shares = unlabelled(MOSTLY_NEUTRAL)
-    assert shares[NEUTRAL] > 0.7
-    assert recalls(weights).min() > 0.7
-    assert recalls(weights).mean() > recalls(OLD).mean()
-    as_if_equal = self_train(OLD, new_domain(400, MOSTLY_NEUTRAL)[0], EQUAL)
-    assert recalls(as_if_equal)[NEUTRAL] < 0.5
+    assert recalls(OLD)[NEUTRAL] < 0.7 < 0.85 < recalls(calmed(MOSTLY_NEUTRAL))[NEUTRAL]
+    assert recalls(calmed(MOSTLY_NEUTRAL)).min() > 0.55
+    assert (calmed(MOSTLY_NEUTRAL) <= OLD).all()
+
+
+def test_more_anger_than_was_assumed_is_still_found():
+    assert recalls(calmed(np.array([0.3, 0.02, 0.66, 0.02])))[0] > 0.45
 
 
 def test_a_few_labels_beat_both_the_old_model_and_training_from_scratch():
     found, held_out = labelled(OLD, 24)
-    assert recalls(found.weights).mean() > max(recalls(OLD).mean(), scratch_recall(24)) + 0.03
-    assert abs(held_out - recalls(found.weights).mean()) < 0.15
+    assert recalls(found).mean() > max(recalls(OLD).mean(), scratch_recall(24)) + 0.03
+    assert abs(held_out - recalls(found).mean()) < 0.15
 
 
 def test_a_useless_model_is_not_trusted():
     useless = np.roll(OLD, 20, axis=0)
-    assert recalls(labelled(useless, 100)[0].weights).mean() > scratch_recall(100) - 0.02
+    assert recalls(labelled(useless, 100)[0]).mean() > scratch_recall(100) - 0.02
 
 
 def test_the_held_out_result_of_random_labels_is_chance():
     vectors, truth = new_domain(200)
     truth = np.random.default_rng(2).permutation(truth)
-    found = transfer(OLD, vectors, truth, np.arange(200) % 5, np.eye(4))
-    assert np.mean(found.held_out.argmax(axis=1) == truth) == pytest.approx(0.25, abs=0.08)
+    _, held_out = transfer(apply(OLD, vectors), vectors, truth, np.arange(200) % 5, np.eye(4))
+    assert np.mean(held_out.argmax(axis=1) == truth) == pytest.approx(0.25, abs=0.08)
 
 
 def test_merged_classes_draw_on_the_old_ones():
     merged = (0, 1, 1, 0)
     found, _ = labelled(OLD, 24, merged, same=np.zeros((4, 2)))
     blind, _ = labelled(np.roll(OLD, 20, axis=0), 24, merged, same=np.zeros((4, 2)))
-    assert recalls(found.weights, merged).mean() > recalls(blind.weights, merged).mean() + 0.03
+    assert recalls(found, merged).mean() > recalls(blind, merged).mean() + 0.03
 
 
-def test_a_class_without_labels_is_still_found():
-    found, _ = labelled(OLD, 30, shares=np.array([1, 1, 1, 0]) / 3)
-    assert recalls(found.weights).min() > 0.6
+def test_a_class_without_labels_keeps_its_probability():
+    old, new = np.random.default_rng(0).normal(size=(2, 50, 4))
+    result = np.exp(with_kept_classes(old, new, np.array([True, False, True, True])))
+    np.testing.assert_allclose(result[:, 1], softmax(old, axis=1)[:, 1])
+    np.testing.assert_allclose(result[:, 0] / result[:, 2], np.exp(new[:, 0] - new[:, 2]))
+    np.testing.assert_allclose(result.sum(axis=1), 1)

@@ -13,7 +13,7 @@ from helpers import voice, write, write_pairs, write_voices
 from parselmouth.praat import call as praat
 
 from emotk import api, cli
-from emotk.systems.summary import ranking_score
+from emotk.models.calm import ranking_score
 from emotk.systems.timeline import Row, Timeline
 from emotk.tables.rttm import Turn, read_rttm
 

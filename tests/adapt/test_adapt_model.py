@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
-from helpers import ROOT, values, voice, write, write_pairs
+from helpers import ROOT, assert_same, values, voice, write, write_pairs
 
 from emotk import cli
 from emotk.systems.packing import read_system
@@ -63,7 +63,7 @@ def _in_a_copy(emotk, trained):
 
 
 def adapt(emotk, model, corpus, out="adapted.h5"):
-    return emotk("adapt-model", "--num-threads", 1, model, corpus, out)
+    return emotk("adapt-model", "--num-threads", 1, "--class-priors", "equal", model, corpus, out)
 
 
 def accuracy(emotk, model, label=label_of):
@@ -130,6 +130,7 @@ def test_too_little_audio_and_other_kinds_of_model_are_refused(emotk):
     assert "at least 20 segments" in refusal("a.h5", write("few.scp", "a new/clip00.wav"))
     assert "at least 8" in refusal("a.h5", write_table(numbers=range(4)))
     assert "two or more classes" in refusal("a.h5", write_table(numbers=NEW[::2]))
+    assert "--class-priors" in refusal("a.h5", "new/wav.scp")
     assert "--system classic" in refusal("gmms.h5", "new")
     assert "an input" in emotk.fails("adapt-model", "a.h5", write_table(), "a.h5")
 
@@ -137,3 +138,19 @@ def test_too_little_audio_and_other_kinds_of_model_are_refused(emotk):
 def test_a_system_of_the_first_release_can_be_adapted(emotk):
     adapt(emotk, ROOT / "tests/stored/format-1/systems/speaker-norm.h5", write_table())
     assert accuracy(emotk, "adapted.h5") > 0.9
+
+
+def test_an_adapted_model_gives_features_the_scores_of_their_audio(emotk):
+    adapt(emotk, "a.h5", write_table())
+    emotk("extract-feats", "--type", "f0", "new", "new-f0.h5")
+    emotk("score", "adapted.h5", "new-f0.h5", "features.tsv")
+    emotk("score", "--num-threads", 1, "adapted.h5", "new", "audio.tsv")
+    assert_same("features.tsv", "audio.tsv", 1e-4)
+
+
+def test_the_clips_that_a_model_learned_from_cannot_test_it(emotk):
+    adapt(emotk, "a.h5", write_table())
+    write_pairs("labels", {f"clip{n:02}": label_of(n) for n in NEW})
+    emotk("score", "--num-threads", 1, "adapted.h5", "new", "scores.tsv")
+    assert "--in-sample" in emotk.fails("evaluate", "scores.tsv", "labels")
+    assert "already learned" in emotk.fails("adapt-model", "system.h5", "old", "out.h5")

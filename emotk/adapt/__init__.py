@@ -1,0 +1,1 @@
+"""Adapting a trained system to new audio, with or without labels."""

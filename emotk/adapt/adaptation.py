@@ -1,0 +1,166 @@
+"""adapt-model: from a model and a corpus to a new model, or to the reason why none is written."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import cast
+
+from emotk.adapt.corrected import ScoredExamples, without_array
+from emotk.adapt.examples import Example, LinearSystem, read_examples
+from emotk.adapt.labelled import learn_labels
+from emotk.adapt.labels import classes_after, read_corpus
+from emotk.adapt.memory import Memory
+from emotk.adapt.report import Adaptation
+from emotk.adapt.unlabelled import LEAST_SEGMENTS, learn_shares
+from emotk.audio.batch import map_clips
+from emotk.corpora.common import ImportOptions
+from emotk.corpora.leaks import SharedAudio
+from emotk.corpora.survey import ClipInfo
+from emotk.errors import EmotkError, counted, some
+from emotk.files import StrPath
+from emotk.models.held_out import connected
+from emotk.models.priors import parse_priors
+from emotk.steps.correction import KIND
+from emotk.steps.linear import ADAPTED_RESIDUAL
+from emotk.systems.packing import Packed, pack, read_system, training_fingerprints
+from emotk.tables.datadir import DataDir
+from emotk.tables.model_file import write_model
+
+log = logging.getLogger(__name__)
+
+LEAST_LABELLED = 8
+_GROWN_SHARE = 0.9
+"""A table with this much of what a model was adapted on is a later state of the same table."""
+
+
+def _clips(examples: Sequence[Example]) -> list[ClipInfo]:
+    return [cast(ClipInfo, each.clip) for each in examples]
+
+
+def _families(examples: Sequence[Example], originals: Mapping[str, str]) -> list[str]:
+    """A name for each example, which it shares with all that hold some of the same audio."""
+    keys = [each.utterance.key for each in examples]
+    shared = SharedAudio(
+        DataDir([each.utterance for each in examples]),
+        dict(zip(keys, _clips(examples), strict=True)),
+    )
+    links = [(own[0], key) for own in shared.copies() for key in own]
+    return connected(keys, [*links, *shared.partial_copies(), *originals.items()])
+
+
+def _starting_point(old: Packed, examples: Sequence[Example]) -> tuple[Packed, list[Example]]:
+    """A model, and the examples that it has never learned from. Only those can test it."""
+    name = old.nodes[-1].file.name
+    memory = Memory.of(old)
+    matches, trained_on = memory.matches(_clips(examples)), training_fingerprints(old.nodes)
+    if matches and len({at for at, _ in matches}) >= _GROWN_SHARE * len(memory.hashes):
+        log.info("%s has learned from these clips, so starting again from its original", name)
+        nodes = old.nodes[: memory.unadapted_nodes]
+        if all(node.file.kind != KIND for node in nodes):
+            nodes = [without_array(node, ADAPTED_RESIDUAL) for node in nodes]
+        old, matches = Packed(nodes), set()
+        trained_on -= set(memory.fingerprints)
+    known = {at for _, at in matches}
+    known |= {at for at, clip in enumerate(_clips(examples)) if clip.fingerprint in trained_on}
+    if len(examples) - len(known) < LEAST_LABELLED <= len(examples):
+        raise EmotkError(
+            f"{name} has already learned from {len(known):,} of these {len(examples):,} clips.\n"
+            "Label other clips, or start from a model that has not heard them."
+        )
+    if known:
+        log.warning("left out %s that %s has learned from", counted(len(known), "clip"), name)
+    return old, [each for at, each in enumerate(examples) if at not in known]
+
+
+def _has_forgotten_its_clips(model: Packed) -> bool:
+    """Format 2 wrote an adaptation into the old steps, with no record of its audio."""
+    files = (node.file for node in model.nodes)
+    first = next((each for each in files if each.lineage.steps[0].command == KIND), None)
+    return first is not None and first.kind != KIND
+
+
+def _with_labels(
+    old: LinearSystem,
+    examples: Sequence[Example],
+    priors: str | None,
+    originals: Mapping[str, str],
+    are_classes_named: bool,
+) -> tuple[Packed, Adaptation]:
+    start, examples = _starting_point(old.packed, examples)
+    families, labels = _families(examples, originals), [each.label for each in examples]
+    if len(set(families)) < LEAST_LABELLED or len(set(labels)) < 2:
+        raise EmotkError(
+            f"the corpus has {counted(len(set(families)), 'different labelled clip')}, of "
+            f"{some(set(labels))}. Give at least {LEAST_LABELLED} of two or more classes, or none."
+        )
+    system = LinearSystem(start, old)
+    classes = classes_after(labels, system.classes, are_classes_named)
+    stated = parse_priors(priors, classes) if priors else None
+    scored = ScoredExamples(system, examples)
+    update, report = learn_labels(scored, families, classes, stated, bool(start.adaptation))
+    if _has_forgotten_its_clips(start):
+        report = replace(report, protocol="clips that the old model may have learned from")
+        log.warning(
+            "the old model has no record of its clips. For a true test, adapt its original."
+        )
+    recall = report.average_recalls[1]
+    result = {"protocol": report.protocol, "count": len(examples), "uar": recall}
+    memory = Memory.of(start)
+    memory = memory.with_clips(_clips(examples))
+    return Packed(scored.corrected(update), result, memory.to_arrays()), report
+
+
+def _without_labels(
+    old: LinearSystem, examples: Sequence[Example], priors: str | None
+) -> tuple[Packed, Adaptation]:
+    if len(examples) < LEAST_SEGMENTS:
+        raise EmotkError(
+            f"the corpus has {counted(len(examples), 'segment')} of speech and no labels. "
+            f"Give at least {LEAST_SEGMENTS} segments, or {LEAST_LABELLED} labelled utterances."
+        )
+    scored = ScoredExamples(old, examples)
+    stated = parse_priors(priors, old.classes) if priors else None
+    update, report = learn_shares(scored, stated)
+    return replace(old.packed, nodes=scored.corrected(update), result={}), report
+
+
+def adapt(
+    old: LinearSystem,
+    examples: Sequence[Example],
+    priors: str | None = None,
+    originals: Mapping[str, str] | None = None,
+    are_classes_named: bool = False,
+) -> tuple[Packed, Adaptation]:
+    """All of the examples have labels, or none has. `originals` is Kaldi's utt2uniq."""
+    if any(each.label for each in examples):
+        return _with_labels(old, examples, priors, originals or {}, are_classes_named)
+    return _without_labels(old, examples, priors)
+
+
+def adapt_file(
+    model: str,
+    corpus: StrPath,
+    out: str,
+    options: ImportOptions,
+    *,
+    priors: str | None,
+    skip_bad: bool,
+    threads: int,
+) -> Adaptation:
+    system = LinearSystem(read_system(model))
+    data = read_corpus(corpus, options, system.classes)
+    # What can be refused without the audio is refused first.
+    labels = list(data.columns["label"].values())
+    classes = classes_after(labels, system.classes, bool(options.labels))
+    if priors:
+        parse_priors(priors, classes)
+    if lost := set(system.classes) - set(classes):
+        log.warning("the new model has the classes of your labels, and not %s", some(lost, 20))
+    map_audio = partial(
+        map_clips, channel=options.channel, skip_bad=skip_bad, threads=threads, forks=system.forks
+    )
+    examples = read_examples(system, data, map_audio)
+    new, report = adapt(system, examples, priors, data.columns.get("uniq"), bool(options.labels))
+    write_model(out, pack(new))
+    return report
