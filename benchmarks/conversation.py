@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from sklearn.metrics import balanced_accuracy_score
+from sklearn.metrics import recall_score
 from sounds import RATE, read
 
 from emotk import api
@@ -60,7 +60,7 @@ def percent(flags):
 
 
 def average_recall(truth, decisions):
-    return f"{100 * balanced_accuracy_score(truth, decisions):.1f}"
+    return f"{100 * recall_score(truth, decisions, labels=CLASSES, average='macro'):.1f}"
 
 
 def with_pause(samples):

@@ -58,7 +58,6 @@ def _session(folder: Path, precision: str) -> Any:
     with needs_extra("encoder", "Whisper"):
         import onnxruntime
 
-    onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # utterances run side by side instead
     options.log_severity_level = 4

@@ -5,9 +5,12 @@ against the calm class. The offset is estimated from those of the talker's turns
 
     b = Σ r w (x - m) / (Σ r w + W)
 
-x is a turn's log odds, m their mean over calm speech in training, r the turn's probability of being
-calm, w its seconds of speech, and W the seconds that speak for no offset. A talker who is angry
-throughout has no calm turns, and so keeps their scores.
+x is a turn's log odds, r its probability of being calm, w its seconds of speech, and W the seconds
+that speak for no offset. m is where a talker's calm speech is put. With the offset gone, calm turns
+vary less, so m is nearer to the threshold than calm speech in general, and milder emotion shows.
+
+Where b would lower an emotion, W grows by 2 max(0, 2 E - Σ r w), where E is the seconds of that
+emotion. So a talker who is angry throughout keeps their scores, however long they speak.
 """
 
 from collections.abc import Sequence
@@ -23,7 +26,7 @@ LEAST_TURNS = 3
 _PRIOR_SECONDS = 6.0
 _MOST_SECONDS = 4.0
 """A longer turn says no more about the baseline than one of this length."""
-_ROUNDS = 2
+_EMOTION_WEIGHT = 2.0
 _LEAST_PROBABILITY = 1e-30
 _TOP_SHARE = 0.25
 _TRIAL_TURNS, _TRIAL_TALKERS, _TRIAL_SECONDS = (1, 2, 4, 8, 16, 32), 2000, 3.0
@@ -56,26 +59,29 @@ class CalmSpeech:
 
     calm_class: int
     priors: Floats
-    mean: Floats
+    baseline: Floats
     """m, for each class."""
     cutoffs: Floats | None = None
     """For each class, a ranking score that FALSE_ALARM_RATE of calm talkers pass, at most."""
 
     @staticmethod
     def of(calm_class: int, priors: Floats, probabilities: Floats) -> "CalmSpeech":
-        """From the held-out probabilities of calm utterances."""
-        return CalmSpeech(calm_class, priors, _log_odds(probabilities, calm_class).mean(axis=0))
+        """m is the prior log odds, or half of held-out calm utterances' mean if that is lower."""
+        mean = _log_odds(probabilities, calm_class).mean(axis=0)
+        baseline = np.minimum(np.log(priors / priors[calm_class]), mean / 2)
+        return CalmSpeech(calm_class, priors, baseline)
 
     def baseline_odds(self, probabilities: Floats, seconds: Floats) -> Floats:
         """exp(-b), from one talker's turns: what to reweight each of them by."""
-        offsets = np.zeros(len(self.mean))
-        if len(seconds) >= LEAST_TURNS:
-            excess = _log_odds(probabilities, self.calm_class) - self.mean
-            for _ in range(_ROUNDS):
-                calmness = reweighted(probabilities, np.exp(-offsets))[:, self.calm_class]
-                weights = calmness * np.minimum(seconds, _MOST_SECONDS)
-                offsets = weights @ excess / (weights.sum() + _PRIOR_SECONDS)
-        return np.exp(-offsets)
+        if len(seconds) < LEAST_TURNS:
+            return np.ones(len(self.baseline))
+        weights = np.minimum(seconds, _MOST_SECONDS)
+        calm = weights * probabilities[:, self.calm_class]
+        excess = calm @ (_log_odds(probabilities, self.calm_class) - self.baseline)
+        emotional = np.maximum(0, _EMOTION_WEIGHT * weights @ probabilities - calm.sum())
+        against = _PRIOR_SECONDS + (excess > 0) * _EMOTION_WEIGHT * emotional
+        odds: Floats = np.exp(-excess / (calm.sum() + against))
+        return odds
 
     def _scores_of(self, turns: Floats) -> list[float]:
         seconds = np.full(len(turns), _TRIAL_SECONDS)
@@ -83,11 +89,22 @@ class CalmSpeech:
         return [ranking_score(each, seconds) for each in turns.T]
 
     def cutoffs_for(self, talkers: Sequence[Floats]) -> Floats:
-        """Simulate calls from each talker's calm turns, and take the length that scores highest."""
-        random, quantiles = np.random.default_rng(0), []
+        """Simulate calls from each talker's calm turns, and take the length that scores highest.
+
+        A new language or channel is taken to move the scores as far as a new voice does. So each
+        simulated talker also gets the offset of another.
+        """
+        offsets = np.array([_log_odds(each, self.calm_class).mean(axis=0) for each in talkers])
+        odds, random, quantiles = (
+            np.exp(offsets - offsets.mean(axis=0)),
+            np.random.default_rng(0),
+            [],
+        )
         for turns in _TRIAL_TURNS:
-            drawn = random.integers(len(talkers), size=_TRIAL_TALKERS)
-            scores = [self._scores_of(random.choice(talkers[at], turns)) for at in drawn]
+            scores = [
+                self._scores_of(reweighted(random.choice(talkers[own], turns), odds[other]))
+                for own, other in random.integers(len(talkers), size=(_TRIAL_TALKERS, 2))
+            ]
             quantiles.append(np.quantile(scores, 1 - FALSE_ALARM_RATE, axis=0))
         cutoffs: Floats = np.ceil(100 * np.max(quantiles, axis=0)) / 100
         return cutoffs

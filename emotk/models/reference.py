@@ -82,4 +82,7 @@ class ReferenceProblem:
                 outputs[:, chunk] = [apply(each, self.rows(chunk)) for each in weights]
         best = best_held_out(outputs, targets, self._weights())
         (final,) = self._solve(np.arange(len(folds)), targets, [penalties[best]])
-        return ridge.Fit(final, penalties[best], outputs[best])
+        # Scores of 0 must favour no class, since those of unusual audio are drawn towards 0.
+        mean = balanced_weights(self.truth) @ outputs[best]
+        final[-1] -= mean
+        return ridge.Fit(final, penalties[best], outputs[best] - mean)

@@ -46,7 +46,7 @@ def _scores_of(table: Table, classes: Sequence[str]) -> Iterator[Entry]:
 
 
 def calm_arrays(calm: CalmSpeech) -> dict[str, Floats]:
-    arrays = {"calm_priors": calm.priors, "calm_mean": calm.mean}
+    arrays = {"calm_priors": calm.priors, "baseline": calm.baseline}
     return arrays if calm.cutoffs is None else arrays | {"cutoffs": calm.cutoffs}
 
 
@@ -54,9 +54,9 @@ def _stored_calm_speech(file: ModelFile, name: str) -> CalmSpeech:
     classes = file.lineage.classes
     if name not in classes:
         raise hdf5.damaged(file.name)
-    priors, mean = (file.array(each, len(classes)) for each in ("calm_priors", "calm_mean"))
+    priors, baseline = (file.array(each, len(classes)) for each in ("calm_priors", "baseline"))
     cutoffs = file.array("cutoffs", len(classes)) if "cutoffs" in file.arrays else None
-    return CalmSpeech(classes.index(name), priors, mean, cutoffs)
+    return CalmSpeech(classes.index(name), priors, baseline, cutoffs)
 
 
 class Fuser(Operator):

@@ -1,13 +1,31 @@
+"""The model that ships, on real speech that it has not learned from unless a test says so."""
+
 import csv
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import values, write_pairs
+import soundfile
 
+from emotk import api
 from emotk.systems.packing import model_path, read_system
 
 CLASSES = ("anger", "happiness", "neutral", "sadness")
+RATE = 16000
+
+
+@pytest.fixture(scope="module")
+def starter(real_data):
+    pytest.importorskip("onnx", reason="the encoder extra is not installed")
+    return api.load_model("starter")
+
+
+def ravdess(folder, actor, emotion):
+    paths = sorted(folder.glob(f"ravdess/Actor_{actor:02}/03-01-{emotion:02}-*.flac"))
+    return [soundfile.read(each, dtype="float32")[0] for each in paths]
 
 
 def test_the_starter_is_small_and_names_its_encoder():
@@ -18,39 +36,55 @@ def test_the_starter_is_small_and_names_its_encoder():
     assert (settings["model"], len(settings["revision"])) == ("openai/whisper-small", 40)
 
 
+def test_telemetry_is_off_before_onnx_runtime_can_be_imported():
+    code = "import emotk, os, sys; print(os.environ[sys.argv[1]], 'onnxruntime' in sys.modules)"
+    name = "ORT_DISABLE_TELEMETRY"
+    environment = {key: value for key, value in os.environ.items() if key != name}
+    printed = subprocess.check_output([sys.executable, "-c", code, name], env=environment)
+    assert printed.split() == [b"1", b"False"]
+
+
 @pytest.mark.slow
-def test_on_polish_speech_it_is_honest_and_survives_adapting_to_neutral_calls(emotk, real_data):
-    pytest.importorskip("onnx", reason="the encoder extra is not installed")
-    with (real_data / "nemo/corpus.tsv").open() as file:
-        rows = list(csv.DictReader(file, delimiter="\t"))
-    paths = {c: [real_data / "nemo" / r["path"] for r in rows if r["label"] == c] for c in CLASSES}
-    test = {f"{name}-{at}": p for name in CLASSES for at, p in enumerate(paths[name][::6])}
-    calls = [*paths["neutral"][1::4], *(paths[name][50] for name in CLASSES)]
-    write_pairs("test.scp", test), write_pairs("calls.scp", enumerate(calls))
-    emotk(
-        "extract-feats",
-        "--type",
-        "encoder",
-        "--normalise-frames",
-        "--deviation-step",
-        3,
-        "test.scp",
-        "test.h5",
-    )
+def test_an_interview_is_mostly_neutral_and_its_rows_agree_with_their_clips(starter, real_data):
+    path = real_data / "sarawak/SM_FF_CENGKEK_001.flac"
+    rows, (samples, rate) = starter.timeline(path), soundfile.read(path, dtype="float32")
+    assert np.mean([row.label == "neutral" for row in rows]) > 0.75
+    assert not starter.summary(rows)[0]["flagged"]
+    for row in starter.timeline(path, talker_baseline=False)[:6]:
+        clip = samples[round(row.start * rate) : round(row.end * rate)]
+        assert starter.predict(clip, rate).scores == pytest.approx(row.scores, abs=1e-3)
 
-    def recalls_and_confidence(model):
-        emotk("score", model, "test.h5", "scores.tsv")
-        scores = values("scores.tsv")
-        recalls = [
-            np.mean([row.argmax() == at for key, row in scores.items() if key.startswith(name)])
-            for at, name in enumerate(CLASSES)
-        ]
-        return np.array(recalls), np.mean([row.max() for row in scores.values()])
 
-    before, confidence = recalls_and_confidence("starter")
-    assert before.mean() > 0.45
-    assert abs(confidence - before.mean()) < 0.2
-    emotk("adapt-model", "starter", "calls.scp", "adapted.h5")
-    after, _ = recalls_and_confidence("adapted.h5")
-    assert after.mean() > before.mean() - 0.05
-    assert after[CLASSES.index("neutral")] > 0.7
+@pytest.mark.slow
+def test_a_pause_or_a_click_leaves_anger_as_it_was(starter, real_data):
+    """These two clips are among its training data."""
+    paths = (next(real_data.glob(f"emodb/**/{name}.*")) for name in ("08a01Wc", "08a02Wc"))
+    first, second = (soundfile.read(each, dtype="float32")[0] for each in paths)
+    quiet, click = np.zeros(3 * RATE), np.full(480, 0.5) * (-1) ** (np.arange(480) // 4)
+    for parts in ([first, second], [first, quiet, second], [first, quiet, click]):
+        samples = np.concatenate(parts)
+        samples += 1e-3 * np.random.default_rng(0).standard_normal(len(samples))
+        assert starter.predict(samples, RATE).scores["anger"] > 0.9
+
+
+@pytest.mark.slow
+def test_an_angry_caller_is_flagged_and_a_calm_one_is_not(emotk, starter, real_data):
+    calm, angry = ravdess(real_data, 3, 1), ravdess(real_data, 3, 5)
+    for name, turns in {"calm": calm * 2, "turning": calm + angry[-2:], "angry": angry}.items():
+        soundfile.write(f"{name}.wav", np.concatenate(turns), RATE)
+    soundfile.write("silent.wav", np.zeros(RATE), RATE)
+    calls = [f"{name}.wav" for name in ("calm", "turning", "angry", "silent")]
+    for options in ([], ["--class-priors", "equal"]):
+        emotk("predict", *options, "--summary", "summary.csv", "starter", *calls)
+        with Path("summary.csv").open() as file:
+            records = list(csv.DictReader(file))
+        assert [each["flagged"] for each in records] == ["", "anger", "anger", ""]
+        assert [each["notes"] for each in records] == ["", "", "", "no speech detected"]
+
+
+@pytest.mark.slow
+def test_equal_priors_suit_a_balanced_corpus(starter, real_data):
+    codes = dict(zip(CLASSES, (5, 3, 1, 4), strict=True))
+    clips = [(c, ravdess(real_data, a, codes[c])[-1]) for c in CLASSES for a in range(1, 9)]
+    right = [starter.predict(each, RATE, priors="equal").label == name for name, each in clips]
+    assert np.mean(right) > 0.65
