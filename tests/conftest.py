@@ -76,7 +76,9 @@ class Commands:
         status, outcome = self._run(name, arguments)
         assert status != 0, outcome.err
         message = outcome.err.partition(f"{name}: error: ")[2]
-        assert 1 <= len(message.partition("Held-out recall")[0].splitlines()) <= 2, outcome.err
+        assert 1 <= len(message.partition("Cross-validated recall")[0].splitlines()) <= 2, (
+            outcome.err
+        )
         return message
 
 

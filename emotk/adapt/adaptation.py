@@ -50,34 +50,35 @@ def _families(examples: Sequence[Example], originals: Mapping[str, str]) -> list
 
 
 def _starting_point(old: Packed, examples: Sequence[Example]) -> tuple[Packed, list[Example]]:
-    """A model, and the examples that it has never learned from. Only those can test it."""
-    name = old.nodes[-1].file.name
-    memory = Memory.of(old)
-    matches, trained_on = memory.matches(_clips(examples)), training_fingerprints(old.nodes)
+    """A model, and the examples that it has not been adapted on. Only those can test it."""
+    name, memory = old.nodes[-1].file.name, Memory.of(old)
+    matches = memory.matches(_clips(examples))
     if matches and len({at for at, _ in matches}) >= _GROWN_SHARE * len(memory.hashes):
         log.info("%s has learned from these clips, so starting again from its original", name)
         nodes = old.nodes[: memory.unadapted_nodes]
         if all(node.file.kind != KIND for node in nodes):
             nodes = [without_array(node, ADAPTED_RESIDUAL) for node in nodes]
-        old, matches = Packed(nodes), set()
-        trained_on -= set(memory.fingerprints)
+        return Packed(nodes), list(examples)
     known = {at for _, at in matches}
-    known |= {at for at, clip in enumerate(_clips(examples)) if clip.fingerprint in trained_on}
     if len(examples) - len(known) < LEAST_LABELLED <= len(examples):
         raise EmotkError(
             f"{name} has already learned from {len(known):,} of these {len(examples):,} clips.\n"
-            "Label other clips, or start from a model that has not heard them."
+            "Give the whole table that it was adapted on, or adapt the model that it came from."
         )
     if known:
         log.warning("left out %s that %s has learned from", counted(len(known), "clip"), name)
     return old, [each for at, each in enumerate(examples) if at not in known]
 
 
-def _has_forgotten_its_clips(model: Packed) -> bool:
-    """Format 2 wrote an adaptation into the old steps, with no record of its audio."""
-    files = (node.file for node in model.nodes)
+def _doubtful_protocol(old: Packed, examples: Sequence[Example], adapted_on: Memory) -> str:
+    """No fold can hold out what the old model was trained on. Empty if there is no such doubt."""
+    trained_on = training_fingerprints(old.nodes) - set(adapted_on.fingerprints)
+    if count := sum(each.fingerprint in trained_on for each in _clips(examples)):
+        return f"clips of which {count:,} were in the old model's training"
+    # Format 2 wrote an adaptation into the old steps, with no record of its audio.
+    files = (node.file for node in old.nodes)
     first = next((each for each in files if each.lineage.steps[0].command == KIND), None)
-    return first is not None and first.kind != KIND
+    return "clips that the old model may have learned from" if first and first.kind != KIND else ""
 
 
 def _with_labels(
@@ -99,11 +100,9 @@ def _with_labels(
     stated = parse_priors(priors, classes) if priors else None
     scored = ScoredExamples(system, examples)
     update, report = learn_labels(scored, families, classes, stated, bool(start.adaptation))
-    if _has_forgotten_its_clips(start):
-        report = replace(report, protocol="clips that the old model may have learned from")
-        log.warning(
-            "the old model has no record of its clips. For a true test, adapt its original."
-        )
+    if protocol := _doubtful_protocol(start, examples, Memory.of(old.packed)):
+        report = replace(report, protocol=protocol)
+        log.warning("the recalls may be too high, since they are of %s", protocol)
     recall = report.average_recalls[1]
     result = {"protocol": report.protocol, "count": len(examples), "uar": recall}
     memory = Memory.of(start)

@@ -75,29 +75,31 @@ class ScoredExamples:
     def _classifier(self, at: int) -> Linear:
         return cast(Linear, self.system.graph.operators[at])
 
-    def _vector_terms(self, slopes: Floats, classes: tuple[str, ...]) -> list[Node]:
-        """A second classifier of each old one's vectors."""
+    def _vector_terms(
+        self, slopes: Floats, constant: Floats, classes: tuple[str, ...]
+    ) -> list[Node]:
+        """A second classifier of each old one's vectors, which trusts them as the old one does."""
         ends, nodes = np.cumsum([each.shape[1] for each in self._parts])[:-1], []
-        for at, own, gain in zip(
-            self.system.classifiers, np.split(slopes, ends), self._gains, strict=True
-        ):
-            old = self._classifier(at)
-            weights = np.vstack([own * gain, np.zeros(len(classes))]).astype(np.float32)
-            arrays = {**vars(old.scaler), "widths": np.array(old.widths), "weights": weights}
-            file = replace(
-                old.file, lineage=replace(old.file.lineage, classes=classes), arrays=arrays
-            )
-            nodes.append(replace(self.system.graph.nodes[at], file=file))
+        parts = zip(self.system.classifiers, np.split(slopes, ends), self._gains, strict=True)
+        for at, own, gain in parts:
+            weights = np.vstack([own * gain, constant / len(self._parts)]).astype(np.float32)
+            old = self._nodes[at].file
+            lineage = replace(old.lineage, classes=classes)
+            file = replace(old, lineage=lineage, arrays={**old.arrays, "weights": weights})
+            nodes.append(replace(self._nodes[at], file=file))
         return nodes
 
     def corrected(self, update: Update) -> list[Node]:
-        nodes, old_output = list(self._nodes), len(self._nodes) - 1
-        if update.slopes is not None and update.slopes.any():
-            nodes += self._vector_terms(update.slopes, update.classes)
+        nodes, old_output, change = list(self._nodes), len(self._nodes) - 1, update.correction
+        if update.slopes is not None:
+            # Most of the offsets go with the vectors, so that unusual audio is left at the priors.
+            rest = np.log(update.priors) - np.log(self.system.default_priors) @ change.mixing
+            nodes += self._vector_terms(update.slopes, change.offsets - rest, update.classes)
+            change = replace(change, offsets=rest)
         sources = tuple(range(old_output, len(nodes)))
         lineage = Lineage(classes=update.classes).then(correction.KIND, {})
         inputs = [nodes[at].file.lineage.then("score", {}) for at in sources]
-        arrays = {name: each.astype(float) for name, each in vars(update.correction).items()}
+        arrays = {name: each.astype(float) for name, each in vars(change).items()}
         arrays["takes_probabilities"] = np.array([float(self.system.gives_probabilities)])
         learned = Seen({each.clip.fingerprint for each in self.examples if each.clip})
         nodes.append(Node(ModelFile(correction.KIND, lineage, inputs, learned, arrays), sources))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from emotk.adapt.corrected import ScoredExamples, Update
 from emotk.adapt.examples import Example, LinearSystem
@@ -88,7 +89,7 @@ def _refuse_errors_alone(logits: Floats, truth: Integers, is_learned: Booleans) 
         )
 
 
-def _is_above_chance(decisions: Integers, truth: Integers, families: Sequence[str]) -> bool:
+def _is_above_chance(decisions: Integers, truth: Integers, families: NDArray[np.str_]) -> bool:
     """Compare the average recall with its distribution under shuffled labels. Copies count once."""
     firsts = np.unique(families, return_index=True)[1]
     decisions, truth = decisions[firsts], truth[firsts]
@@ -166,7 +167,7 @@ def learn_labels(
         "speaker-independent folds" if is_independent else "folds that may share speakers",
         dict(Counter(labels)),
     )
-    if not _is_above_chance(held_out.argmax(axis=1), truth, families):
+    if not _is_above_chance(scores[rows].argmax(1), learned_truth[rows], np.array(families)[rows]):
         raise EmotkError(
             "the new model is not clearly better than chance, so none was written.\n"
             f"Check the labels, and label more clips of the rarer classes.\n{report}"

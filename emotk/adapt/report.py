@@ -35,7 +35,7 @@ class Adaptation:
             return f"{name:<{width}}  {count:>6}  {before:>6.3f}  {after:>6.3f}"
 
         counts = self.label_counts
-        title = "Held-out recall, on" if counts else "The classes' shares of"
+        title = "Cross-validated recall, on" if counts else "The classes' shares of"
         lines = [f"{title} {self.protocol}:"]
         lines.append(f"{'':<{width}}  {'labels' if counts else '':>6}  before   after")
         lines += [line(c, counts.get(c, ""), self.before[c], self.after[c]) for c in self.after]

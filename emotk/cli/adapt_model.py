@@ -11,7 +11,7 @@ from emotk.corpora.common import ImportOptions
 
 @command(
     "adapt-model starter calls.csv adapted.h5\n"
-    "adapt-model --column label=corrected starter rows.tsv adapted.h5"
+    "adapt-model --column label=Valence starter calls.csv valence.h5"
 )
 @click.option(
     "--class-priors",

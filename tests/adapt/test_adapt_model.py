@@ -153,4 +153,16 @@ def test_the_clips_that_a_model_learned_from_cannot_test_it(emotk):
     write_pairs("labels", {f"clip{n:02}": label_of(n) for n in NEW})
     emotk("score", "--num-threads", 1, "adapted.h5", "new", "scores.tsv")
     assert "--in-sample" in emotk.fails("evaluate", "scores.tsv", "labels")
-    assert "already learned" in emotk.fails("adapt-model", "system.h5", "old", "out.h5")
+    assert "16 were in the old model's training" in adapt(emotk, "system.h5", "old", "out.h5").out
+
+
+def test_a_model_adapted_in_format_2_is_not_said_to_be_tested(emotk):
+    printed = adapt(emotk, ROOT / "tests/stored/format-2/systems/adapted.h5", write_table()).out
+    assert "clips that the old model may have learned from" in printed
+
+
+def test_audio_unlike_both_populations_is_left_near_the_priors(emotk):
+    adapt(emotk, "a.h5", write_table())
+    printed = emotk("predict", "adapted.h5", ROOT / "tests/stored/format-2/clip.flac").out
+    *_, high, _, note = printed.splitlines()[1].split("\t")
+    assert (float(high), note) == (pytest.approx(0.5, abs=0.15), "unlike the training audio")

@@ -60,10 +60,10 @@ def test_calm_audio_without_labels_gains_no_emotion(emotk, clips, real_data):
     assert shares(emotk, "new.h5", calm)["neutral"] >= shares(emotk, "starter", calm)["neutral"]
 
 
-def test_angry_audio_is_not_taken_for_neutral(emotk, clips):
-    angry = clips(24, "anger")
+def test_angry_audio_is_not_taken_for_neutral(emotk, clips, real_data):
+    angry = [(each,) for each in sorted(real_data.glob("ravdess/*/03-01-05-01-01-01-*.flac"))]
     message = emotk.fails("adapt-model", "starter", audio_list(angry), "new.h5")
-    assert "--class-priors" in message
+    assert "sounds more like anger than neutral" in message
     priors = "anger=0.85,happiness=0.05,neutral=0.05,sadness=0.05"
     emotk("adapt-model", "--class-priors", priors, "starter", "audio.scp", "new.h5")
     assert shares(emotk, "new.h5", angry)["anger"] > 0.8
@@ -76,14 +76,14 @@ def test_labels_for_two_classes_spare_the_others(emotk, clips):
 
 @pytest.mark.parametrize("mark", ["NA", "no-speech"])
 def test_a_mark_that_is_no_label_keeps_the_classes(emotk, clips, mark):
-    *rows, (path, speaker, _) = clips(9, "neutral", "sadness")
+    *rows, (path, speaker, _) = clips(6, *CLASSES)
     emotk("adapt-model", "starter", table([*rows, (path, speaker, mark)]), "new.h5")
     assert api.load_model("new.h5").classes == CLASSES
 
 
 @pytest.mark.parametrize(("slip", "cause"), [("nuetral", "slip for neutral"), ("bored", "1 row")])
 def test_a_stray_label_is_refused(emotk, clips, slip, cause):
-    *rows, (path, speaker, _) = clips(9, "neutral", "sadness")
+    *rows, (path, speaker, _) = clips(6, *CLASSES)
     assert cause in emotk.fails(
         "adapt-model", "starter", table([*rows, (path, speaker, slip)]), "new.h5"
     )

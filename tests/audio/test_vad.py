@@ -66,7 +66,7 @@ def test_segments_do_not_depend_on_the_blocks_and_hold_the_samples_of_their_time
     assert len(whole) == 2
     for one, other in zip(whole, in_parts, strict=True):
         assert (one.start, one.end) == (other.start, other.end)
-        span = slice(round((one.start - 0.175) * RATE), round((one.end + 0.175) * RATE))
+        span = slice(round(one.start * RATE), round(one.end * RATE))
         np.testing.assert_array_equal(other.samples, samples[span])
 
 

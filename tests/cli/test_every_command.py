@@ -111,7 +111,11 @@ def test_lists_as_windows_saves_them_and_in_any_order(emotk, words):
     [line for line in OF_FEATURES if "select" not in line],
     OF_OTHER_TABLES,
     OF_AUDIO,
-    ["augment-data data out", "score system.h5 data out.tsv", "adapt-model system.h5 data out.h5"],
+    [
+        "augment-data data out",
+        "score system.h5 data out.tsv",
+        "adapt-model systems/speaker-norm.h5 data out.h5",
+    ],
 )
 def test_a_repeated_key_is_named(emotk, words):
     for name in LISTS:

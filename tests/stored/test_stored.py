@@ -90,6 +90,13 @@ def test_the_first_releases_packed_systems_give_their_scores(name):
     assert dict(zip(system.classes, scores, strict=True)) == pytest.approx(expected, rel=2e-3)
 
 
+@pytest.mark.parametrize("folder", SETS[1:], ids=lambda folder: folder.name)
+def test_adapted_systems_give_their_scores(emotk, folder):
+    shutil.copy(folder / "clip.flac", ".")
+    printed = emotk("predict", folder / "systems/adapted.h5", "clip.flac").out
+    assert words_of(printed) == words_of((folder / "systems/adapted.txt").read_text())
+
+
 def test_todays_format_has_a_set_with_every_kind_of_model():
     kinds = {header_of(str(path))[0] for path in SETS[-1].glob("*.h5")}
     assert SETS[-1].name == f"format-{FORMAT_VERSION}"

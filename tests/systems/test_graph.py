@@ -57,10 +57,10 @@ def test_a_chain_runs_from_audio_packed_or_not(emotk, chain):
         "score model.h5 in.h5 steps.tsv",
         "pack-model model.h5 packed.h5",
     )
-    for model, mark in (("model", "utterance"), ("packed", "unknown")):
+    for model in ("model", "packed"):
         emotk("score", "--num-threads", 1, f"{model}.h5", "data", f"{model}.tsv")
         assert_same(f"{model}.tsv", "steps.tsv", 1e-4)
-        assert marks(f"{model}.tsv") == {mark}
+        assert marks(f"{model}.tsv") == {"utterance"}
     header, *rows = (
         row.split("\t") for row in run(emotk, "predict model.h5 data").out.splitlines()
     )
