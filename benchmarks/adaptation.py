@@ -27,6 +27,7 @@ from emotk.adapt.examples import LinearSystem, read_examples
 from emotk.audio.batch import map_clips
 from emotk.corpora.loading import load_corpus
 from emotk.errors import EmotkError
+from emotk.models.calm import reweighted
 from emotk.parallel import available_cores
 from emotk.systems.graph import Graph
 from emotk.systems.packing import read_system
@@ -46,10 +47,10 @@ def examples_of(system, corpus):
     return read_examples(system, data, partial(map_clips, threads=available_cores(), forks=False))
 
 
-def tested(nodes, examples):
+def tested(nodes, examples, odds=1):
     """Average recall, mean top probability and recall of neutral, in percent."""
     rows = Graph(nodes, examples[0].vectors).finish(each.vectors for each in examples)
-    probabilities = np.array([each.values for each in rows])
+    probabilities = reweighted(np.array([each.values for each in rows]), odds)
     truth, decisions = (
         np.array([e.label for e in examples]),
         np.take(CLASSES, probabilities.argmax(1)),
@@ -85,13 +86,15 @@ def adaptation_rows(system, examples):
         try:
             return [*tested(adapt(system, chosen, priors)[0].nodes, test), 0]
         except EmotkError:
-            return [*tested(system.graph.nodes, test), 100]
+            return [*tested(system.graph.nodes, test, equal if priors else 1), 100]
 
     def unlabelled(chosen):
         return [replace(each, label="", clip=None) for each in chosen]
 
+    equal = 1 / system.default_priors
     random, rows = np.random.default_rng(0), defaultdict(list)
     rows["As it is"] = [tested(system.graph.nodes, examples)]
+    rows["As it is, equal priors"] = [tested(system.graph.nodes, examples, equal)]
     rows["All the clips, unlabelled, equal priors"] = [
         result(unlabelled(examples), examples, "equal")
     ]

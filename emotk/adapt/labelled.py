@@ -148,14 +148,18 @@ def learn_labels(
     learned_truth = np.where(is_learned, np.cumsum(is_learned) - 1, -1)[truth]
     found, scores = transfer(logits, scored.vectors, learned_truth, folds, same @ spread.T)
     rows = is_learned[truth]
-    settings = FusionSettings(intercept=False)
-    spread *= fusion.fit(scores[rows, None], learned_truth[rows], settings)[0, 0]  # temperature
+
+    def calibration(on: Booleans) -> tuple[Floats, Floats]:
+        """A map from the learned classes' scores to all classes' logits, and its offsets."""
+        matrix = fusion.fit(scores[on & rows, None], learned_truth[on & rows], FusionSettings())
+        return matrix[:-1] @ spread, matrix[-1] @ spread + np.log(priors)
 
     rebased, calm = logits + rebasing, system.calm_class
     held_out = np.empty((len(truth), len(classes)))
     for fold in (folds == each for each in np.unique(folds)):
         kept = rebased[fold] + _kept_offsets(rebased[~fold], truth[~fold], calm, is_learned)
-        held_out[fold] = with_kept_classes(kept, scores[fold] @ spread + np.log(priors), is_learned)
+        gains, offsets = calibration(~fold)
+        held_out[fold] = with_kept_classes(kept, scores[fold] @ gains + offsets, is_learned)
 
     old_decisions = (scored.old_logits + rebasing).argmax(axis=1)
     before = np.where(same.any(axis=1), same.argmax(axis=1), -1)[old_decisions]
@@ -180,13 +184,14 @@ def learn_labels(
     if kept_names := [name for name, on in zip(classes, is_learned, strict=True) if not on]:
         log.info("too few labels to learn %s; the old model still finds that", some(kept_names, 20))
 
+    gains, offsets = calibration(rows)
     correction = Correction(
         rebasing + _kept_offsets(rebased, truth, calm, is_learned),
-        found.mixing @ spread,
-        found.offsets @ spread + np.log(priors),
+        found.mixing @ gains,
+        found.offsets @ gains + offsets,
         is_learned,
     )
-    update = Update(classes, priors, correction, found.slopes @ spread)
+    update = Update(classes, priors, correction, found.slopes @ gains)
     if system.calm and is_same_set:
         calm_rows = np.flatnonzero(truth == calm)
         own = [examples[at] for at in calm_rows.tolist()]

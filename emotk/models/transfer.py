@@ -14,7 +14,7 @@ from emotk.models.correction import LinearMap
 from emotk.models.held_out import balanced_weights
 from emotk.models.linear import softmax
 
-TRUSTS, PENALTIES = (0.0, 0.3, 0.6, 1.0), (0.1, 0.4, 2.0)
+TRUSTS, PENALTIES = (0.0, 0.5, 1.0, 1.3), (0.3, 1.0, 3.0)
 _SCORE_SPREAD = 0.3
 """The old scores are brought to this deviation, about that of a good fit to the indicators."""
 _SCORE_KERNEL_WEIGHT = 0.3
