@@ -97,7 +97,7 @@ LABELLING = {
     "score": "score ../classic/model.h5 data out.tsv",
     "predict": "predict ../classic/model.h5 data > out.tsv",
     "predict --summary": "predict --summary summary.csv ../classic/model.h5 data > out.tsv",
-    "adapt-model": "adapt-model ../classic/model.h5 data adapted.h5",
+    "adapt-model": "adapt-model --class-priors equal ../classic/model.h5 data adapted.h5",
     "extract-feats, mfcc": "extract-feats data out.h5",
     "augment-data, then mfcc of all three": "augment-data data augmented; extract-feats augmented out.h5",
 }

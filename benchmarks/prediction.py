@@ -42,6 +42,7 @@ CHANGES = {
     "MP3": as_mp3,
     "1 s of zeros before": lambda x: np.concatenate([np.zeros(RATE, "f4"), x]),
     "1 s of faint hiss before": lambda x: np.concatenate([hiss(1), x]),
+    "4 s of faint hiss inside": lambda x: np.insert(x, len(x) // 2, hiss(4)),
     "through 8 kHz": lambda x: soxr.resample(soxr.resample(x, RATE, 8000), 8000, RATE),
 }
 

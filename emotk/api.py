@@ -97,12 +97,19 @@ def adapt_model(
 ) -> Adaptation:
     """What adapt-model does. `columns={"label": "corrected"}` stands for its --column.
 
+    `model` is a path or "starter", and `labels` is spelled as --labels is.
     Where the new model would be worse, it raises EmotkError and writes nothing.
     """
     from emotk.adapt.adaptation import adapt_file
     from emotk.corpora.columns import parse_headings
     from emotk.corpora.common import ImportOptions
 
+    if (
+        isinstance(model, Predictor)
+        or isinstance(columns, str)
+        or not isinstance(labels or "", str)
+    ):
+        raise EmotkError("give `model` as a path, `columns` as a dictionary and `labels` as text.")
     options = ImportOptions(
         parse_headings([f"{name}={heading}" for name, heading in (columns or {}).items()]),
         audio_folders=[Path(audio_dir)] if audio_dir else [],

@@ -63,7 +63,13 @@ def _starting_point(old: Packed, examples: Sequence[Example]) -> tuple[Packed, l
     if len(examples) - len(known) < LEAST_LABELLED <= len(examples):
         raise EmotkError(
             f"{name} has already learned from {len(known):,} of these {len(examples):,} clips.\n"
-            "Give the whole table that it was adapted on, or adapt the model that it came from."
+            "Join all the tables that it was adapted on, or adapt the model that it came from."
+        )
+    if memory.hashes:
+        log.warning(
+            "the new model may forget what %s learned from %s, which are not tested here. To keep "
+            "that, join those rows to this table.",
+            *(name, counted(len(memory.hashes), "other clip")),
         )
     if known:
         log.warning("left out %s that %s has learned from", counted(len(known), "clip"), name)
@@ -93,7 +99,8 @@ def _with_labels(
     if len(set(families)) < LEAST_LABELLED or len(set(labels)) < 2:
         raise EmotkError(
             f"the corpus has {counted(len(set(families)), 'different labelled clip')}, of "
-            f"{some(set(labels))}. Give at least {LEAST_LABELLED} of two or more classes, or none."
+            f"{some(set(labels))}.\n"
+            f"Give at least {LEAST_LABELLED} of two or more classes, or remove the labels."
         )
     system = LinearSystem(start, old)
     classes = classes_after(labels, system.classes, are_classes_named)
@@ -161,5 +168,7 @@ def adapt_file(
     )
     examples = read_examples(system, data, map_audio)
     new, report = adapt(system, examples, priors, data.columns.get("uniq"), bool(options.labels))
+    if system.calm and not LinearSystem(new, system).calm:
+        log.warning("the new model does not know calm speech, so has no baselines and flags no one")
     write_model(out, pack(new))
     return report

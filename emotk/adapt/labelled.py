@@ -29,8 +29,10 @@ _PRIOR_LABELS = 50
 """The old priors count as this many labels, since users often pick what they label."""
 _KEPT_FALSE_ALARMS = 0.05
 _LEAST_CALM_CLIPS = 8
+_NEW_CLASS_CUTOFF = 0.5
 _LEAST_DEVIATIONS_OVER_CHANCE = 2.0
 _ERRORS_ONLY_ACCURACY = 0.1
+_NOTABLE_FALL = 0.15
 
 
 def _talker_of(example: Example) -> str:
@@ -78,15 +80,12 @@ def _kept_offsets(
     return calming_offsets(calm_logits, calm, np.full(count, _KEPT_FALSE_ALARMS)) * ~is_learned
 
 
-def _refuse_errors_alone(logits: Floats, truth: Integers, is_learned: Booleans) -> None:
-    """From nothing but its errors, a model would learn to contradict itself."""
+def _are_errors_alone(logits: Floats, truth: Integers, is_learned: Booleans, recall: float) -> bool:
+    """An offset can make every answer wrong too. But it keeps their order, and is soon mended."""
     among_labelled = np.where(is_learned, logits - logits.mean(axis=0), -np.inf).argmax(axis=1)
     is_reversed = balanced_weights(truth) @ (among_labelled == truth) < 1 / is_learned.sum()
-    if np.mean(logits.argmax(axis=1) == truth) < _ERRORS_ONLY_ACCURACY and is_reversed:
-        raise EmotkError(
-            "nearly every label contradicts the model, so it would learn to reverse its answers.\n"
-            "Give the rows that it had right too, and not only the corrections."
-        )
+    is_all_wrong = np.mean(logits.argmax(axis=1) == truth) < _ERRORS_ONLY_ACCURACY
+    return bool(is_all_wrong and (is_reversed or recall < 1 / len(is_learned)))
 
 
 def _is_above_chance(decisions: Integers, truth: Integers, families: NDArray[np.str_]) -> bool:
@@ -100,17 +99,24 @@ def _is_above_chance(decisions: Integers, truth: Integers, families: NDArray[np.
 
 
 def _calm_speech(
-    old: CalmSpeech, probabilities: Floats, priors: Floats, examples: Sequence[Example]
-) -> CalmSpeech:
+    system: LinearSystem, update: Update, held_out: Floats, examples: Sequence[Example]
+) -> CalmSpeech | None:
     """From the held-out clips labelled calm. Few talkers can raise a cut-off, but not lower it."""
-    if len(examples) < _LEAST_CALM_CLIPS or old.cutoffs is None:
-        return old
-    probabilities, talkers = reweighted(probabilities, old.priors / priors), defaultdict(list)
-    for example, row in zip(examples, probabilities, strict=True):
-        talkers[_talker_of(example)].append(row)
-    new = CalmSpeech.of(old.calm_class, old.priors, probabilities)
+    if system.calm is None:
+        return None
+    name, classes = system.classes[system.calm.calm_class], update.classes
+    rows = [at for at, each in enumerate(examples) if each.label == name]
+    if len(rows) < _LEAST_CALM_CLIPS:
+        return system.calm if classes == system.classes else None
+    priors = system.calm.priors if classes == system.classes else _old_priors(system, classes)
+    probabilities = reweighted(np.exp(held_out[rows]), priors / update.priors)
+    talkers = defaultdict(list)
+    for at, row in zip(rows, probabilities, strict=True):
+        talkers[_talker_of(examples[at])].append(row)
+    new = CalmSpeech.of(classes.index(name), priors, probabilities)
+    least = [system.cutoffs.get(each, _NEW_CLASS_CUTOFF) for each in classes]
     measured = new.cutoffs_for(list(map(np.array, talkers.values())))
-    return replace(new, cutoffs=np.maximum(old.cutoffs, measured))
+    return replace(new, cutoffs=np.maximum(least, measured))
 
 
 def _recalls(decisions: Integers, truth: Integers, classes: Sequence[str]) -> dict[str, float]:
@@ -134,8 +140,6 @@ def learn_labels(
     if is_learned.sum() < 2:
         raise EmotkError(f"give {LEAST_OF_A_CLASS} different clips each of two or more classes.")
     priors = _old_priors(system, classes)
-    if is_same_set:
-        _refuse_errors_alone(scored.old_logits, truth, is_learned)
     rebasing = np.zeros(len(system.classes))
     if stated is None:
         priors = _blended_priors(priors, counts, is_learned)
@@ -171,6 +175,13 @@ def learn_labels(
         "speaker-independent folds" if is_independent else "folds that may share speakers",
         dict(Counter(labels)),
     )
+    if is_same_set and _are_errors_alone(
+        scored.old_logits, truth, is_learned, report.average_recalls[1]
+    ):
+        raise EmotkError(
+            "nearly every label contradicts the model, so it would learn to reverse its answers.\n"
+            "Give the rows that it had right too, and not only the corrections."
+        )
     if not _is_above_chance(scores[rows].argmax(1), learned_truth[rows], np.array(families)[rows]):
         raise EmotkError(
             "the new model is not clearly better than chance, so none was written.\n"
@@ -182,7 +193,12 @@ def learn_labels(
             f"Keep the old one, or label more clips of the rarer classes.\n{report}"
         )
     if kept_names := [name for name, on in zip(classes, is_learned, strict=True) if not on]:
-        log.info("too few labels to learn %s; the old model still finds that", some(kept_names, 20))
+        log.info("kept the old model's scores of %s, for lack of labels", some(kept_names, 20))
+    for name, recall in report.after.items():
+        if report.before[name] - recall > _NOTABLE_FALL:
+            log.warning(
+                "the recall of %s falls from %.2f to %.2f", name, report.before[name], recall
+            )
 
     gains, offsets = calibration(rows)
     correction = Correction(
@@ -192,9 +208,4 @@ def learn_labels(
         is_learned,
     )
     update = Update(classes, priors, correction, found.slopes @ gains)
-    if system.calm and is_same_set:
-        calm_rows = np.flatnonzero(truth == calm)
-        own = [examples[at] for at in calm_rows.tolist()]
-        calm_speech = _calm_speech(system.calm, np.exp(held_out[calm_rows]), priors, own)
-        update = replace(update, calm=calm_speech)
-    return update, report
+    return replace(update, calm=_calm_speech(system, update, held_out, examples)), report

@@ -23,6 +23,7 @@ _LEAST_OF_A_NEW_CLASS = 4
 _LEAST_NEW_SHARE = 0.25
 """New classes with less of the labels than this look like strays, not like another scheme."""
 _SLIP_SIMILARITY = 0.75
+_LEAST_AGREEMENT = 0.25
 
 
 def _spelled_as(classes: Sequence[str], cells: Mapping[str, str]) -> dict[str, str]:
@@ -48,27 +49,38 @@ def _refuse_other_labels(data: DataDir, classes: Sequence[str], source: StrPath)
             )
 
 
-def _with_uncorrected_rows(data: DataDir, classes: Sequence[str]) -> DataDir:
-    """A column that only ever contradicts predict's own labels leaves the right ones empty."""
-    columns = data.columns
-    if not all(column_name(each) in columns for each in classes):
-        return data
-    # The table's own heading `label` has been numbered, as another column has taken its name.
-    predicted, corrected = (_spelled_as(classes, columns.get(n, {})) for n in ("label_2", "label"))
-    if not (predicted and corrected) or corrected.items() & predicted.items():
-        return data
-    if rest := len(predicted.keys() - corrected.keys()):
-        log.info("kept predict's label for %s with no correction", counted(rest, "row"))
-    return replace(data, columns=columns | {"label": predicted | corrected})
+def _refuse_unchecked_rows(data: DataDir, classes: Sequence[str], source: StrPath) -> None:
+    """In predict's own rows, a label may be the model's answer, and an empty cell may mean either
+    "right" or "not checked"."""
+    scores = [data.columns.get(column_name(each), {}) for each in classes]
+    labels = _spelled_as(classes, data.columns.get("label", {}))
+    try:
+        predicted = {
+            key: max(zip((float(each[key]) for each in scores), classes, strict=True))[1]
+            for key in scores[0]
+        }
+    except (KeyError, ValueError):
+        return
+    checked = labels.keys() & predicted.keys()
+    agreed = len(labels.items() & predicted.items())
+    if checked and agreed == len(checked):
+        raise EmotkError(
+            f"every label in {source} is the model's own answer.\n"
+            "Correct the wrong ones. To adapt without labels, give the audio itself."
+        )
+    if len(checked) < len(predicted) and agreed < _LEAST_AGREEMENT * len(checked):
+        raise EmotkError(
+            f"the labels in {source} are nearly all corrections, so an empty one may mean right or "
+            "unchecked.\nWrite the label in each row that was right too, and delete unchecked rows."
+        )
 
 
 def read_corpus(source: StrPath, options: ImportOptions, classes: Sequence[str]) -> DataDir:
     """The corpus, with a label only where one was really given, in the model's spelling."""
     corpus = load_corpus(source, options)
-    if any(name == "label" for name, _ in options.headings):
-        corpus = replace(corpus, data=_with_uncorrected_rows(corpus.data, classes))
-    elif corpus.layout == "table":
+    if corpus.layout == "table" and all(name != "label" for name, _ in options.headings):
         _refuse_other_labels(corpus.data, classes, source)
+    _refuse_unchecked_rows(corpus.data, classes, source)
     given = corpus.data.columns.get("label", {})
     marks = {
         key: label

@@ -42,5 +42,5 @@ class Adaptation:
         if counts:
             lines.append(line("average", sum(counts.values()), *self.average_recalls))
         else:
-            lines.append("There is no held-out result without labels. Label 20 clips to get one.")
+            lines.append("Without labels, there is no test of whether the new model is better.")
         return "\n".join(lines)

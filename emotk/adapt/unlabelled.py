@@ -34,15 +34,15 @@ def _assumed_shares(system: LinearSystem, logits: Floats) -> Floats:
         )
     shares = np.full(len(classes), (1 - _CALM_SHARE) / (len(classes) - 1))
     shares[calm] = _CALM_SHARE
-    # Under equal priors, so that the assumption is not tested with itself.
-    likelihoods = logits - np.log(system.default_priors)
-    wins = (likelihoods > likelihoods[:, [calm]]).mean(axis=0)
+    # Half-way to equal priors: a model's own may hide emotion, and equal ones find it in calm talk.
+    log_odds = logits - np.log(system.default_priors) / 2
+    wins = (log_odds > log_odds[:, [calm]]).mean(axis=0)
     if wins.max() > 0.5:
         option = ",".join(f"{c}={share:.2g}" for c, share in zip(classes, shares, strict=True))
         raise EmotkError(
             f"{wins.max():.0%} of the speech sounds more like {classes[wins.argmax()]} than "
             f"{classes[calm]}. Without labels, that may be true or the model's error.\n"
-            f"Label some clips, or state the true shares. For calm audio: --class-priors {option}"
+            f"Label some clips, or state the true shares. If it is calm: --class-priors {option}"
         )
     return shares
 
@@ -65,13 +65,12 @@ def learn_shares(scored: ScoredExamples, stated: Floats | None) -> tuple[Update,
         logits = correction.log_posteriors(scored.logits, scored.vectors @ found.slopes)
 
     before, after = _label_shares(scored.old_logits), _label_shares(logits)
-    if stated is None:
-        for at in np.flatnonzero(before - after > _NOTABLE_FALL):
-            log.warning(
-                "%s falls from %.0f%% to %.0f%% of the segments. If that much of it is real, keep "
-                "the old model, or give --class-priors.",
-                *(classes[at], 100 * before[at], 100 * after[at]),
-            )
+    for at in np.flatnonzero(before - after > _NOTABLE_FALL):
+        log.warning(
+            "%s falls from %.0f%% to %.0f%% of the segments. If the first is nearer the truth, the "
+            "new model is worse: keep the old one, or correct --class-priors.",
+            *(classes[at], 100 * before[at], 100 * after[at]),
+        )
     protocol = (
         f"{counted(len(logits), 'unlabelled segment')}, which are "
         f"{'assumed' if stated is None else 'stated'} to be {spell_shares(classes, shares)}"

@@ -7,6 +7,7 @@ import click
 
 from emotk import steps
 from emotk.cli._command import (
+    class_priors_option,
     command,
     in_order_option,
     keys_option,
@@ -44,6 +45,7 @@ def _is_audio(source: str) -> bool:
 )
 @settings_options(ScoreSettings)
 @click.option("--phones", "ctm", metavar="CTM", help="Score only frames that have a phone.")
+@class_priors_option
 @utt2spk_option
 @in_order_option
 @keys_option
@@ -53,6 +55,7 @@ def _is_audio(source: str) -> bool:
 @click.argument("scores")
 def main(
     ctm: str | None,
+    class_priors: str | None,
     utt2spk: str | None,
     in_order: bool,
     keys: set[str] | None,
@@ -74,6 +77,7 @@ def main(
     *nodes, last = read_system(model).nodes
     defaults = ScoreSettings().as_options().items()
     chosen = dict(make_settings(ScoreSettings, options).as_options().items() - defaults)
+    chosen |= {"class-priors": class_priors} if class_priors else {}
     nodes.append(replace(last, file=replace(last.file, options={**last.file.options, **chosen})))
     kind = steps.operator_class(last.file.kind)
     if ctm and not issubclass(kind, FrameClassifier):

@@ -53,6 +53,8 @@ def _from_folder(kind: str, folder: Path, options: ImportOptions) -> Corpus | No
     elif kind not in _TABLE_KINDS:
         corpus = importlib.import_module(f"emotk.corpora.{kind}").read(folder)
         corpus = corpus and replace(corpus, layout=kind)
+        if corpus and options.headings and not options.has_several:
+            raise EmotkError(f"{folder} is read as {kind}, not as a table. Leave out --column.")
     else:
         corpus = None
     if corpus is None and (manifest := table.find_table(folder, "corpus")):

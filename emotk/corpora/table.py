@@ -47,7 +47,7 @@ def _utterance(record: Record, audio: str, name: str, speaker: str) -> Utterance
     start, end = record.start or 0.0, record.end
     if not 0 <= start < (math.inf if end is None else end) or end == math.inf:
         raise EmotkError(f"{record.where}: the start must be 0 or more, and before the end.")
-    channel = record.cells.get("channel", "")
+    channel = record.cells.get("channel", "").removesuffix(".0")  # as pandas writes it
     if channel and not (channel.isdecimal() and len(channel) < 5):
         raise EmotkError(f"{record.where}: the channel is {excerpt(channel)}. Count from 0.")
     is_part = not record.cells.keys().isdisjoint(["start", "end", "channel"])

@@ -23,7 +23,7 @@ _RATING_FIGURES = ("mean", "peak", "peak_time", "low", "low_time")
 def summary_columns(system: System) -> list[str]:
     figures = _RATING_FIGURES if system.is_ratings else _CLASS_FIGURES
     by_class = [f"{name}_{each}" for name in system.classes for each in figures]
-    return [*_TALKER_COLUMNS, *by_class, *([] if system.is_ratings else ["flagged"]), "notes"]
+    return [*_TALKER_COLUMNS, *by_class, *(["flagged"] if system.cutoffs else []), "notes"]
 
 
 def _figures(spoken: Sequence[Row], name: str, ranked: Floats | None) -> dict[str, float]:

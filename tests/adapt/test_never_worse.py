@@ -137,3 +137,36 @@ def test_python_adapts_as_the_command_does(emotk, clips):
     assert found.priors == dict.fromkeys(CLASSES, 0.25)
     with pytest.raises(api.EmotkError, match="an input"):
         api.adapt_model("a.h5", corpus, "a.h5", columns={"label": "mood"})
+
+
+def test_real_interviews_are_taken_to_be_calm(emotk, clips, real_data):
+    paths = sorted((real_data / "sarawak").glob("*.flac"))[:3]
+    assert "assumed" in emotk("adapt-model", "starter", audio_list(zip(paths)), "new.h5").out
+
+
+def test_wrong_shares_are_warned_of(emotk, clips, real_data):
+    angry = audio_list(zip(sorted(real_data.glob("ravdess/*/03-01-05-02-01-01-*.flac"))))
+    printed = emotk("adapt-model", "--class-priors", "equal", "starter", angry, "new.h5").err
+    assert "warning: anger falls" in printed
+
+
+def test_a_new_class_keeps_the_cut_offs(emotk, clips):
+    emotk("adapt-model", "starter", table(clips(8, "anger", "fear", "neutral")), "new.h5")
+    assert api.load_model("new.h5").cutoffs.keys() == {"anger", "fear"}
+    merging = ["--labels", "anger,other=*", "starter", table(clips(12, "anger", "neutral"))]
+    assert "flags no one" in emotk("adapt-model", *merging, "two.h5").err
+
+
+@pytest.mark.parametrize("confirmed", [0, 1])
+def test_predicts_rows_need_the_right_ones_confirmed(emotk, clips, confirmed):
+    rows = clips(6, *CLASSES)
+    header, *lines = emotk("predict", "starter", *(row[0] for row in rows)).out.splitlines()
+    own = write("own.tsv", "\n".join([header, *lines]))
+    assert "own answer" in emotk.fails("adapt-model", "starter", own, "new.h5")
+    truth = {str(path): label for path, _, label in rows}
+    cells = [truth[line.split()[0]] for line in lines]
+    right = [at for at, line in enumerate(lines) if line.split()[3] == cells[at]][confirmed:]
+    marked = [f"{line}\t{cells[at] * (at not in right)}" for at, line in enumerate(lines)]
+    write("rows.tsv", "\n".join([f"{header}\tcorrected", *marked]))
+    options = ["--column", "label=corrected", "starter", "rows.tsv", "new.h5"]
+    assert "was right too" in emotk.fails("adapt-model", *options)

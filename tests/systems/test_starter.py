@@ -83,6 +83,14 @@ def test_an_angry_caller_is_flagged_and_a_calm_one_is_not(emotk, starter, real_d
 
 
 @pytest.mark.slow
+def test_score_takes_priors_as_predict_does(emotk, starter, real_data):
+    soundfile.write("a.wav", samples := ravdess(real_data, 1, 4)[0], RATE)
+    emotk("score", "--class-priors", "equal", "starter", "a.wav", "scores.tsv")
+    expected = starter.predict(samples, RATE, priors="equal").scores.values()
+    np.testing.assert_allclose(*api.read_table("scores.tsv").values(), list(expected), atol=1e-3)
+
+
+@pytest.mark.slow
 def test_equal_priors_suit_a_balanced_corpus(starter, real_data):
     codes = dict(zip(CLASSES, (5, 3, 1, 4), strict=True))
     clips = [(c, ravdess(real_data, a, codes[c])[-1]) for c in CLASSES for a in range(1, 9)]
