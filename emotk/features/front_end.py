@@ -21,8 +21,8 @@ class AudioSettings(Settings):
     )
     max_pause: float = setting(
         0.0,
-        "Cut longer pauses to this many seconds, and silence at either end to half of it, before "
-        "any analysis; 0 cuts nothing.",
+        "Before any analysis, cut pauses of over this many seconds to at most 0.3 s, and silence "
+        "at either end to half of this; 0 cuts nothing.",
         low=0,
         high=10,
         implied=0.0,

@@ -15,6 +15,7 @@ from emotk.features.front_end import Features, FrontEnd
 
 _FRAMES_A_SECOND = 100
 _PIECE_SECONDS = 120
+_KEPT_PAUSE_FRAMES = 30
 _COMB_HERTZ = 2000
 """x[n] - x[n - rate / 2000] keeps the band of speech, and drops an offset and most rumble."""
 _MEDIAN_FRAMES = 11
@@ -51,7 +52,8 @@ def _is_speech(levels: Floats) -> Booleans:
 def speech_spans(samples: Floats, rate: int, max_pause: float) -> Integers:
     """The first and end sample of each stretch to keep, shaped (stretches, 2).
 
-    A stretch has half of `max_pause` on each side of its speech.
+    Half of `max_pause` stays before the first speech and after the last, since breaths and weak
+    endings carry emotion.
     """
     hop, lag = rate // _FRAMES_A_SECOND, rate // _COMB_HERTZ
     if len(samples) < _MEDIAN_FRAMES * hop + lag:
@@ -60,12 +62,14 @@ def speech_spans(samples: Floats, rate: int, max_pause: float) -> Integers:
     margin = round(max_pause * _FRAMES_A_SECOND / 2)
     breaks = np.flatnonzero(np.diff(speech) > 2 * margin + 1)
     firsts, lasts = speech[[0, *(breaks + 1)]], speech[[*breaks, -1]]
-    spans: Integers = np.column_stack([firsts - margin, lasts + margin + 1]) * hop
-    return spans.clip(0, len(samples))
+    inner = min(margin, _KEPT_PAUSE_FRAMES // 2)
+    spans: Integers = np.column_stack([firsts - inner, lasts + inner + 1])
+    spans[0, 0], spans[-1, 1] = firsts[0] - margin, lasts[-1] + margin + 1
+    return (spans * hop).clip(0, len(samples))
 
 
 class WithShortPauses(FrontEnd):
-    """Runs a front end on audio whose pauses are cut to `max_pause`. Frames keep their times."""
+    """Runs a front end on audio whose pauses over `max_pause` are cut. Frames keep their times."""
 
     def __init__(self, front_end: FrontEnd, max_pause: float) -> None:
         self._front_end, self._max_pause = front_end, max_pause

@@ -78,7 +78,7 @@ fi
 
 # extract SHARD: the classic streams, from one pass over the audio, and the encoder's vectors.
 extract() {
-  local n=${1##*/} pass=() audio="--sample-rate $sample_rate --max-pause 0.3" speech="--speech-only true --dynamic-range 50 --rasta false"
+  local n=${1##*/} pass=() audio="--sample-rate $sample_rate --max-pause 1" speech="--speech-only true --dynamic-range 50 --rasta false"
   # Codecs and resamplers alter the band just under Nyquist, so it is left out.
   local top=$((sample_rate < 16000 ? sample_rate * 19 / 40 : 7600))
   if uses mfcc; then pass+=(--also "--type mfcc $audio $speech --low-freq 50 --high-freq $top" "feats/mfcc.$n.scp"); fi
@@ -93,7 +93,7 @@ extract() {
   if uses intonation; then step pool-feats --max-gap 30 --correlations false "feats/intonation.$n.scp" "feats/intonation-stats.$n.scp"; fi
   if uses encoder; then
     step extract-feats --type encoder --model "$encoder" ${precision:+--precision "$precision"} --sample-rate "$sample_rate" \
-      --max-pause 0.3 --window 4 --normalise-frames true --deviation-step 3 "$1" "feats/encoder.$n.scp"
+      --max-pause 1 --normalise-frames true --deviation-step 3 "$1" "feats/encoder.$n.scp"
   fi
 }
 

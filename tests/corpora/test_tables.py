@@ -84,6 +84,7 @@ def test_emobox_json_lines(emotk):
     assert {each.channel for each in data.utterances} == {None}
     soundfile.write("a.wav", np.zeros((800, 2)), 8000)
     assert imported(emotk, "file,channel\na.wav,1\n").utterances[0].channel == 1
+    assert imported(emotk, "file,channel\na.wav,1.0\n").utterances[0].channel == 1
     assert "line 2: not a JSON" in emotk.fails(
         "prepare-data", "table", write("t.jsonl", "{}\n["), "d"
     )

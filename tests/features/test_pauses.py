@@ -25,6 +25,12 @@ def test_a_long_pause_is_cut_and_a_short_one_is_kept(level):
     np.testing.assert_allclose(spans, [[0.85, 3.35], [7.05, 8.2]], atol=0.02)
 
 
+def test_a_pause_over_a_higher_limit_is_cut_as_short():
+    samples = np.concatenate([hiss(1), tone(1), hiss(0.9), tone(1), hiss(4), tone(1), hiss(1)])
+    spans = speech_spans(samples, RATE, 1.0) / RATE
+    np.testing.assert_allclose(spans, [[0.5, 4.05], [7.75, 9.4]], atol=0.02)
+
+
 def test_a_click_after_some_quiet_is_not_speech():
     samples = np.concatenate([tone(1), hiss(3), hiss(0.03, 0.5), hiss(0.2)])
     np.testing.assert_allclose(speech_spans(samples, RATE, 0.3) / RATE, [[0, 1.15]], atol=0.02)
