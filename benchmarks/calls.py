@@ -139,6 +139,9 @@ def report(name: str, records: list[dict[str, str]]) -> None:
     print(
         f"{name}: {len(customers)} of {CALLS} customers told apart, {is_angry.sum()} of them angry"
     )
+    flagged = [each for each in records if "anger" in each.get("flagged", "")]
+    found = sum(e in customers and Path(e["recording"]).stem.endswith("angry") for e in flagged)
+    print(f"  flagged: {found} angry customers, and {len(flagged) - found} other talkers")
     for figure in ("score", "share", "peak"):
         values = np.array([float(each[f"anger_{figure}"] or 0) for each in customers])
         pairs = stats.mannwhitneyu(values[is_angry], values[~is_angry]).statistic

@@ -101,7 +101,7 @@ def _is_above_chance(decisions: Integers, truth: Integers, families: NDArray[np.
 def _calm_speech(
     system: LinearSystem, update: Update, held_out: Floats, examples: Sequence[Example]
 ) -> CalmSpeech | None:
-    """From the held-out clips labelled calm. Few talkers can raise a cut-off, but not lower it."""
+    """From the held-out clips labelled calm. So few may at most halve a cut-off."""
     if system.calm is None:
         return None
     name, classes = system.classes[system.calm.calm_class], update.classes
@@ -114,7 +114,7 @@ def _calm_speech(
     for at, row in zip(rows, probabilities, strict=True):
         talkers[_talker_of(examples[at])].append(row)
     new = CalmSpeech.of(classes.index(name), priors, probabilities)
-    least = [system.cutoffs.get(each, _NEW_CLASS_CUTOFF) for each in classes]
+    least = [system.cutoffs.get(each, _NEW_CLASS_CUTOFF) / 2 for each in classes]
     measured = new.cutoffs_for(list(map(np.array, talkers.values())))
     return replace(new, cutoffs=np.maximum(least, measured))
 
