@@ -111,7 +111,8 @@ def _with_labels(
         report = replace(report, protocol=protocol)
         log.warning("the recalls may be too high, since they are of %s", protocol)
     recall = report.average_recalls[1]
-    result = {"protocol": report.protocol, "count": len(examples), "uar": recall}
+    tested = "" if len(report.after) == len(classes) else f", of {some(report.after, 20)} alone"
+    result = {"protocol": report.protocol + tested, "count": len(examples), "uar": recall}
     memory = Memory.of(start)
     memory = memory.with_clips(_clips(examples))
     return Packed(scored.corrected(update), result, memory.to_arrays()), report

@@ -34,9 +34,10 @@ def _assumed_shares(system: LinearSystem, logits: Floats) -> Floats:
         )
     shares = np.full(len(classes), (1 - _CALM_SHARE) / (len(classes) - 1))
     shares[calm] = _CALM_SHARE
-    # Half-way to equal priors: a model's own may hide emotion, and equal ones find it in calm talk.
-    log_odds = logits - np.log(system.default_priors) / 2
-    wins = (log_odds > log_odds[:, [calm]]).mean(axis=0)
+    # Priors for conversation may hide an emotion, so it is also looked for half-way to equal ones.
+    half_way = _label_shares(logits - np.log(system.default_priors) / 2)
+    wins = np.maximum((logits > logits[:, [calm]]).mean(axis=0), half_way)
+    wins[calm] = 0
     if wins.max() > 0.5:
         option = ",".join(f"{c}={share:.2g}" for c, share in zip(classes, shares, strict=True))
         raise EmotkError(

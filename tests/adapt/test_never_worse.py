@@ -72,6 +72,7 @@ def test_angry_audio_is_not_taken_for_neutral(emotk, clips, real_data):
 def test_labels_for_two_classes_spare_the_others(emotk, clips):
     emotk("adapt-model", "starter", table(clips(12, "anger", "sadness")), "new.h5")
     assert shares(emotk, "new.h5", clips(16, "neutral"))["neutral"] > 0.85
+    assert "of anger, sadness alone" in emotk("show-info", "new.h5").out
 
 
 @pytest.mark.parametrize("mark", ["NA", "no-speech"])
