@@ -18,6 +18,7 @@ from emotk.models.calm import CalmSpeech, reweighted
 from emotk.models.correction import Correction, with_kept_classes
 from emotk.models.fusion import FusionSettings
 from emotk.models.held_out import balanced_weights, inner_folds
+from emotk.models.priors import mostly_one_class
 from emotk.models.self_training import calming_offsets
 from emotk.models.transfer import transfer
 
@@ -55,9 +56,7 @@ def _old_priors(system: LinearSystem, classes: tuple[str, ...]) -> Floats:
         return priors
     if calm is None or system.classes[calm] not in classes or priors[calm] <= 0.5:
         return np.full(len(classes), 1 / len(classes))
-    is_calm = np.array([name == system.classes[calm] for name in classes])
-    share = float(priors[calm])
-    return np.where(is_calm, share, (1 - share) / (len(classes) - 1))
+    return mostly_one_class(len(classes), classes.index(system.classes[calm]), float(priors[calm]))
 
 
 def _blended_priors(old: Floats, counts: Integers, is_learned: Booleans) -> Floats:
@@ -144,7 +143,9 @@ def learn_labels(
     if stated is None:
         priors = _blended_priors(priors, counts, is_learned)
     else:
-        rebasing, priors = np.log(stated / priors) if is_same_set else rebasing, stated
+        if is_same_set:
+            rebasing = np.log(stated / priors)
+        priors = stated
 
     folds = inner_folds([_talker_of(each) for each in examples], labels, families)
     same = np.equal.outer(system.classes, classes)

@@ -10,7 +10,7 @@ from emotk.adapt.report import Adaptation
 from emotk.arrays import Floats
 from emotk.errors import EmotkError, counted, some
 from emotk.models.correction import Correction
-from emotk.models.priors import spell_shares
+from emotk.models.priors import mostly_one_class, spell_shares
 from emotk.models.self_training import calming_offsets, self_train
 
 log = logging.getLogger(__name__)
@@ -32,8 +32,7 @@ def _assumed_shares(system: LinearSystem, logits: Floats) -> Floats:
             f"the corpus has no labels, and none of {some(classes, 20)} is neutral.\n"
             "Give the classes' shares in this audio with --class-priors, or label some clips."
         )
-    shares = np.full(len(classes), (1 - _CALM_SHARE) / (len(classes) - 1))
-    shares[calm] = _CALM_SHARE
+    shares = mostly_one_class(len(classes), calm, _CALM_SHARE)
     # Priors for conversation may hide an emotion, so it is also looked for half-way to equal ones.
     half_way = _label_shares(logits - np.log(system.default_priors) / 2)
     wins = np.maximum((logits > logits[:, [calm]]).mean(axis=0), half_way)

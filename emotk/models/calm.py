@@ -95,11 +95,8 @@ class CalmSpeech:
         simulated talker also gets the offset of another.
         """
         offsets = np.array([_log_odds(each, self.calm_class).mean(axis=0) for each in talkers])
-        odds, random, quantiles = (
-            np.exp(offsets - offsets.mean(axis=0)),
-            np.random.default_rng(0),
-            [],
-        )
+        odds = np.exp(offsets - offsets.mean(axis=0))
+        random, quantiles = np.random.default_rng(0), []
         for turns in _TRIAL_TURNS:
             scores = [
                 self._scores_of(reweighted(random.choice(talkers[own], turns), odds[other]))

@@ -28,6 +28,13 @@ def parse_priors(text: str, classes: Sequence[str]) -> Floats:
     return np.array([given[name] / total for name in classes])
 
 
+def mostly_one_class(count: int, which: int, share: float) -> Floats:
+    """Priors in which one class has `share`, and the others divide the rest equally."""
+    priors = np.full(count, (1 - share) / (count - 1))
+    priors[which] = share
+    return priors
+
+
 def spell_priors(priors: Mapping[str, float] | str | None) -> str:
     """What a caller in Python gave, as the option's value; empty if nothing."""
     if isinstance(priors, str):

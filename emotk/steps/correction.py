@@ -1,7 +1,7 @@
 """What adapt-model puts after an old model: a correction of its scores.
 
 The first input is the old model's output, and any others are linear maps of its classifiers'
-vectors. The result is a log posterior for each class, under the old model's priors.
+vectors. The result is a log posterior for each class, under the new model's priors.
 """
 
 from collections.abc import Sequence
