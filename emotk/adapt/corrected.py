@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import cast
 
 import numpy as np
 
@@ -68,12 +67,13 @@ class ScoredExamples:
         self._gains = ((variances + 1e-8) * len(variances)) ** -0.5
         self.vectors = np.hstack([x * g for x, g in zip(self._parts, self._gains, strict=True)])
         self._nodes = nodes = [without_array(each, "least_fit") for each in system.graph.nodes]
-        for at, part in zip(system.classifiers, self._parts, strict=True):
-            nodes[at] = replace(nodes[at], file=self._classifier(at).widened(part))
+        parts = {
+            nodes[at].sources: x for at, x in zip(system.classifiers, self._parts, strict=True)
+        }
+        for at, operator in system.graph.operators.items():
+            if isinstance(operator, Linear):  # those of an earlier adaptation too
+                nodes[at] = replace(nodes[at], file=operator.widened(parts[nodes[at].sources]))
         self.logits = LinearSystem(Packed(nodes), system).logits(examples)
-
-    def _classifier(self, at: int) -> Linear:
-        return cast(Linear, self.system.graph.operators[at])
 
     def _vector_terms(
         self, slopes: Floats, constant: Floats, classes: tuple[str, ...]

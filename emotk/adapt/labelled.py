@@ -100,22 +100,26 @@ def _is_above_chance(decisions: Integers, truth: Integers, families: NDArray[np.
 def _calm_speech(
     system: LinearSystem, update: Update, held_out: Floats, examples: Sequence[Example]
 ) -> CalmSpeech | None:
-    """From the held-out clips labelled calm. So few may at most halve a cut-off."""
+    """From the held-out clips labelled calm. So few may at most halve a cut-off, and under
+    _LEAST_CALM_CLIPS cannot lower one."""
     if system.calm is None:
         return None
     name, classes = system.classes[system.calm.calm_class], update.classes
     rows = [at for at, each in enumerate(examples) if each.label == name]
-    if len(rows) < _LEAST_CALM_CLIPS:
-        return system.calm if classes == system.classes else None
+    are_few = len(rows) < _LEAST_CALM_CLIPS
+    if are_few and classes == system.classes:
+        return system.calm
+    if not rows:
+        return None
     priors = system.calm.priors if classes == system.classes else _old_priors(system, classes)
     probabilities = reweighted(np.exp(held_out[rows]), priors / update.priors)
     talkers = defaultdict(list)
     for at, row in zip(rows, probabilities, strict=True):
         talkers[_talker_of(examples[at])].append(row)
     new = CalmSpeech.of(classes.index(name), priors, probabilities)
-    least = [system.cutoffs.get(each, _NEW_CLASS_CUTOFF) / 2 for each in classes]
+    old = np.array([system.cutoffs.get(each, _NEW_CLASS_CUTOFF) for each in classes])
     measured = new.cutoffs_for(list(map(np.array, talkers.values())))
-    return replace(new, cutoffs=np.maximum(least, measured))
+    return replace(new, cutoffs=np.maximum(old if are_few else old / 2, measured))
 
 
 def _recalls(decisions: Integers, truth: Integers, classes: Sequence[str]) -> dict[str, float]:

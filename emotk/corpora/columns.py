@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from emotk.corpora.times import SAME_TIME, UNIT, is_in_milliseconds, parse_time, thousands_mark
-from emotk.errors import EmotkError, excerpt
+from emotk.errors import EmotkError, excerpt, some
 from emotk.tables.names import column_name, folded
 from emotk.tables.sheets import NoHeaderError, Row, Sheet
 from emotk.tables.workbooks import open_sheet
@@ -184,7 +184,12 @@ def read_records(
     A column in `ratings` keeps its own name, even if that is another heading for `label`.
     """
     needed = [*required, *(name for name in chosen if name not in required)]
-    sheet = _open(path, needed, chosen)
+    sheet = _open(path, required, chosen)
+    for name, heading in chosen.items():
+        if not _candidates(sheet.header, name, chosen):
+            raise EmotkError(
+                f"--column names {excerpt(heading)}, but {path} has only {some(sheet.header, 20)}."
+            )
     header, rows = sheet.header, list(sheet.rows)
     places = _places(header, chosen, ratings, path)
     if not rows:

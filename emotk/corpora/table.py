@@ -149,7 +149,7 @@ def corpus_of(records: list[Record], options: ImportOptions, notes: list[str]) -
         columns[name] = _combined(votes, name, options, notes)
     data = DataDir(utterances, {name: column for name, column in columns.items() if column})
     if kept := [name for name in others if columns[name]]:
-        notes.append(f"Kept the other columns {some(kept, 20)}.")
+        notes.append(f"The other columns are {some(kept, 20)}.")
     undecided = len(rows) - len(columns.get("label", rows))
     if undecided and not options.partial_labels:
         notes.append(f"Dropped {counted(undecided, 'utterance')} with no majority.")

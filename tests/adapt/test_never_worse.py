@@ -154,6 +154,9 @@ def test_wrong_shares_are_warned_of(emotk, clips, real_data):
 def test_a_new_class_keeps_the_cut_offs(emotk, clips):
     emotk("adapt-model", "starter", table(clips(8, "anger", "fear", "neutral")), "new.h5")
     assert api.load_model("new.h5").cutoffs.keys() == {"anger", "fear"}
+    few_calm = table(clips(8, "anger", "fear") + clips(4, "neutral"))
+    emotk("adapt-model", "starter", few_calm, "few.h5")
+    assert api.load_model("few.h5").cutoffs["anger"] >= api.load_model("starter").cutoffs["anger"]
     merging = ["--labels", "anger,other=*", "starter", table(clips(12, "anger", "neutral"))]
     assert "flags no one" in emotk("adapt-model", *merging, "two.h5").err
 
