@@ -24,7 +24,7 @@ from sklearn.preprocessing import StandardScaler
 
 from emotk.adapt.adaptation import adapt
 from emotk.adapt.examples import LinearSystem, read_examples
-from emotk.audio.batch import map_clips
+from emotk.audio.reading import map_clips
 from emotk.corpora.loading import load_corpus
 from emotk.errors import EmotkError
 from emotk.models.calm import reweighted

@@ -12,8 +12,8 @@ import numpy as np
 import soundfile
 
 from emotk.audio.clips import AudioReader
-from emotk.audio.recordings import Recordings
-from emotk.tables.datadir import Utterance
+from emotk.audio.decode.recordings import Recordings
+from emotk.data.directory import Utterance
 from emotk.tables.entry import Entry
 from emotk.tables.io import read_table, write_table
 from emotk.tables.lineage import Lineage

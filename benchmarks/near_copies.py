@@ -18,8 +18,8 @@ import numpy as np
 import soundfile
 import soxr
 
-from emotk.corpora.near_copies import find_matches
 from emotk.features import audio_hash
+from emotk.splits.near_copies import find_matches
 
 RATE = 16000
 CORPORA = ("emodb", "ravdess", "emospeech", "nemo")

@@ -16,7 +16,7 @@ import soundfile
 import soxr
 
 from emotk.api import load_model
-from emotk.tables.datadir import read_data_dir
+from emotk.data.directory import read_data_dir
 
 RATE = 16000
 

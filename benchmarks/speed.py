@@ -17,8 +17,8 @@ from inputs import CLASSES, write_clips
 from kaldi import MFCC, SCORING, find_kaldi, write_for_kaldi
 from same_job import check_same_job
 
+from emotk.data.directory import read_audio_list
 from emotk.steps.ubm import ubm_of, unpack
-from emotk.tables.datadir import read_audio_list
 from emotk.tables.model_file import read_model
 
 HERE = Path(__file__).resolve().parent

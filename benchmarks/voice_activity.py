@@ -17,8 +17,8 @@ import numpy as np
 from scipy import signal
 from sounds import RATE, made_sounds, read
 
-from emotk.audio.segmentation import speech_segments
-from emotk.audio.vad import has_speech
+from emotk.audio.vad.endpointing import speech_segments
+from emotk.audio.vad.silero import has_speech
 
 CORPORA = ("emodb", "ravdess", "emospeech", "nemo")
 MIN_PAUSE = 0.35

@@ -2,7 +2,7 @@
 
 import os
 
-__version__ = "0.1.0.dev0"
+__version__ = "0.3.0"
 
 # Unless this is set before its import, ONNX Runtime stores a device id and reports its start-up.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

@@ -9,19 +9,19 @@ import numpy as np
 from emotk import files
 from emotk.adapt.report import Adaptation
 from emotk.arrays import Floats
-from emotk.audio.sound import check_format
+from emotk.audio.decode.sound import check_format
 from emotk.errors import EmotkError
 from emotk.features.front_end import FrontEnd
 from emotk.features.samples import mono, resampled
 from emotk.features.types import front_end_of
 from emotk.models.priors import spell_priors
+from emotk.predict.predictor import Predictor
+from emotk.predict.timeline import Prediction, Row
 from emotk.settings import Value, option_name
-from emotk.systems.predictor import Predictor
-from emotk.systems.timeline import Prediction, Row
 from emotk.tables import io
 from emotk.tables.entry import Entry, check_shape
 from emotk.tables.lineage import Lineage
-from emotk.tables.lists import check_key
+from emotk.tables.text.lists import check_key
 
 __all__ = [
     "Adaptation",
@@ -101,8 +101,8 @@ def adapt_model(
     Where the new model would be worse, it raises EmotkError and writes nothing.
     """
     from emotk.adapt.adaptation import adapt_file
-    from emotk.corpora.columns import parse_headings
     from emotk.corpora.common import ImportOptions
+    from emotk.corpora.manifest.columns import parse_headings
 
     if (
         isinstance(model, Predictor)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from emotk.corpora.voice import Manner, speak
+from emotk.corpora.demo.synthesiser import Manner, speak
 from emotk.tables.entry import Entry
 from emotk.tables.io import read_table, write_table
 from emotk.tables.lineage import Lineage, Timing

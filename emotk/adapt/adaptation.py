@@ -13,18 +13,18 @@ from emotk.adapt.labels import classes_after, read_corpus
 from emotk.adapt.memory import Memory
 from emotk.adapt.report import Adaptation
 from emotk.adapt.unlabelled import LEAST_SEGMENTS, learn_shares
-from emotk.audio.batch import map_clips
+from emotk.audio.reading import map_clips
 from emotk.corpora.common import ImportOptions
-from emotk.corpora.leaks import SharedAudio
-from emotk.corpora.survey import ClipInfo
+from emotk.data.directory import DataDir
 from emotk.errors import EmotkError, counted, some
 from emotk.files import StrPath
 from emotk.models.held_out import connected
 from emotk.models.priors import parse_priors
-from emotk.steps.correction import KIND
-from emotk.steps.linear import ADAPTED_RESIDUAL
+from emotk.splits.leaks import SharedAudio
+from emotk.splits.survey import ClipInfo
+from emotk.steps.classifiers.correction import KIND
+from emotk.steps.classifiers.linear import ADAPTED_RESIDUAL
 from emotk.systems.packing import Packed, pack, read_system, training_fingerprints
-from emotk.tables.datadir import DataDir
 from emotk.tables.model_file import write_model
 
 log = logging.getLogger(__name__)

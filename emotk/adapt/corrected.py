@@ -11,14 +11,14 @@ from emotk.errors import EmotkError
 from emotk.models.calm import CalmSpeech
 from emotk.models.correction import Correction
 from emotk.models.fusion import FusionSettings
-from emotk.steps import correction
-from emotk.steps.fuser import calm_arrays
-from emotk.steps.linear import Linear
+from emotk.steps.classifiers import correction
+from emotk.steps.classifiers.fuser import calm_arrays
+from emotk.steps.classifiers.linear import Linear
 from emotk.systems.assembly import Node
 from emotk.systems.packing import Packed
 from emotk.tables.lineage import Lineage
 from emotk.tables.model_file import Kind, ModelFile
-from emotk.tables.seen import Seen
+from emotk.tables.training_set import Seen
 
 
 @dataclass(frozen=True)

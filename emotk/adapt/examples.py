@@ -13,16 +13,16 @@ import xxhash
 from emotk.arrays import Floats
 from emotk.audio.clips import Clip
 from emotk.corpora.labels import usual_name
-from emotk.corpora.survey import ClipInfo, describe_clip
+from emotk.data.directory import DataDir, Utterance
 from emotk.errors import EmotkError, counted, some
 from emotk.models.correction import as_logits
-from emotk.steps import correction, linear
-from emotk.systems.analysis import Analyser, Audio, LabellingSettings
+from emotk.predict.labelling import MapAudio
+from emotk.predict.segmenters import Analyser, Audio, LabellingSettings
+from emotk.splits.survey import ClipInfo, describe_clip
+from emotk.steps.classifiers import correction, linear
 from emotk.systems.graph import Row
-from emotk.systems.labelling import MapAudio
 from emotk.systems.packing import Packed
 from emotk.systems.system import Analysis, System
-from emotk.tables.datadir import DataDir, Utterance
 from emotk.tables.model_file import Kind
 
 log = logging.getLogger(__name__)

@@ -9,13 +9,13 @@ from dataclasses import replace
 from emotk.corpora.common import Corpus, ImportOptions
 from emotk.corpora.labels import choose_labels, usual_name
 from emotk.corpora.loading import load_corpus
+from emotk.data.directory import DataDir
 from emotk.errors import EmotkError, counted, excerpt, some, tallied
 from emotk.files import StrPath
-from emotk.systems.timeline import NO_SPEECH
-from emotk.tables.datadir import DataDir
-from emotk.tables.lists import refuse_ratings
-from emotk.tables.names import column_name
-from emotk.tables.sheets import is_missing
+from emotk.predict.timeline import NO_SPEECH
+from emotk.tables.text.lists import refuse_ratings
+from emotk.tables.text.names import column_name
+from emotk.tables.text.sheets import is_missing
 
 log = logging.getLogger(__name__)
 

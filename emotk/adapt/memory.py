@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from emotk.corpora.near_copies import find_matches
-from emotk.corpora.survey import ClipInfo
 from emotk.features.audio_hash import AudioHash
+from emotk.splits.near_copies import find_matches
+from emotk.splits.survey import ClipInfo
 from emotk.systems.packing import Packed
-from emotk.tables import hdf5
+from emotk.tables.formats import hdf5
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 import xxhash
 
 from emotk.arrays import Floats
-from emotk.audio.recordings import Recordings
-from emotk.audio.sound import Sound
+from emotk.audio.decode.recordings import Recordings
+from emotk.audio.decode.sound import Sound
+from emotk.data.directory import Utterance
 from emotk.errors import EmotkError
 from emotk.features.samples import mix_down, resampled
-from emotk.tables.datadir import Utterance
 from emotk.tables.entry import SILENCE
 
 MAX_OVERSHOOT = 0.5

@@ -6,7 +6,7 @@ from tempfile import SpooledTemporaryFile
 from typing import Generic, TypeVar
 
 from emotk.arrays import Floats
-from emotk.audio.augmentation import PerturbedClip, working_rate
+from emotk.audio.augment.perturbation import PerturbedClip, working_rate
 from emotk.audio.clips import Clip
 from emotk.features.samples import resampled
 

@@ -10,7 +10,7 @@ import click
 from emotk.errors import EmotkError, excerpt
 from emotk.parallel import available_cores
 from emotk.settings import Declared, Settings, option_name, typed
-from emotk.tables.lists import read_keys, read_lines
+from emotk.tables.text.lists import read_keys, read_lines
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

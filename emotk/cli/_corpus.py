@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from emotk.corpora.columns import HEADINGS
+from emotk.corpora.manifest.columns import HEADINGS
 
 labels_option = click.option(
     "--labels",

@@ -3,16 +3,16 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from emotk.audio.batch import map_clips
 from emotk.audio.clips import Clip
+from emotk.audio.reading import map_clips
+from emotk.data.directory import Utterance
+from emotk.data.speakers import read_speakers
 from emotk.errors import EmotkError, some
+from emotk.predict.sources import utterances_in
 from emotk.systems.assembly import Node
-from emotk.systems.sources import utterances_in
 from emotk.systems.system import Analysis, System
-from emotk.tables.datadir import Utterance
 from emotk.tables.entry import Table
-from emotk.tables.lists import check_key
-from emotk.tables.speakers import read_speakers
+from emotk.tables.text.lists import check_key
 
 
 def run_on_audio(

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from emotk.audio.batch import map_clips
 from emotk.audio.clips import Clip
-from emotk.corpora.survey import ClipInfo, describe_clip
-from emotk.tables.datadir import Utterance
+from emotk.audio.reading import map_clips
+from emotk.data.directory import Utterance
+from emotk.splits.survey import ClipInfo, describe_clip
 
 
 def survey(

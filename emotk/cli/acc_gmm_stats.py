@@ -5,8 +5,8 @@ from emotk.errors import EmotkError
 from emotk.steps import ubm
 from emotk.steps.supervision import with_speakers
 from emotk.tables.io import read_table
-from emotk.tables.lists import read_labels
 from emotk.tables.model_file import Kind, read_model
+from emotk.tables.text.lists import read_labels
 
 
 @command("run-jobs JOB=1:8 log/acc.JOB.log acc-gmm-stats ubm.0.h5 feats.JOB.h5 stats.JOB.h5")

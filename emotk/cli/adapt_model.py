@@ -5,8 +5,8 @@ import click
 from emotk.adapt.adaptation import adapt_file
 from emotk.cli._command import audio_options, command, threads_option
 from emotk.cli._corpus import audio_dir_option, column_option, labels_option
-from emotk.corpora.columns import parse_headings
 from emotk.corpora.common import ImportOptions
+from emotk.corpora.manifest.columns import parse_headings
 
 
 @command(

@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from emotk.audio.batch import map_clips
 from emotk.audio.clips import Clip
+from emotk.audio.reading import map_clips
 from emotk.cli._command import (
     audio_options,
     command,
@@ -17,25 +17,25 @@ from emotk.cli._command import (
     settings_options,
     threads_option,
 )
+from emotk.data.directory import Utterance, read_audio_list
 from emotk.errors import EmotkError, some
 from emotk.parallel import progress
-from emotk.phones import labelling
-from emotk.phones.importing import LabelImporter
-from emotk.phones.label_files import LabelSettings
+from emotk.phones import collecting
+from emotk.phones.formats.importing import LabelImporter
+from emotk.phones.formats.label_files import LabelSettings
+from emotk.phones.intervals import Alignment
 from emotk.phones.maps import PhoneMap
-from emotk.phones.segments import Alignment
 from emotk.settings import Settings
-from emotk.tables.datadir import Utterance, read_audio_list
 
 log = logging.getLogger(__name__)
 
 
 def _align(
     utterances: Sequence[Utterance], transcripts: Mapping[str, str], **reading: Any
-) -> Iterator[labelling.Labelled]:
-    from emotk.phones import sphinx
-    from emotk.phones.aligner import Aligner
-    from emotk.phones.observations import RATE
+) -> Iterator[collecting.Labelled]:
+    from emotk.phones.align import sphinx
+    from emotk.phones.align.aligner import Aligner
+    from emotk.phones.align.observations import RATE
 
     aligner = Aligner(sphinx.read_model(), sphinx.read_dictionary() if transcripts else {})
 
@@ -43,7 +43,7 @@ def _align(
         text = transcripts.get(utterance.key, "")
         return utterance.key, clip.seconds, aligner.align(clip.blocks(RATE), clip.seconds, text)
 
-    return labelling.aligned(map_clips(work, utterances, **reading))
+    return collecting.aligned(map_clips(work, utterances, **reading))
 
 
 @command(
@@ -97,19 +97,19 @@ def main(
         if absent := keys - {each.key for each in utterances}:
             raise EmotkError(f"--keys lists utterances that {audio} lacks: {some(absent)}.")
         utterances = [each for each in utterances if each.key in keys]
-    results: Iterable[labelling.Labelled]
+    results: Iterable[collecting.Labelled]
     if not utterances:
         log.warning("%s has no utterances", audio)
         results = []
     elif labels is not None:
         settings = make_settings(LabelSettings, label_options)
         importer = LabelImporter(labels, settings, audio, channel)
-        results = labelling.imported(progress(utterances, len(utterances)), importer)
+        results = collecting.imported(progress(utterances, len(utterances)), importer)
     else:
         make_settings(Settings, label_options, "without --labels")
-        transcripts = {} if ignore_text else labelling.read_transcripts(text, audio, utterances)
+        transcripts = {} if ignore_text else collecting.read_transcripts(text, audio, utterances)
         results = _align(
             utterances, transcripts, channel=channel, skip_bad=skip_bad, threads=threads
         )
-    write = labelling.write_textgrids if textgrids else labelling.write_ctm
-    write(labelling.mapped(results, mapping), out)
+    write = collecting.write_textgrids if textgrids else collecting.write_ctm
+    write(collecting.mapped(results, mapping), out)

@@ -2,9 +2,9 @@ import logging
 
 import click
 
+from emotk.audio.augment import planning
 from emotk.cli._command import command
-from emotk.corpora import augmenting
-from emotk.tables.datadir import read_data_dir, write_data_dir
+from emotk.data.directory import read_data_dir, write_data_dir
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ _COPIES = 2
 )
 @click.option(
     "--condition",
-    type=click.Choice(augmenting.CONDITIONS),
+    type=click.Choice(planning.CONDITIONS),
     help="Make a test set instead: the same keys, each degraded in this one way.",
 )
 @click.option(
@@ -62,12 +62,12 @@ def main(
     if condition and (copies is not None or excerpts):
         raise click.UsageError("give --copies or --condition, not both. --excerpts are copies too.")
     data = read_data_dir(folder)
-    augmenting.require_originals(data, folder)
-    augmenter = augmenting.Augmenter.with_folders(seed, noises, rooms)
+    planning.require_originals(data, folder)
+    augmenter = planning.Augmenter.with_folders(seed, noises, rooms)
     if condition:
-        data = augmenting.in_condition(data, augmenter, condition)
+        data = planning.in_condition(data, augmenter, condition)
     else:
         count = _COPIES if copies is None else copies
-        data = augmenting.with_copies(data, augmenter, count, excerpts)
+        data = planning.with_copies(data, augmenter, count, excerpts)
     write_data_dir(out, data)
     log.info("%s", data.describe())

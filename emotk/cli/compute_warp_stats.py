@@ -8,10 +8,10 @@ from emotk.features.warping import to_matrix
 from emotk.parallel import ordered_map
 from emotk.steps.inputs import as_frames
 from emotk.steps.supervision import with_speakers
-from emotk.steps.warp_statistics import STATS_COMMAND, WarpStats, is_stats, speaker_of
+from emotk.steps.transforms.warp_statistics import STATS_COMMAND, WarpStats, is_stats, speaker_of
+from emotk.tables.concatenation import common_lineage
 from emotk.tables.entry import Entry
 from emotk.tables.io import read_table
-from emotk.tables.joining import common_lineage
 from emotk.tables.lineage import Lineage
 
 

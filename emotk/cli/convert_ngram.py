@@ -6,13 +6,13 @@ from emotk import files
 from emotk.cli._command import command
 from emotk.errors import EmotkError
 from emotk.models.ngram import TOKENIZERS
-from emotk.steps import ngrams
-from emotk.tables.arpa import arpa_lines, parse_arpa
+from emotk.steps.classifiers import ngrams
+from emotk.tables.formats.arpa import arpa_lines, parse_arpa
 from emotk.tables.lineage import Step
-from emotk.tables.lists import read_lines
 from emotk.tables.model_file import read_model, write_model
-from emotk.tables.names import escape_key, unescape_key
-from emotk.tables.seen import Seen
+from emotk.tables.text.lists import read_lines
+from emotk.tables.text.names import escape_key, unescape_key
+from emotk.tables.training_set import Seen
 
 
 @command("convert-ngram ngrams.h5 arpa/\nconvert-ngram arpa/ ngrams.h5")

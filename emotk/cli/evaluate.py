@@ -7,7 +7,7 @@ from emotk.evaluation.classification import evaluate_classes
 from emotk.evaluation.regression import evaluate_ratings
 from emotk.evaluation.request import Request
 from emotk.evaluation.results import write_result
-from emotk.evaluation.text import render
+from emotk.reports.plain_text import render
 from emotk.tables.io import read_scores
 
 _SHARE = click.FloatRange(0, 1, min_open=True)
@@ -75,7 +75,7 @@ def main(json_path: str | None, html: str | None, **options: Any) -> None:
     of_ratings = request.target is not None or table.lineage.is_ratings
     report = (evaluate_ratings if of_ratings else evaluate_classes)(table, request)
     if html:
-        from emotk.evaluation.page import write_page
+        from emotk.reports.page import write_page
 
         write_page(html, "Evaluation", {table.name: report})
     if json_path:

@@ -8,8 +8,8 @@ from typing import Any
 import click
 import numpy as np
 
-from emotk.audio.batch import map_clips
 from emotk.audio.clips import Clip
+from emotk.audio.reading import map_clips
 from emotk.audio.replay import Recorder, at_rates
 from emotk.cli._command import (
     Function,
@@ -19,10 +19,10 @@ from emotk.cli._command import (
     settings_options,
     threads_option,
 )
+from emotk.data.directory import Utterance, read_audio_list
 from emotk.errors import EmotkError, counted, some
 from emotk.features.front_end import FrontEnd
 from emotk.features.types import TYPES, make_front_end
-from emotk.tables.datadir import Utterance, read_audio_list
 from emotk.tables.entry import Entry, check_shape
 from emotk.tables.io import write_table
 from emotk.tables.lineage import Lineage, Timing

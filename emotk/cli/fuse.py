@@ -14,7 +14,7 @@ from emotk.cli._command import (
 from emotk.cli._training import target_option
 from emotk.cli._writing import write_and_count
 from emotk.models.fusion import FusionSettings
-from emotk.steps import fuser
+from emotk.steps.classifiers import fuser
 from emotk.steps.inputs import in_order_of
 from emotk.steps.supervision import read_supervision, with_speakers
 from emotk.systems.on_tables import run_step

@@ -3,7 +3,7 @@ import numpy as np
 
 from emotk import files
 from emotk.cli._command import command
-from emotk.corpora.demo import WRITERS
+from emotk.corpora.demo.layouts import WRITERS
 
 
 @command("make-demo isl demo/isl")

@@ -9,8 +9,9 @@ from emotk.cli._command import (
     threads_option,
     utt2spk_option,
 )
-from emotk.models.adaptation import MapSettings
-from emotk.steps import adapted_gmms, ubm
+from emotk.models.map_adaptation import MapSettings
+from emotk.steps import ubm
+from emotk.steps.classifiers import adapted_gmms
 from emotk.steps.supervision import read_supervision
 from emotk.tables.model_file import Kind, read_model, write_model
 

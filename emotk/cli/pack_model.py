@@ -5,7 +5,7 @@ import click
 from emotk.cli._command import command, in_order_option
 from emotk.errors import EmotkError, counted
 from emotk.evaluation.results import read_results
-from emotk.steps.pool import least_fit
+from emotk.steps.transforms.pool_feats import least_fit
 from emotk.systems.assembly import assemble
 from emotk.systems.packing import Packed, pack, with_least_fits
 from emotk.tables.io import read_table

@@ -10,7 +10,7 @@ from emotk.evaluation.results import read_results
 @click.argument("picture")
 def main(results: tuple[str, ...], picture: str) -> None:
     """Draw accuracy by phone, from results of evaluate --phones."""
-    from emotk.evaluation.plots import accuracy_by_phone, save
+    from emotk.reports.plots import accuracy_by_phone, save
 
     reports = read_results(results)
     for name, report in reports.items():

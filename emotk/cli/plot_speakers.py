@@ -7,7 +7,7 @@ from emotk.errors import EmotkError
 from emotk.features.warping import Distribution
 from emotk.steps.inputs import as_frames
 from emotk.steps.supervision import with_speakers
-from emotk.steps.warp_statistics import WarpStats, speaker_of
+from emotk.steps.transforms.warp_statistics import WarpStats, speaker_of
 from emotk.tables.io import read_table
 
 
@@ -34,7 +34,7 @@ def _by_speaker(feats: str, utt2spk: str | None, column: int) -> dict[str, Distr
 @click.argument("picture")
 def main(column: int, utt2spk: str | None, tables: tuple[str, ...], picture: str) -> None:
     """Draw each speaker's distribution of one feature, a panel a table."""
-    from emotk.evaluation.plots import distributions, save
+    from emotk.reports.plots import distributions, save
 
     named = [each.rpartition("=") for each in tables]
     panels = [(title or feats, _by_speaker(feats, utt2spk, column)) for title, _, feats in named]

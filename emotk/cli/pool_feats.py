@@ -13,10 +13,8 @@ from emotk.cli._command import (
 )
 from emotk.cli._writing import write_and_count
 from emotk.features.pooling import PoolSettings
-from emotk.models.adaptation import SupervectorSettings
-from emotk.steps import (
-    pool,
-)
+from emotk.models.map_adaptation import SupervectorSettings
+from emotk.steps.transforms import pool_feats
 from emotk.systems.on_tables import run_step
 from emotk.tables.io import read_table
 from emotk.tables.model_file import Kind, read_model
@@ -45,10 +43,10 @@ def main(
     table = read_table(feats, keys)
     if ubm_path:
         adapting = make_settings(SupervectorSettings, options, "with --ubm")
-        step = pool.supervector_step(table, read_model(ubm_path, Kind.UBM), adapting)
+        step = pool_feats.supervector_step(table, read_model(ubm_path, Kind.UBM), adapting)
     else:
         pooling, first = make_settings(PoolSettings, options, "without --ubm"), next(iter(table))
         table = replace(table, entries=chain([first], table))
-        step = pool.statistics_step(table, first.frames is not None, pooling)
+        step = pool_feats.statistics_step(table, first.frames is not None, pooling)
     pooled = run_step(step, [table], threads)
     write_and_count(vectors, pooled.lineage, pooled)

@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from emotk.audio.batch import map_clips
-from emotk.audio.live import LiveAudio
-from emotk.audio.sound import RATE_LIMITS
+from emotk.audio.decode.live import LiveAudio
+from emotk.audio.decode.sound import RATE_LIMITS
+from emotk.audio.reading import map_clips
 from emotk.cli._command import (
     audio_options,
     class_priors_option,
@@ -17,10 +17,10 @@ from emotk.cli._command import (
     threads_option,
 )
 from emotk.errors import EmotkError, tallied
-from emotk.systems.analysis import Analyser, LabellingSettings
-from emotk.systems.labelling import Labeller
-from emotk.systems.outputs import open_outputs
-from emotk.systems.sources import has_talkers, utterances_in, with_speakers, with_turns
+from emotk.predict.labelling import Labeller
+from emotk.predict.outputs import open_outputs
+from emotk.predict.segmenters import Analyser, LabellingSettings
+from emotk.predict.sources import has_talkers, utterances_in, with_speakers, with_turns
 from emotk.systems.system import System
 
 log = logging.getLogger(__name__)

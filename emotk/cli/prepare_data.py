@@ -6,12 +6,12 @@ import click
 
 from emotk.cli._command import command, flag
 from emotk.cli._corpus import audio_dir_option, column_option, labels_option
-from emotk.corpora.columns import named_column, parse_headings
+from emotk.corpora.combining import parse_sources
 from emotk.corpora.common import ImportOptions
-from emotk.corpora.joining import parse_sources
 from emotk.corpora.loading import LAYOUTS, prepare
-from emotk.tables.datadir import write_data_dir
-from emotk.tables.ratings import target_names
+from emotk.corpora.manifest.columns import named_column, parse_headings
+from emotk.data.directory import write_data_dir
+from emotk.data.ratings import target_names
 
 log = logging.getLogger(__name__)
 
@@ -94,7 +94,7 @@ def main(
     )
     corpus = prepare(kind, parse_sources(sources, tests), options)
     if kaldi:
-        from emotk.audio.batch import map_clips
+        from emotk.audio.reading import map_clips
         from emotk.corpora.for_kaldi import for_kaldi
 
         corpus = replace(corpus, data=for_kaldi(corpus.data, folder, map_clips))

@@ -17,17 +17,17 @@ from emotk.cli._command import (
     utt2spk_option,
 )
 from emotk.cli._writing import write_and_count
+from emotk.data.endings import AUDIO_ENDINGS
+from emotk.data.transcripts import read_transcripts
 from emotk.errors import EmotkError
 from emotk.models.scoring import ScoreSettings
-from emotk.steps.frame_classifier import FrameClassifier, with_phones
+from emotk.steps.classifiers.frame_classifier import FrameClassifier, with_phones
 from emotk.steps.supervision import with_speakers
 from emotk.systems import on_tables
 from emotk.systems.packing import read_system
-from emotk.tables.endings import AUDIO_ENDINGS
 from emotk.tables.io import read_table
-from emotk.tables.lists import read_lines
-from emotk.tables.transcripts import read_transcripts
-from emotk.tables.workbooks import TABLE_ENDINGS
+from emotk.tables.text.lists import read_lines
+from emotk.tables.text.workbooks import TABLE_ENDINGS
 
 
 def _is_audio(source: str) -> bool:

@@ -11,8 +11,8 @@ from emotk.cli._command import (
     utt2spk_option,
 )
 from emotk.cli._writing import write_and_count
-from emotk.models.adaptation import MapSettings
-from emotk.steps import adapted_gmms
+from emotk.models.map_adaptation import MapSettings
+from emotk.steps.classifiers import adapted_gmms
 from emotk.steps.supervision import read_supervision
 from emotk.tables.model_file import Kind, read_model
 

@@ -7,10 +7,10 @@ import click
 from emotk.cli._command import command
 from emotk.errors import counted, some
 from emotk.models.priors import spell_shares
-from emotk.steps.fuser import Fuser
+from emotk.steps.classifiers.fuser import Fuser
 from emotk.systems.packing import model_path, read_system
-from emotk.tables import hdf5
 from emotk.tables.entry import NO_FINGERPRINT, SILENCE, Table
+from emotk.tables.formats import hdf5
 from emotk.tables.io import read_table
 from emotk.tables.lineage import Lineage
 from emotk.tables.model_file import Kind, ModelFile, header_of, read_model

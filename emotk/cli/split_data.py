@@ -7,10 +7,10 @@ import click
 from emotk import files
 from emotk.cli._command import command, flag, threads_option
 from emotk.cli._survey import survey
-from emotk.corpora import cautions, splitting
-from emotk.corpora.leaks import SharedAudio
+from emotk.data.directory import DataDir, read_data_dir, write_data_dir
 from emotk.errors import counted, some
-from emotk.tables.datadir import DataDir, read_data_dir, write_data_dir
+from emotk.splits import cautions, splitting
+from emotk.splits.leaks import SharedAudio
 
 log = logging.getLogger(__name__)
 

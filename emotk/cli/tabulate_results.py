@@ -1,10 +1,10 @@
 import click
 
 from emotk.cli._command import command
-from emotk.evaluation import comparison
-from emotk.evaluation.grids import FORMATS
 from emotk.evaluation.results import read_results
-from emotk.evaluation.text import render
+from emotk.reports import comparison
+from emotk.reports.grids import FORMATS
+from emotk.reports.plain_text import render
 
 _VIEWS = {
     "systems": comparison.systems,

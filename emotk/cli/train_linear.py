@@ -10,10 +10,11 @@ from emotk.cli._command import (
     utt2spk_option,
 )
 from emotk.cli._training import held_out_option, target_option, write_trained
-from emotk.models.adaptation import SupervectorSettings
 from emotk.models.linear import LinearSettings
-from emotk.steps import linear, pool
+from emotk.models.map_adaptation import SupervectorSettings
+from emotk.steps.classifiers import linear
 from emotk.steps.supervision import read_supervision
+from emotk.steps.transforms import pool_feats
 from emotk.systems.on_tables import run_step
 from emotk.tables.model_file import Kind, read_model
 
@@ -54,7 +55,7 @@ def main(
     truth = read_supervision(utt2label, utt2spk, target)
     tables = [truth.read(each) for each in sources]
     for ubm_file in (read_model(each, Kind.UBM) for each in ubm_paths):
-        at = pool.frames_of_ubm(tables, ubm_file)
-        step = pool.supervector_step(tables[at], ubm_file, SupervectorSettings())
+        at = pool_feats.frames_of_ubm(tables, ubm_file)
+        step = pool_feats.supervector_step(tables[at], ubm_file, SupervectorSettings())
         tables[at] = run_step(step, [tables[at]], threads)
     write_trained(linear.train(tables, truth, settings), model, held_out_scores)

@@ -3,11 +3,11 @@ from typing import Any
 import click
 
 from emotk.cli._command import command, make_settings, settings_options
+from emotk.data.transcripts import read_transcripts
 from emotk.models.ngram import NgramSettings
-from emotk.steps import ngrams
+from emotk.steps.classifiers import ngrams
 from emotk.steps.supervision import read_supervision
 from emotk.tables.model_file import write_model
-from emotk.tables.transcripts import read_transcripts
 
 
 @command("train-ngram --smoothing katz data/train/text data/train/utt2label ngrams.h5")

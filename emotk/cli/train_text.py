@@ -10,10 +10,10 @@ from emotk.cli._command import (
     utt2spk_option,
 )
 from emotk.cli._training import held_out_option, write_trained
+from emotk.data.transcripts import read_transcripts
 from emotk.models.bag_of_words import TextSettings
-from emotk.steps import bag_of_words
+from emotk.steps.classifiers import bag_of_words
 from emotk.steps.supervision import read_supervision
-from emotk.tables.transcripts import read_transcripts
 
 
 @command("train-text --held-out-scores held.tsv data/train/text data/train/utt2label text.h5")

@@ -4,8 +4,9 @@ import click
 
 from emotk.cli._command import command, make_settings, settings_options
 from emotk.errors import EmotkError
-from emotk.models.adaptation import MapSettings
-from emotk.steps import adapted_gmms, ubm
+from emotk.models.map_adaptation import MapSettings
+from emotk.steps import ubm
+from emotk.steps.classifiers import adapted_gmms
 from emotk.tables.model_file import Kind, read_model, write_model
 
 

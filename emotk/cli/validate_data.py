@@ -2,11 +2,11 @@ import click
 
 from emotk.cli._command import command, threads_option
 from emotk.cli._survey import survey
-from emotk.corpora import cautions
-from emotk.corpora.leaks import SharedAudio
-from emotk.corpora.splitting import original_keys, without_copies
+from emotk.data.directory import read_data_dir
 from emotk.errors import EmotkError, counted, some, tallied
-from emotk.tables.datadir import read_data_dir
+from emotk.splits import cautions
+from emotk.splits.leaks import SharedAudio
+from emotk.splits.splitting import original_keys, without_copies
 from emotk.tables.entry import SILENCE
 
 

@@ -2,9 +2,9 @@ import click
 
 from emotk.cli._command import command
 from emotk.errors import EmotkError
-from emotk.evaluation.page import write_page
 from emotk.evaluation.results import read_results
-from emotk.tables.lists import read_lines
+from emotk.reports.page import write_page
+from emotk.tables.text.lists import read_lines
 
 
 @command(

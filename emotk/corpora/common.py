@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from emotk.data.directory import DataDir
 from emotk.errors import EmotkError
-from emotk.tables.datadir import DataDir
 
 
 @dataclass(frozen=True)

@@ -6,18 +6,18 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from emotk import files
-from emotk.corpora import table
-from emotk.corpora.columns import Record
 from emotk.corpora.common import Corpus, ImportOptions, find_files
 from emotk.corpora.labels import is_emotion
-from emotk.corpora.splitting import SPLIT_NAMES
+from emotk.corpora.manifest import table
+from emotk.corpora.manifest.columns import Record
+from emotk.data.directory import COMPLETE_COLUMNS, DataDir, Utterance, audio_of_path
+from emotk.data.endings import AUDIO_ENDINGS
+from emotk.data.speakers import tidy_speakers
 from emotk.errors import EmotkError, counted, some, tallied
-from emotk.tables.datadir import COMPLETE_COLUMNS, DataDir, Utterance, audio_of_path
-from emotk.tables.endings import AUDIO_ENDINGS
-from emotk.tables.names import one_spelling
-from emotk.tables.sheets import NoHeaderError
-from emotk.tables.speakers import tidy_speakers
-from emotk.tables.workbooks import TABLE_ENDINGS
+from emotk.splits.splitting import SPLIT_NAMES
+from emotk.tables.text.names import one_spelling
+from emotk.tables.text.sheets import NoHeaderError
+from emotk.tables.text.workbooks import TABLE_ENDINGS
 
 _SPEAKER = re.compile(r"(speaker|spkr?|actor|subject|participant|talker)[\W_]*\d+", re.IGNORECASE)
 _CODE = re.compile(r"([a-z]\d{2,}|\d{3,})[a-z]?", re.IGNORECASE)

@@ -9,9 +9,9 @@ import soundfile
 
 from emotk import files
 from emotk.audio.clips import Clip
+from emotk.data.directory import DataDir, Utterance, audio_of_path, listed_speakers
 from emotk.errors import EmotkError
-from emotk.tables.datadir import DataDir, Utterance, audio_of_path, listed_speakers
-from emotk.tables.names import escape_key
+from emotk.tables.text.names import escape_key
 
 AUDIO_FOLDER = "kaldi-audio"
 _CHECKED_COLUMNS = ("lang", "dur", "num_frames", "warp")

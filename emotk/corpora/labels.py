@@ -5,11 +5,11 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from emotk.corpora.common import Corpus
+from emotk.data.directory import DataDir
+from emotk.data.ratings import parse_rating
 from emotk.errors import EmotkError, counted, excerpt, some, tallied
-from emotk.tables.datadir import DataDir
-from emotk.tables.names import folded
-from emotk.tables.ratings import parse_rating
-from emotk.tables.sheets import is_missing
+from emotk.tables.text.names import folded
+from emotk.tables.text.sheets import is_missing
 
 _SPELLINGS = {
     "anger": "angry ang",

@@ -7,15 +7,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from emotk.corpora import folders, table
+from emotk.corpora import folders
+from emotk.corpora.combining import Part, Source, join
 from emotk.corpora.common import Corpus, ImportOptions
-from emotk.corpora.joining import Part, Source, join
 from emotk.corpora.labels import choose_labels, keep_rated
+from emotk.corpora.manifest import table
+from emotk.data.directory import DataDir, Utterance, audio_of_path, read_audio_list, read_data_dir
 from emotk.errors import EmotkError, counted
 from emotk.files import StrPath
-from emotk.tables.datadir import DataDir, Utterance, audio_of_path, read_audio_list, read_data_dir
-from emotk.tables.lists import refuse_ratings
 from emotk.tables.streams import is_command
+from emotk.tables.text.lists import refuse_ratings
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +52,7 @@ def _from_folder(kind: str, folder: Path, options: ImportOptions) -> Corpus | No
     if kind == "folders":
         corpus = folders.read(folder, options)
     elif kind not in _TABLE_KINDS:
-        corpus = importlib.import_module(f"emotk.corpora.{kind}").read(folder)
+        corpus = importlib.import_module(f"emotk.corpora.known.{kind}").read(folder)
         corpus = corpus and replace(corpus, layout=kind)
         if corpus and options.headings and not options.has_several:
             raise EmotkError(f"{folder} is read as {kind}, not as a table. Leave out --column.")

@@ -8,6 +8,7 @@ import numpy as np
 
 from emotk import files
 from emotk.arrays import Booleans, Floats, Integers
+from emotk.data.directory import Utterance
 from emotk.errors import EmotkError, excerpt, some
 from emotk.evaluation import cues, detection
 from emotk.evaluation.bootstrap import estimate, ratio
@@ -16,12 +17,11 @@ from emotk.evaluation.request import Request
 from emotk.evaluation.results import Report
 from emotk.evaluation.tally import UNDECIDED, Tally
 from emotk.evaluation.trials import Join, Trials, read_rival
-from emotk.phones.joining import frames_with_phones
-from emotk.tables.datadir import Utterance
+from emotk.phones.frame_phones import frames_with_phones
 from emotk.tables.entry import Entry, Table
-from emotk.tables.lists import read_labels
-from emotk.tables.scores import match_case
+from emotk.tables.formats.scores import match_case
 from emotk.tables.streams import is_command
+from emotk.tables.text.lists import read_labels
 
 _ERRORS_SHOWN = 10
 

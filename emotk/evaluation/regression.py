@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from emotk.arrays import Floats, Integers
+from emotk.data.ratings import read_ratings, target_names
 from emotk.errors import EmotkError, some
 from emotk.evaluation.bootstrap import estimate, ratio
 from emotk.evaluation.request import Request
 from emotk.evaluation.results import Report
 from emotk.evaluation.trials import Join, Trials, read_rival
 from emotk.tables.entry import Table
-from emotk.tables.names import column_name
-from emotk.tables.ratings import read_ratings, target_names
+from emotk.tables.text.names import column_name
 
 _MOST_POINTS = 1000
 

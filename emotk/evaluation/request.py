@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from emotk.arrays import Integers
+from emotk.data.directory import Utterance, read_audio_list
+from emotk.data.speakers import read_speakers
 from emotk.errors import EmotkError, excerpt, some
-from emotk.tables.datadir import Utterance, read_audio_list
-from emotk.tables.lists import is_present, read_list
-from emotk.tables.names import column_name
-from emotk.tables.speakers import read_speakers
+from emotk.tables.text.lists import is_present, read_list
+from emotk.tables.text.names import column_name
 
 MAX_GROUPS = 1000
 NO_VALUE = "(not given)"

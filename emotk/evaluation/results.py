@@ -6,7 +6,7 @@ from typing import Any
 
 from emotk import files
 from emotk.errors import EmotkError, excerpt
-from emotk.tables.lists import read_lines
+from emotk.tables.text.lists import read_lines
 
 PROTOCOLS = {
     "in-sample": "IN-SAMPLE: the models were trained on test utterances",

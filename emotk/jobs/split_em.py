@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from pathlib import Path
 
-from emotk.jobs.step_lists import AND, Job, Step, Submission
+from emotk.jobs.step_lists import AND, Job, QueuedStep, Submission
 
 LARGE_FEATURES = 500_000_000
 """From this many bytes on, a pass of EM takes longer than a submission."""
@@ -25,7 +25,7 @@ def has_large_features(jobs: Sequence[Job]) -> bool:
     return False
 
 
-def _take(option: str, words: Step) -> tuple[str, Step]:
+def _take(option: str, words: QueuedStep) -> tuple[str, QueuedStep]:
     """An option's value, and the other words."""
     at = words.index(option)
     return words[at + 1], words[:at] + words[at + 2 :]
@@ -50,7 +50,7 @@ def _cut_list(path: str, count: int, output: str) -> list[str]:
 
 
 def _map_reduce(
-    name: str, mappers: Sequence[Step], reducer: Step, output: str
+    name: str, mappers: Sequence[QueuedStep], reducer: QueuedStep, output: str
 ) -> Iterator[Submission]:
     """Each mapper writes a part, from which the reducer makes the output."""
     parts = [_part(output, name, number + 1, "h5") for number in range(len(mappers))]
@@ -58,7 +58,7 @@ def _map_reduce(
     yield Submission(f"{name}-sum", [[[*reducer, *parts, output]]], is_local=True)
 
 
-def _train_ubm(step: Step, shards: int) -> Iterator[Submission]:
+def _train_ubm(step: QueuedStep, shards: int) -> Iterator[Submission]:
     passes, (*command, feats, ubm) = _take("--num-iters", step)
     lists = _cut_list(_take("--keys", step)[0], shards, ubm)
     models = [*(_part(ubm, number, "h5") for number in range(int(passes))), ubm]
@@ -68,7 +68,7 @@ def _train_ubm(step: Step, shards: int) -> Iterator[Submission]:
         yield from _map_reduce(f"em{number}", mappers, ["update-ubm", model], models[number])
 
 
-def _split(step: Step, shards: int) -> Iterator[Submission]:
+def _split(step: QueuedStep, shards: int) -> Iterator[Submission]:
     match [] if AND in step else step:
         case ["train-ubm", *words] if {"--num-iters", "--keys"} <= set(words):
             yield from _train_ubm(step, shards)

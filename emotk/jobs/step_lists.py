@@ -9,11 +9,11 @@ from pathlib import Path
 
 from emotk.errors import EmotkError
 
-Step = list[str]
+QueuedStep = list[str]
 """The arguments of run-step."""
 AND = "&&"
 """Joins the commands of a step that has several."""
-Job = list[Step]
+Job = list[QueuedStep]
 """Steps that run in order."""
 
 
@@ -49,7 +49,7 @@ def write_script(path: Path, jobs: Sequence[Job]) -> None:
     path.write_bytes(os.fsencode("\n".join(blocks)))
 
 
-def read_script(path: Path) -> Iterator[Step]:
+def read_script(path: Path) -> Iterator[QueuedStep]:
     text = ""
     for line in os.fsdecode(path.read_bytes()).split("\n"):
         text += f"{line}\n"

@@ -6,9 +6,9 @@ from functools import cache
 
 from emotk.errors import EmotkError, excerpt
 from emotk.phones.alphabets import ALPHABETS, bare_arpabet
-from emotk.phones.segments import Segment
+from emotk.phones.intervals import Segment
 from emotk.phones.sets import is_silence
-from emotk.tables.lists import read_list
+from emotk.tables.text.lists import read_list
 
 LEAVE_OUT = "-"
 

@@ -10,15 +10,15 @@ import numpy as np
 
 from emotk import files
 from emotk.arrays import Floats, Integers
+from emotk.data.ratings import read_ratings, target_names
+from emotk.data.speakers import originals_beside, read_speakers, speakers_beside
 from emotk.errors import EmotkError
 from emotk.models.held_out import balanced_weights, inner_folds
 from emotk.tables.entry import Entry, InTraining, Table
 from emotk.tables.io import read_table
 from emotk.tables.lineage import Lineage
-from emotk.tables.lists import is_present, read_labels, read_list, require_classes
 from emotk.tables.model_file import ModelFile
-from emotk.tables.ratings import read_ratings, target_names
-from emotk.tables.speakers import originals_beside, read_speakers, speakers_beside
+from emotk.tables.text.lists import is_present, read_labels, read_list, require_classes
 
 log = logging.getLogger(__name__)
 _LEAST_RATINGS = 4

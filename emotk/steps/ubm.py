@@ -12,11 +12,11 @@ from emotk.errors import EmotkError, counted
 from emotk.models import em
 from emotk.models.gmm import Gmm, Statistics
 from emotk.steps.inputs import as_frames, frames_for
-from emotk.tables import hdf5
 from emotk.tables.entry import Table
+from emotk.tables.formats import hdf5
 from emotk.tables.model_file import Kind, ModelFile, read_model, write_model
-from emotk.tables.seen import Seen
 from emotk.tables.spool import Spool
+from emotk.tables.training_set import Seen
 
 log = logging.getLogger(__name__)
 _PARTS = ("weights", "means", "variances")

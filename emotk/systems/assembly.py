@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from emotk import steps
 from emotk.errors import EmotkError, counted
 from emotk.steps.inputs import in_order_of
-from emotk.steps.operator import Transform
+from emotk.steps.step import Transform
 from emotk.steps.ubm import identity_of, ubm_of
 from emotk.tables.lineage import Lineage
 from emotk.tables.model_file import Kind, ModelFile
-from emotk.tables.seen import Seen
+from emotk.tables.training_set import Seen
 
 FRONT_END = "extract-feats"
 TABLE = "table"

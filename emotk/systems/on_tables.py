@@ -7,8 +7,8 @@ from itertools import chain
 
 from emotk.errors import EmotkError, some
 from emotk.parallel import ordered_map
-from emotk.steps import pool
 from emotk.steps.inputs import in_order_of
+from emotk.steps.transforms import pool_feats
 from emotk.systems.assembly import Node, table_node
 from emotk.systems.graph import Graph, Row, in_batches
 from emotk.tables.entry import Entry, Table
@@ -30,7 +30,7 @@ def _bind_upstream(nodes: Sequence[Node], tables: Sequence[Table]) -> dict[int, 
             if len(alike) == 1 and file.lineage.steps:
                 bound[at] = alike[0]
                 return
-            if file.kind != pool.KIND:
+            if file.kind != pool_feats.KIND:
                 made_by = ", then ".join(map(str, file.lineage.steps)) or "another tool"
                 raise EmotkError(f"{file.name} needs audio, or else one table made by {made_by}.")
         for source in nodes[at].sources:

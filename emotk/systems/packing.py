@@ -14,11 +14,11 @@ from emotk.errors import EmotkError
 from emotk.steps.inputs import NAMES
 from emotk.steps.ubm import identity_of, ubm_of
 from emotk.systems.assembly import FRONT_END, Node, assemble, require_audio_inputs
-from emotk.tables import hdf5
 from emotk.tables.entry import NO_FINGERPRINT
+from emotk.tables.formats import hdf5
 from emotk.tables.lineage import Lineage
 from emotk.tables.model_file import Kind, ModelFile, read_model
-from emotk.tables.seen import Seen
+from emotk.tables.training_set import Seen
 
 STARTER = "starter"
 _ADAPTATION = "adaptation."

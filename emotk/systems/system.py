@@ -9,7 +9,7 @@ from emotk.errors import EmotkError
 from emotk.features.front_end import FrontEnd
 from emotk.features.samples import resampled
 from emotk.features.types import front_end_of
-from emotk.steps.fuser import Fuser
+from emotk.steps.classifiers.fuser import Fuser
 from emotk.systems.assembly import FRONT_END, Node, require_audio_inputs
 from emotk.systems.graph import Enrolment, Graph, Row
 from emotk.systems.packing import read_system

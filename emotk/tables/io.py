@@ -11,13 +11,13 @@ import numpy as np
 from emotk import files
 from emotk.errors import EmotkError, some
 from emotk.file_kinds import TABLE_LIST
-from emotk.tables import kaldi, pipe
+from emotk.tables.concatenation import common_lineage, with_classes
 from emotk.tables.entry import Entry, Table
-from emotk.tables.joining import common_lineage, with_classes
+from emotk.tables.formats import kaldi, pipe
 from emotk.tables.lineage import Lineage
-from emotk.tables.lists import check_key
 from emotk.tables.specifiers import Specifier, parse
 from emotk.tables.streams import open_input, open_output
+from emotk.tables.text.lists import check_key
 
 MAX_MAGNITUDE = 1e15
 """Squares of features must fit in float32."""
@@ -40,19 +40,19 @@ def _open(specifier: Specifier, keys: Collection[str] | None) -> Table:
         files.note_input(path)
         return Table(specifier.name, Lineage(), _kaldi_entries(specifier))
     if specifier.form == "h5":
-        from emotk.tables.archive import Archive
+        from emotk.tables.formats.archive import Archive
 
         archive = Archive(path)
         return Table(path, archive.lineage, archive.entries(keys))
     if specifier.form == "scp":
-        from emotk.tables import scp
+        from emotk.tables.formats import scp
 
         return scp.read_table(path, specifier.permissive, keys)
     if specifier.form == "htk":
-        from emotk.tables import htk
+        from emotk.tables.formats import htk
 
         return htk.read_table(path)
-    from emotk.tables import scores
+    from emotk.tables.formats import scores
 
     return scores.read_table(path)
 
@@ -122,7 +122,7 @@ def _write_archive(specifier: Specifier, lineage: Lineage, entries: Iterable[Ent
             files.publish_text(specifier.list_path, TABLE_LIST)
         )
         if specifier.form == "h5":
-            from emotk.tables.archive import write_archive
+            from emotk.tables.formats.archive import write_archive
             from emotk.tables.model_file import publish_hdf5
 
             aside = stack.enter_context(publish_hdf5(specifier.path, "table", lineage))
@@ -153,15 +153,15 @@ def write_table(specifier: str, lineage: Lineage, entries: Iterable[Entry]) -> N
         with open_output("-") as stream:
             pipe.write_table(stream, lineage, entries)
     elif target.form == "htk":
-        from emotk.tables import htk
+        from emotk.tables.formats import htk
 
         htk.write_table(target.path, lineage, entries)
     elif target.form == "csv":
-        from emotk.tables import feature_csv
+        from emotk.tables.formats import feature_csv
 
         feature_csv.write_table(target.path, lineage, entries)
     elif target.form == "tsv":
-        from emotk.tables import scores
+        from emotk.tables.formats import scores
 
         scores.write_table(target.path, lineage, entries)
     else:

@@ -14,11 +14,10 @@ from emotk import files
 from emotk.errors import EmotkError
 from emotk.file_kinds import kind_of
 from emotk.settings import Declared, Value
-from emotk.tables import hdf5
+from emotk.tables.formats import hdf5
 from emotk.tables.lineage import Lineage
-from emotk.tables.names import RESERVED_GROUP
-from emotk.tables.seen import Seen
-from emotk.tables.speakers import comparable_speaker
+from emotk.tables.text.names import RESERVED_GROUP, comparable_speaker
+from emotk.tables.training_set import Seen
 
 
 class Kind:

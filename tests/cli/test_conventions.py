@@ -12,21 +12,10 @@ from emotk.tables.io import read_table
 
 NAMES = cli.command_names()
 # A package may import those before it, and the top-level modules.
-LAYERS = [
-    "encoders",
-    "features",
-    "models",
-    "tables",
-    "audio",
-    "phones",
-    "evaluation",
-    "corpora",
-    "steps",
-    "systems",
-    "adapt",
-    "jobs",
-    "cli",
-]
+LAYERS = """
+kernels encoders features models tables data audio phones evaluation reports splits corpora steps
+systems predict adapt jobs cli
+""".split()  # noqa: SIM905
 
 
 def test_every_command_has_a_launcher_and_a_script():
@@ -48,13 +37,14 @@ def test_help_has_an_example_and_loads_nothing_heavy(name):
 
 @pytest.mark.slow
 def test_imports_point_one_way():
+    assert sorted(LAYERS) == sorted(each.parent.name for each in ROOT.glob("emotk/*/__init__.py"))
     for rank, package in enumerate(LAYERS):
         forbidden = {f"emotk.{each}" for each in LAYERS[rank + 1 :]}
         forbidden |= {"click"} if package != "cli" else set()
         forbidden |= (
             {"emotk.files", "h5py", "pathlib"} if package in ("features", "models") else set()
         )
-        for path in (ROOT / "emotk" / package).glob("*.py"):
+        for path in (ROOT / "emotk" / package).rglob("*.py"):
             for node in ast.walk(ast.parse(path.read_text())):
                 if isinstance(node, ast.Import | ast.ImportFrom):
                     prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
@@ -63,6 +53,12 @@ def test_imports_point_one_way():
                             path,
                             name,
                         )
+
+
+def test_the_folders_of_the_tests_are_those_of_the_package():
+    folders = {each.parent.relative_to(ROOT / "tests") for each in ROOT.glob("tests/**/test_*.py")}
+    others = {str(each) for each in folders if not (ROOT / "emotk" / each).is_dir()}
+    assert others - {"recipes"} == {"docs", "stored"}
 
 
 def test_options_come_from_the_command_line_or_a_config_file(emotk):

@@ -20,10 +20,11 @@ from hypothesis import strategies as st
 
 from emotk import cli
 from emotk.errors import EmotkError
-from emotk.phones.segments import Segment
-from emotk.phones.textgrid import format_textgrid
-from emotk.tables import pipe, specifiers
+from emotk.phones.formats.textgrid import format_textgrid
+from emotk.phones.intervals import Segment
+from emotk.tables import specifiers
 from emotk.tables.entry import Entry
+from emotk.tables.formats import pipe
 from emotk.tables.io import write_table
 
 # Each example starts by restoring the one file that it damages.

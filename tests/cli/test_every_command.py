@@ -12,7 +12,7 @@ import pytest
 import soundfile
 from helpers import ROOT, shell, values, voice, write, write_pairs
 
-from emotk.tables.lists import read_list
+from emotk.tables.text.lists import read_list
 
 # Each writes only to names that begin with `out`.
 OF_FEATURES = [

@@ -4,7 +4,7 @@ import pytest
 from helpers import write
 
 from emotk.corpora.loading import load_corpus
-from emotk.tables.datadir import read_data_dir
+from emotk.data.directory import read_data_dir
 
 
 def imported(emotk, *options):

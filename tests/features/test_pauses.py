@@ -3,7 +3,7 @@ import pytest
 from helpers import voice
 
 from emotk import api
-from emotk.audio.augmentation import Perturbation, perturb
+from emotk.audio.augment.perturbation import Perturbation, perturb
 from emotk.features.pauses import speech_spans
 from emotk.features.types import front_end_of
 

@@ -10,8 +10,8 @@ from emotk.api import extract_features
 from emotk.features.pooling import PoolSettings, statistic_names, statistics
 from emotk.features.voice import COLUMNS
 from emotk.models import em
-from emotk.models.adaptation import SupervectorSettings, supervector
 from emotk.models.gmm import accumulate
+from emotk.models.map_adaptation import SupervectorSettings, supervector
 
 TIMES = np.arange(8000) / 8000
 

@@ -9,8 +9,8 @@ from sklearn.mixture import GaussianMixture
 
 from emotk.errors import EmotkError
 from emotk.models import em
-from emotk.models.adaptation import AdaptedScorer, MapSettings, adapt
 from emotk.models.gmm import Gmm, accumulate
+from emotk.models.map_adaptation import AdaptedScorer, MapSettings, adapt
 
 
 def clustered(count=6000, seed=0, width=6):

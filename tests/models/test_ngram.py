@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from emotk.models.ngram import END, START, NgramSettings, good_turing, tokens_of, train
-from emotk.tables.arpa import arpa_lines, parse_arpa
+from emotk.tables.formats.arpa import arpa_lines, parse_arpa
 
 WORDS = list("abcde")
 IRSTLM = Path("/usr/lib/irstlm/bin/score-lm")

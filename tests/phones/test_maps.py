@@ -2,8 +2,8 @@ import pytest
 
 from emotk.errors import EmotkError
 from emotk.phones.alphabets import ARPABET, IPA
+from emotk.phones.intervals import Segment
 from emotk.phones.maps import PhoneMap, likeliest_alphabet
-from emotk.phones.segments import Segment
 from emotk.phones.sets import SETHU_CLASSES
 
 

@@ -8,7 +8,7 @@ import pytest
 from helpers import ROOT, result, shell
 from tiny_recipes import run
 
-from emotk.corpora.voice import Manner, speak
+from emotk.corpora.demo.synthesiser import Manner, speak
 from emotk.features.pitch import F0, F0Settings
 from emotk.tables.model_file import read_model
 

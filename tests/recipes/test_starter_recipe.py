@@ -10,7 +10,7 @@ from helpers import voice, write
 from tiny_recipes import run
 
 from emotk import api
-from emotk.tables.datadir import read_data_dir
+from emotk.data.directory import read_data_dir
 
 _SEEDS = count()
 PITCHES = {"ANG": 1.8, "HAP": 1.4, "NEU": 1.0, "SAD": 0.8}

@@ -114,8 +114,8 @@ def test_a_newer_format_is_refused(emotk, path):
 
 
 def write_set(folder):
-    from emotk.tables.datadir import read_data_dir, write_data_dir
-    from emotk.tables.lists import write_list
+    from emotk.data.directory import read_data_dir, write_data_dir
+    from emotk.tables.text.lists import write_list
 
     run_lines(["make-demo isl corpus", "prepare-data isl corpus all"])
     corpus = read_data_dir("all")

@@ -11,7 +11,7 @@ from helpers import assert_same, entries, values, write, write_clouds, write_pai
 from emotk.tables.entry import Entry
 from emotk.tables.io import read_table, write_table
 from emotk.tables.lineage import Lineage
-from emotk.tables.lists import read_list
+from emotk.tables.text.lists import read_list
 
 MFCC = "extract-feats --num-threads 1 --num-ceps 4 --delta-order 0 data mfcc.h5"
 UBM = "train-ubm --num-gauss 2 mfcc.h5 ubm.h5"

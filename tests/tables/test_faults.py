@@ -12,7 +12,7 @@ from emotk.errors import EmotkError
 from emotk.tables.entry import Entry
 from emotk.tables.io import write_table
 from emotk.tables.lineage import Lineage
-from emotk.tables.lists import read_labels, read_list
+from emotk.tables.text.lists import read_labels, read_list
 
 
 def test_lists_as_users_save_them(emotk):

@@ -3,13 +3,13 @@ from dataclasses import replace
 
 import click
 
-from emotk.audio.batch import map_clips
 from emotk.audio.clips import Clip
+from emotk.audio.reading import map_clips
 from emotk.cli._command import command, flag, threads_option
 from emotk.cli._writing import write_and_count
-from emotk.corpora.vector_files import read_vectors
-from emotk.corpora.vectors import lineage_of, match_rows, unperturbed, without_gaps
-from emotk.tables.datadir import DataDir, Utterance, read_data_dir
+from emotk.corpora.vectors.matching import lineage_of, match_rows, unperturbed, without_gaps
+from emotk.corpora.vectors.vector_files import read_vectors
+from emotk.data.directory import DataDir, Utterance, read_data_dir
 
 
 def _fingerprints(data: DataDir, threads: int) -> dict[str, int]:

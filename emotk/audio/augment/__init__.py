@@ -1,0 +1,1 @@
+"""Perturbed copies of utterances, for training."""

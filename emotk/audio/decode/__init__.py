@@ -1,0 +1,1 @@
+"""From a file or stream in any format to its samples."""

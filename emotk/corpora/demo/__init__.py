@@ -1,0 +1,1 @@
+"""Generated corpora, on which the recipes run without a download."""

@@ -1,0 +1,1 @@
+"""An importer for each corpus whose layout is known."""

@@ -1,0 +1,135 @@
+"""Several raters: majority labels, mean ratings, and how well the raters agree."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+from itertools import combinations
+
+import numpy as np
+
+from emotk.corpora.manifest.columns import Record, meaning_of
+from emotk.data.ratings import parse_rating
+from emotk.errors import EmotkError, excerpt, some, tallied
+from emotk.evaluation.metrics import cohen_kappa
+from emotk.tables.text.names import column_name, folded, one_spelling
+from emotk.tables.text.sheets import is_missing, is_numeric
+
+Votes = Mapping[str, Mapping[str, str]]
+"""By utterance and then by rater, what was said. A rater may have passed an utterance over."""
+
+_MOST_FOR_PAIRS = 5
+_USUAL_RATINGS = ("arousal", "activation", "valence", "dominance")
+_WHO = r"(?:rater|annotator|labell?er|judge|coder|listener)_?(?:\d+|[a-z])"
+_RATER_HEADINGS = (
+    re.compile(rf"(?P<rater>{_WHO})(?:_(?P<name>.+))?"),
+    re.compile(rf"(?P<name>.+?)_(?P<rater>{_WHO}|[a-z]?\d+|[a-z])"),
+    re.compile(r"(?P<name>\D+)(?P<rater>\d+)"),
+)
+
+
+def rater_columns(
+    records: Sequence[Record], given: Sequence[str], targets: Sequence[str]
+) -> dict[str, list[str]]:
+    """The headings that hold a rater each, by the column that they make together.
+
+    `given` has the values of --raters. Without it, headings such as `rater1` and `arousal_2` are
+    found, for columns that are not there already.
+    """
+    names = {heading: column_name(heading) for heading in records[0].others}
+    present = {*records[0].cells, *names.values()}
+    groups: dict[str, list[str]] = defaultdict(list)
+
+    def judged_in(heading: str) -> str:
+        is_rating = len(targets) == 1 and is_numeric(r.others.get(heading, "") for r in records)
+        return targets[0] if is_rating and targets[0] not in present else "label"
+
+    for option in given:
+        name, _, listed = option.rpartition("=")
+        for pattern in listed.split(","):
+            found = [each for each in names if fnmatchcase(folded(each), folded(pattern))]
+            if not found:
+                raise EmotkError(
+                    f"--raters names {excerpt(pattern)}, but the table's other columns are "
+                    f"{some(names, 20) or 'none'}."
+                )
+            groups[meaning_of(name) or column_name(name) or judged_in(found[0])] += found
+    if given:
+        return {name: list(dict.fromkeys(found)) for name, found in groups.items()}
+    for heading, plain in names.items():
+        if match := next(filter(None, (each.fullmatch(plain) for each in _RATER_HEADINGS)), None):
+            name = match["name"] or judged_in(heading)
+            name = name if name in targets else meaning_of(name) or name
+            if name in ("label", *targets, *_USUAL_RATINGS) and name not in present:
+                groups[name].append(heading)
+    return {name: found for name, found in groups.items() if len(found) > 1}
+
+
+def _cast(votes: Votes) -> dict[str, dict[str, str]]:
+    cast = {k: {r: v for r, v in row.items() if not is_missing(v)} for k, row in votes.items()}
+    return {key: row for key, row in cast.items() if row}
+
+
+def krippendorff_alpha(units: Sequence[Sequence[str]] | Sequence[Sequence[float]]) -> float:
+    """Agreement beyond chance, for any number of raters a unit: nominal for text, else interval.
+
+    alpha = 1 - (sum over units u of D(u) / (n_u - 1)) / (D(all) / (n - 1)), where D sums the
+    distances between all pairs of a set's n values. It is NaN if there is nothing to compare.
+    """
+
+    def disagreement(values: Sequence[str | float]) -> float:
+        count = len(values)
+        if isinstance(values[0], str):
+            return (count**2 - sum(same**2 for same in Counter(values).values())) / (count - 1)
+        numbers = np.array(values, np.float64)
+        return 2 * count**2 * float((numbers - numbers[0]).var()) / (count - 1)
+
+    pairable = [unit for unit in units if len(unit) > 1]
+    expected = disagreement([value for unit in pairable for value in unit]) if pairable else 0.0
+    return 1 - sum(map(disagreement, pairable)) / expected if expected else math.nan
+
+
+def _label_agreement(votes: Votes) -> list[str]:
+    raters = list(dict.fromkeys(rater for row in votes.values() for rater in row))
+    alpha = krippendorff_alpha([list(row.values()) for row in votes.values()])
+    kappas = []
+    for a, b in combinations(raters if len(raters) <= _MOST_FOR_PAIRS else (), 2):
+        if both := [(row[a], row[b]) for row in votes.values() if a in row and b in row]:
+            kappas.append(f"{a} and {b} {cohen_kappa(*zip(*both, strict=True)):.2f}")
+    notes = [f"Pair-wise kappa: {', '.join(kappas)}."] * bool(kappas)
+    notes.append(
+        f"Labels are the majority of {len(raters)} raters: Krippendorff's alpha {alpha:.2f}."
+    )
+    cast = [(vote, rater) for row in votes.values() for rater, vote in row.items()]
+    users = Counter(vote for vote, _ in set(cast))
+    if lone := [vote for vote, _ in cast if users[vote] == 1]:
+        notes.append(f"Labels that only one labeller gave, perhaps misspelt: {tallied(lone)}.")
+    return notes
+
+
+def majority_labels(votes: Votes, notes: list[str]) -> dict[str, str]:
+    """The label of each utterance for which more than half of its raters chose one."""
+    cast = _cast(votes)
+    spelled = iter(one_spelling(vote for row in cast.values() for vote in row.values()))
+    cast = {key: {rater: next(spelled) for rater in row} for key, row in cast.items()}
+    notes += _label_agreement(cast)
+    labels = {}
+    for key, row in cast.items():
+        label, count = Counter(row.values()).most_common(1)[0]
+        if 2 * count > len(row):
+            labels[key] = label
+    return labels
+
+
+def mean_ratings(votes: Votes, name: str, notes: list[str]) -> dict[str, str]:
+    """The mean of each utterance that anyone rated, as text for its list."""
+    cast = _cast(votes)
+    ratings = {
+        key: [parse_rating(vote, f"{name} of {key} by {rater}") for rater, vote in row.items()]
+        for key, row in cast.items()
+    }
+    raters = len({rater for row in cast.values() for rater in row})
+    alpha = krippendorff_alpha(list(ratings.values()))
+    notes.append(f"{name} is the mean of {raters} raters: Krippendorff's alpha {alpha:.2f}.")
+    return {key: f"{sum(values) / len(values):.9g}" for key, values in ratings.items()}

@@ -1,0 +1,1 @@
+"""Other tools' vectors, one an utterance."""

@@ -1,0 +1,1 @@
+"""Data directories, and their speakers, transcripts, ratings and turns."""

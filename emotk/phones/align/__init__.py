@@ -1,0 +1,1 @@
+"""Forced alignment and phone recognition."""

@@ -1,0 +1,140 @@
+"""The phones of a list of utterances: gathered, mapped to classes and written, with a log."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from emotk import files
+from emotk.data.directory import Utterance
+from emotk.errors import EmotkError, counted, some
+from emotk.phones.formats.ctm import ctm_lines
+from emotk.phones.formats.importing import LabelImporter
+from emotk.phones.formats.textgrid import format_textgrid
+from emotk.phones.intervals import Alignment, Segment
+from emotk.phones.maps import PhoneMap
+from emotk.tables.text.lists import read_list
+
+log = logging.getLogger(__name__)
+_MOST_NAMED = 50
+
+
+class Labelled(NamedTuple):
+    key: str
+    segments: Sequence[Segment]
+    alphabet: str
+    seconds: float
+
+
+def _warn(keys: Sequence[str], what: str) -> None:
+    if keys:
+        log.warning("%s %s: %s", counted(len(keys), "utterance"), what, some(keys, _MOST_NAMED))
+
+
+def _with_counts(counts: Counter[str], most: int) -> str:
+    shown = ", ".join(f"{name} ({count:,})" for name, count in counts.most_common(most))
+    return shown + (f" and {len(counts) - most:,} more" if len(counts) > most else "")
+
+
+def read_transcripts(
+    text: str | None, audio: str, utterances: Sequence[Utterance]
+) -> dict[str, str]:
+    if text is None:
+        text = str(Path(audio, "text"))
+        files.note_input(text)
+        if not Path(text).is_file():
+            return {}
+    lines = read_list(text, allow_empty=True)
+    if not any(each.key in lines for each in utterances):
+        raise EmotkError(
+            f"{text} has none of the keys of {audio}, such as {utterances[0].key}. "
+            "Each line is a key, a space and the words."
+        )
+    _warn([each.key for each in utterances if not lines.get(each.key)], "without a transcript")
+    return lines
+
+
+def aligned(alignments: Iterable[tuple[str, float, Alignment]]) -> Iterator[Labelled]:
+    """From each utterance's key, length in seconds and alignment."""
+    forced: Counter[bool] = Counter()
+    failures: dict[str, list[str]] = {}
+    unknown: Counter[str] = Counter()
+    for key, seconds, alignment in alignments:
+        forced[alignment.forced] += 1
+        unknown.update(alignment.unknown_words)
+        if alignment.failure:
+            failures.setdefault(alignment.failure, []).append(key)
+        yield Labelled(key, alignment.segments, "arpabet", seconds)
+    if unknown:
+        log.warning("words that the dictionary lacks: %s", _with_counts(unknown, _MOST_NAMED))
+    for reason, keys in failures.items():
+        _warn(keys, f"went to the phone loop ({reason})")
+    log.info("aligned %d to a transcript and %d by the phone loop", forced[True], forced[False])
+
+
+def imported(utterances: Iterable[Utterance], importer: LabelImporter) -> Iterator[Labelled]:
+    path = importer.path
+    missing = []
+    alphabets: Counter[str] = Counter()
+    for utterance in utterances:
+        if found := importer.labels_of(utterance):
+            segments, alphabet = found
+            alphabets[alphabet] += 1
+            labelled = segments[-1].end if segments else 0
+            seconds = labelled if utterance.end is None else utterance.end - utterance.start
+            yield Labelled(utterance.key, segments, alphabet, seconds)
+        else:
+            missing.append(utterance.key)
+    if not alphabets:
+        if importer.names <= set(missing):
+            raise EmotkError(f"{path} holds no labels: it is empty.")
+        raise EmotkError(
+            f"{path} has no labels for {some(missing, 3)}; it names "
+            f"{some(importer.names, 3) or 'nothing'}.\n"
+            "Labels are matched by utterance key, recording key or the audio file's stem."
+        )
+    _warn(missing, "without labels")
+    log.info("alphabet of the labels: %s", _with_counts(alphabets, _MOST_NAMED))
+
+
+def mapped(results: Iterable[Labelled], phone_map: PhoneMap) -> Iterator[Labelled]:
+    utterances = phones = 0
+    empty = []
+    for result in results:
+        segments = phone_map.apply(result.segments, result.alphabet)
+        utterances += 1
+        phones += len(segments)
+        if not segments:
+            empty.append(result.key)
+        yield result._replace(segments=segments)
+    if phone_map.unmapped.total() > phones:
+        raise EmotkError(
+            f"the phone map lacks most of the symbols: {_with_counts(phone_map.unmapped, 8)}.\n"
+            "Give --phone-map a file with a symbol and its class on each line, or `none`."
+        )
+    if phone_map.unmapped:
+        symbols = _with_counts(phone_map.unmapped, 1000)
+        log.warning("left out symbols that the phone map lacks: %s", symbols)
+    _warn(empty, "without a phone")
+    log.info("wrote %s for %s", counted(phones, "phone"), counted(utterances, "utterance"))
+
+
+def write_ctm(results: Iterable[Labelled], out: str) -> None:
+    with files.publish_text(out) as file:
+        for result in results:
+            file.writelines(ctm_lines(result.key, result.segments))
+
+
+def write_textgrids(results: Iterable[Labelled], out: str) -> None:
+    if out == "-" or Path(out).is_file():
+        raise EmotkError(
+            f"--textgrids writes a file for each utterance, so {out} must be a folder."
+        )
+    with files.publish_folder(out) as folder:
+        for key, segments, _, seconds in results:
+            # Exclusive, for file systems on which two keys can be one name.
+            with (folder / f"{key.replace('/', '%2F')}.TextGrid").open(
+                "x", encoding="utf-8"
+            ) as file:
+                file.write(format_textgrid(segments, seconds))

@@ -1,0 +1,111 @@
+"""Kaldi's CTM: key, channel, start, duration, phone and perhaps a confidence on each line."""
+
+import re
+from array import array
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import chain
+from pathlib import Path
+
+from emotk import files
+from emotk.errors import EmotkError, excerpt
+from emotk.files import StrPath
+from emotk.phones.formats.times import check_unit, in_order, parse_time
+from emotk.phones.intervals import Segment
+from emotk.phones.sets import is_silence
+from emotk.tables.text.lists import read_lines
+
+
+class PackedSegments(Mapping[str, Sequence[Segment]]):
+    """Holds 24 bytes a phone, and makes an utterance's segments when they are asked for."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._codes: dict[str, int] = {}
+        self._phones: list[str] = []
+        self._triples: dict[str, dict[str, array[float]]] = {}
+
+    def add(self, key: str, start: float, end: float, phone: str, channel: str = "") -> None:
+        if phone not in self._codes:
+            self._codes[phone] = len(self._phones)
+            self._phones.append(phone)
+        channels = self._triples.setdefault(key, {})
+        if channel not in channels:
+            channels[channel] = array("d")
+        channels[channel].extend((start, end, self._codes[phone]))
+
+    def _unpacked(self, values: "array[float]") -> Iterator[Segment]:
+        phones = (self._phones[int(code)] for code in values[2::3])
+        return map(Segment, values[::3], values[1::3], phones)
+
+    def channel_names(self) -> set[str]:
+        return set(chain.from_iterable(self._triples.values()))
+
+    def by_channel(self, key: str) -> dict[str, list[Segment]]:
+        return {
+            channel: in_order(self._unpacked(values), f"{self._name}, {key}")
+            for channel, values in self._triples[key].items()
+        }
+
+    def __getitem__(self, key: str) -> list[Segment]:
+        """Those of all its channels."""
+        segments = chain.from_iterable(map(self._unpacked, self._triples[key].values()))
+        return in_order(segments, f"{self._name}, {key}")
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._triples
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._triples)
+
+    def __len__(self) -> int:
+        return len(self._triples)
+
+
+def parse_ctm(lines: Iterable[tuple[int, str]], name: str) -> PackedSegments:
+    packed, durations = PackedSegments(name), array("f")
+    for number, line in lines:
+        fields = line.split()
+        if not fields or fields[0].startswith(";;"):
+            continue
+        where = f"{name}, line {number}"
+        if len(fields) not in (5, 6):
+            raise EmotkError(
+                f"{where}: {excerpt(line)} is not a CTM line. "
+                "Write key, channel, start, duration and phone: `utt1 1 0.13 0.07 ah`."
+            )
+        start, length = parse_time(fields[2], where), parse_time(fields[3], where)
+        if length and not is_silence(fields[4]):
+            durations.append(length)
+        packed.add(fields[0], start, round(start + length, 9), fields[4], fields[1])
+    check_unit(durations, name, "Give times in seconds.")
+    return packed
+
+
+def read_ctm(path: StrPath) -> PackedSegments:
+    """Each utterance's segments, in order of time. An utterance with no phones has no key."""
+    files.note_input(path, is_text=True)
+    if files.is_stream(Path(path)) or not (state := files.state_of(str(path))):
+        return parse_ctm(read_lines(path), str(path))
+    return _read_file(str(path), state)
+
+
+@lru_cache(maxsize=1)
+def _read_file(path: str, _state: str) -> PackedSegments:
+    """The steps of a recipe's job share a process, and each reads the same phones."""
+    return parse_ctm(read_lines(path), path)
+
+
+def channel_index(name: str, all_names: Collection[str]) -> int | None:
+    """Count from 0 a channel that is named A, B... or 1, 2..., or 0, 1... where some name is 0."""
+    if name.isdecimal():
+        return int(name) - ("0" not in all_names)
+    return ord(name.upper()) - ord("A") if re.fullmatch("[A-Za-z]", name) else None
+
+
+def ctm_lines(key: str, segments: Iterable[Segment]) -> Iterator[str]:
+    """Write times in whole milliseconds, so that neighbours meet exactly."""
+    for start, end, phone in segments:
+        first, last = round(start * 1000), round(end * 1000)
+        if last > first:
+            yield f"{key} 1 {first / 1000:.3f} {(last - first) / 1000:.3f} {phone}\n"

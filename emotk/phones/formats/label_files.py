@@ -1,0 +1,129 @@
+"""Finding label files, and the labelled recordings or utterances in each."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePosixPath
+from urllib.parse import unquote
+
+from emotk import files
+from emotk.errors import EmotkError
+from emotk.phones.formats.ctm import PackedSegments, read_ctm
+from emotk.phones.formats.line_formats import HTK_RATE, parse_lablaut, parse_spans, split_mlf
+from emotk.phones.formats.textgrid import read_speaker_tiers
+from emotk.phones.intervals import Segment
+from emotk.settings import Settings, setting
+from emotk.tables.text.lists import read_lines
+
+ENDINGS = {
+    "htk": (".lab", ".rec"),
+    "mlf": (".mlf",),
+    "ctm": (".ctm",),
+    "textgrid": (".textgrid",),
+    "timit": (".phn",),
+    "lablaut": (".lablaut",),
+    "seconds": (".txt", ".lab"),
+}
+_FORMAT_OF_ENDING = {
+    end: form for form, ends in ENDINGS.items() if form != "seconds" for end in ends
+}
+
+
+@dataclass(frozen=True)
+class LabelSettings(Settings):
+    label_format: str = setting(
+        "auto", "Format of the labels; auto goes by each file's ending.", choices=("auto", *ENDINGS)
+    )
+    alphabet: str = setting(
+        "auto",
+        "Alphabet of the labels; auto takes the one that knows most of a recording's symbols.",
+        choices=("auto", "arpabet", "ipa", "sampa", "emodb"),
+    )
+    tier: str = setting("", "TextGrid tier to read, if not the only one or one named like phones.")
+    label_rate: int = setting(16000, "Rate of the samples that timit labels count, Hz.", low=1)
+
+
+Tracks = Mapping[str, Sequence[Segment]]
+"""Labels by a CTM's channel or a TextGrid's speaker. Those that are for any come under ""."""
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """The labels of one recording or utterance, not yet read."""
+
+    name: str
+    """The key, or the file's stem."""
+    folders: tuple[str, ...]
+    """Those that hold the file, from the outermost. They tell files of one name apart."""
+    origin: str
+    form: str
+    read: Callable[[], Tracks]
+    channel_names: frozenset[str] = frozenset()
+    """All those in its CTM."""
+
+
+def _read_file(path: Path, form: str, settings: LabelSettings) -> Tracks:
+    if form == "textgrid":
+        return read_speaker_tiers(path, settings.tier)
+    if form == "lablaut":
+        return {"": parse_lablaut(read_lines(path), str(path))}
+    per_second = {"htk": HTK_RATE, "timit": settings.label_rate, "seconds": 1}[form]
+    return {"": parse_spans(read_lines(path), str(path), per_second)}
+
+
+def _labels_in_mlf(path: str) -> Iterator[Labels]:
+    packed = PackedSegments(path)
+    for number, (pattern, lines) in enumerate(split_mlf(read_lines(path), path)):
+        segments = parse_spans(lines, path, HTK_RATE)
+        if not segments:
+            continue
+        for segment in segments:
+            packed.add(str(number), *segment)
+        file = PurePosixPath(pattern)
+        folders = tuple(each for each in file.parent.parts if each != "*")
+        read = partial(packed.by_channel, str(number))
+        yield Labels(file.stem, folders, f"{path} ({pattern})", "mlf", read)
+
+
+def _labels_in(path: str, form: str, settings: LabelSettings) -> Iterator[Labels]:
+    if form == "ctm":
+        ctm = read_ctm(path)
+        channels = frozenset(ctm.channel_names())
+        for key in ctm:
+            yield Labels(key, (), path, form, partial(ctm.by_channel, key), channels)
+    elif form == "mlf":
+        yield from _labels_in_mlf(path)
+    else:
+        file = Path(path)
+        name = file.stem.removesuffix("xx") if form == "lablaut" else file.stem
+        read = partial(_read_file, file, form, settings)
+        folders = Path(files.absolute(file)).parent.parts
+        yield Labels(unquote(name) if "%2F" in name else name, folders, path, form, read)
+
+
+def find_labels(path: str, settings: LabelSettings) -> Iterator[Labels]:
+    """The labels in a file, or in a folder and all folders below it."""
+    asked = settings.label_format
+    formats = _FORMAT_OF_ENDING if asked == "auto" else dict.fromkeys(ENDINGS[asked], asked)
+    if not Path(path).is_dir():
+        if path != "-":
+            Path(path).stat()
+        form = formats.get(Path(path).suffix.lower(), asked)
+        if form == "auto":
+            raise EmotkError(
+                f"the ending of {path} does not tell its format. "
+                f"Give --label-format: {', '.join(ENDINGS)}."
+            )
+        yield from _labels_in(path, form, settings)
+        return
+    found = False
+    for folder, below, names in os.walk(path):
+        below[:] = sorted(each for each in below if not each.startswith("."))
+        for name in sorted(names):
+            file = Path(folder, name)
+            if file.suffix.lower() in formats and not name.startswith("."):
+                found = True
+                yield from _labels_in(str(file), formats[file.suffix.lower()], settings)
+    if not found:
+        raise EmotkError(f"{path} has no label files. Their names end in {', '.join(formats)}.")

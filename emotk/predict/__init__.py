@@ -1,0 +1,1 @@
+"""Labelling recordings: their segments, rows, summaries and pictures."""

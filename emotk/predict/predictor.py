@@ -1,0 +1,163 @@
+"""A model as `emotk.api` gives it: what predict does, on samples, files and streams."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from emotk.arrays import Floats
+from emotk.audio.decode.sound import check_format
+from emotk.audio.reading import map_clips
+from emotk.data.directory import Utterance
+from emotk.errors import EmotkError
+from emotk.features.samples import mix_down, mono, resampled
+from emotk.files import StrPath
+from emotk.models.priors import spell_priors
+from emotk.predict.labelling import Labeller, MapAudio
+from emotk.predict.segmenters import Analyser, Audio, LabellingSettings
+from emotk.predict.sources import utterances_in, with_turns
+from emotk.predict.summary import Record, summarise
+from emotk.predict.timeline import Prediction, Row
+from emotk.settings import Value, option_name
+from emotk.systems.system import System
+
+_BLOCK_SAMPLES = 2**19
+_SEVERAL_TALKERS = "the channels hold different talkers: give a channel, or use timeline"
+
+
+def _by_channel(samples: Floats, rate: int, channel: int | None) -> Floats:
+    """Check a caller's samples, and give them as float32 (samples, channels)."""
+    given = np.asarray(samples)
+    checked = mono(given)[:, None]
+    if given.ndim == 2 and given.shape[1] > 1:
+        checked = np.stack([mono(each) for each in given.T], axis=1)
+    check_format("the audio", rate, checked.shape[1])
+    if not 0 <= (channel or 0) < checked.shape[1]:
+        raise EmotkError(
+            f"the audio has no channel {channel}: it has {checked.shape[1]}, counted from 0."
+        )
+    return checked
+
+
+class _AudioInMemory:
+    def __init__(self, samples: Floats, rate: int, channel: int | None) -> None:
+        self._samples = _by_channel(samples, rate, channel)
+        self.source_rate, self.channel = int(rate), channel
+        self.seconds, self.channels = len(self._samples) / rate, self._samples.shape[1]
+
+    def channel_blocks(self, rate: int) -> Iterator[Floats]:
+        starts = range(0, len(self._samples), _BLOCK_SAMPLES)
+        blocks = (self._samples[at : at + _BLOCK_SAMPLES] for at in starts)
+        return resampled(blocks, self.source_rate, rate, self.channels)
+
+    def blocks(self, rate: int) -> Iterator[Floats]:
+        return (mix_down(each, self.channel) for each in self.channel_blocks(rate))
+
+    def map(self, work: Callable[[Utterance, Audio], Any], own: Sequence[Utterance]) -> Any:
+        return (work(utterance, self) for utterance in own)
+
+
+class Predictor:
+    """A model, ready to label audio. Threads may share it.
+
+    Samples are floats from -1 to 1 or 16-bit integers, shaped (samples,) or (samples, channels).
+    `priors` gives each class's share, or is "equal". `enrolment` is two or more other clips of the
+    speaker, at the same rate, for a speaker-normalised model. `settings` are predict's `min_pause`,
+    `smooth`, `talker_baseline` and `split_channels`.
+    """
+
+    def __init__(self, path: str) -> None:
+        self._system = system = System.load(path)
+        self.classes, self.is_ratings = system.classes, system.is_ratings
+        self.needs_speakers, self.cutoffs = system.needs_speakers, system.cutoffs
+
+    def _labeller(
+        self,
+        priors: Mapping[str, float] | str | None,
+        enrolment: Sequence[Floats],
+        rate: int | None,
+        settings: Mapping[str, Value],
+    ) -> Labeller:
+        chosen = LabellingSettings.from_options({option_name(k): v for k, v in settings.items()})
+        analyser = Analyser(self._system, chosen, measures_speech=True)
+        labeller = Labeller(analyser, spell_priors(priors) or None)
+        if not self.needs_speakers or not len(enrolment):
+            return labeller
+        if rate is None:
+            raise EmotkError("the enrolment's samples need their rate. Give it as `rate`.")
+        return labeller.enrolled(analyser.analyse(mono(each), rate) for each in enrolment)
+
+    def predict(
+        self,
+        samples: Floats,
+        rate: int,
+        *,
+        channel: int | None = None,
+        priors: Mapping[str, float] | str | None = None,
+        enrolment: Sequence[Floats] = (),
+    ) -> Prediction:
+        """Give one utterance one label. Its channels are mixed, unless one is chosen."""
+        audio = _AudioInMemory(samples, rate, channel)
+        labeller = self._labeller(priors, enrolment, rate, {})
+        mixed = np.concatenate([np.empty(0, np.float32), *audio.blocks(audio.source_rate)])
+        found = labeller.decide(labeller.analyser.analyse(mixed, audio.source_rate))
+        if found.scores and labeller.analyser.talkers_in(audio):
+            return replace(found, note="; ".join(filter(None, [found.note, _SEVERAL_TALKERS])))
+        return found
+
+    def timeline(
+        self,
+        audio: StrPath | Floats,
+        rate: int | None = None,
+        *,
+        channel: int | None = None,
+        rttm: StrPath | None = None,
+        priors: Mapping[str, float] | str | None = None,
+        enrolment: Sequence[Floats] = (),
+        **settings: Value,
+    ) -> list[Row]:
+        """The rows that predict gives for a path, or for samples at `rate`."""
+        map_audio: MapAudio
+        if isinstance(audio, str | os.PathLike):
+            utterances = utterances_in([str(audio)])
+            utterances = with_turns(utterances, rttm, channel) if rttm else utterances
+            map_audio = partial(map_clips, channel=channel)
+        elif rate is None or rttm:
+            raise EmotkError("samples need their `rate`, and only a path can have an `rttm`.")
+        else:
+            utterances, map_audio = [Utterance("-", "-")], _AudioInMemory(audio, rate, channel).map
+        labeller = self._labeller(priors, enrolment, rate, settings)
+        timelines = labeller.timelines(utterances, map_audio, names_are_local=bool(rttm))
+        return [row for each in timelines for row in each.rows]
+
+    def stream(
+        self,
+        blocks: Iterable[Floats],
+        rate: int,
+        *,
+        channel: int | None = None,
+        priors: Mapping[str, float] | str | None = None,
+        enrolment: Sequence[Floats] = (),
+        **settings: Value,
+    ) -> Iterator[Row]:
+        """Label consecutive blocks of any size. Each row comes as soon as its pause is over."""
+        labeller = self._labeller(priors, enrolment, rate, settings)
+        checked = (_by_channel(each, rate, channel) for each in blocks)
+        if (first := next(checked, None)) is None:
+            return
+
+        def alike(block: Floats) -> Floats:
+            if block.shape[1] != first.shape[1]:
+                raise EmotkError("the stream's number of channels changed. Keep it the same.")
+            return block
+
+        every = chain([first], map(alike, checked))
+        yield from labeller.stream(every, int(rate), first.shape[1], channel)
+
+    def summary(self, rows: Iterable[Row]) -> list[Record]:
+        """What predict --summary writes: a dictionary for each recording and talker."""
+        return list(summarise(rows, self._system))

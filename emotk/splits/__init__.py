@@ -1,0 +1,1 @@
+"""Folds, and the rules that keep test audio out of training."""

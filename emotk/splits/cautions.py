@@ -1,0 +1,118 @@
+"""What can flatter or spoil a result and is not mended by any split, in sentences for its top."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from emotk.data.directory import DataDir
+from emotk.errors import counted, some
+from emotk.splits.splitting import Trial, class_labels
+from emotk.splits.survey import ClipInfo
+from emotk.tables.entry import SILENCE
+
+_CONFOUNDED = 0.7
+_SHUFFLES = 5
+_BAND_LIMITS_HZ = (5000, 7000, 10_000)
+"""Between telephone speech, low-rate codecs, 16 kHz recordings and full-band ones."""
+_BAND_GAP, _LEAST_CLIPS = 0.4, 3
+_NOTABLE_SHARE = 0.1
+
+
+def _labelled_speakers(data: DataDir) -> tuple[list[str], list[str]]:
+    """The speaker and the class of each utterance that has both."""
+    labels = class_labels(data)
+    known = [each for each in data.utterances if each.speaker and each.key in labels]
+    return [each.speaker for each in known], [labels[each.key] for each in known]
+
+
+def _entropy_given(speakers: Sequence[str], labels: Iterable[str]) -> float:
+    """n H(label | speaker) = -sum over s and l of n_sl log(n_sl / n_s)."""
+    sizes, cells = Counter(speakers), Counter(zip(speakers, labels, strict=True))
+    return float(sum(n * np.log(sizes[speaker] / n) for (speaker, _), n in cells.items()))
+
+
+def label_explained_by_speaker(data: DataDir) -> float:
+    """The share of the labels' entropy that knowing the speaker removes, beyond chance.
+
+    Chance is measured on shuffled labels: a speaker with one clip has one label in any corpus.
+    """
+    speakers, labels = _labelled_speakers(data)
+    random = np.random.default_rng(0)
+    shuffles = (random.permutation(labels).tolist() for _ in range(_SHUFFLES))
+    chance = sum(_entropy_given(speakers, each) for each in shuffles) / _SHUFFLES
+    return 1 - _entropy_given(speakers, labels) / chance if chance else 0.0
+
+
+def _about_bandwidth(data: DataDir, clips: Mapping[str, ClipInfo]) -> list[str]:
+    labels = class_labels(data)
+    keys = [key for key in labels if clips[key].fingerprint != SILENCE]
+    classes = np.array([labels[key] for key in keys])
+    edges = np.array([clips[key].band_edge for key in keys])
+    gaps = []
+    for name in set(classes.tolist()):
+        inside, outside = edges[classes == name], edges[classes != name]
+        for limit in _BAND_LIMITS_HZ if min(len(inside), len(outside)) >= _LEAST_CLIPS else ():
+            ours, theirs = np.mean(inside < limit), np.mean(outside < limit)
+            gaps.append((-abs(ours - theirs), limit, -ours, name, theirs))
+    if not gaps or -min(gaps)[0] < _BAND_GAP:
+        return []
+    _, limit, ours, name, theirs = min(gaps)
+    return [
+        f"The bandwidth follows the label: the audio ends below {limit / 1000:g} kHz in "
+        f"{-ours:.0%} of the clips of {name}, and in {theirs:.0%} of the others. A model can score "
+        "by hearing the channel."
+    ]
+
+
+def about_corpus(data: DataDir, clips: Mapping[str, ClipInfo]) -> list[str]:
+    """Things other than emotion that give the label away."""
+    found = _about_bandwidth(data, clips)
+    if (share := label_explained_by_speaker(data)) >= _CONFOUNDED:
+        found.append(
+            f"Speakers nearly determine the label ({share:.0%} of its entropy). A model can score "
+            "by telling voices apart, and speaker normalisation would erase the emotion."
+        )
+    return found
+
+
+def about_speaker_norm(data: DataDir) -> list[str]:
+    speakers, labels = _labelled_speakers(data)
+    classes = defaultdict(set)
+    for speaker, label in zip(speakers, labels, strict=True):
+        classes[speaker].add(label)
+    single = {speaker for speaker, each in classes.items() if len(each) == 1}
+    if not single or (share := np.mean([each in single for each in speakers])) < _NOTABLE_SHARE:
+        return []
+    return [
+        f"Speaker normalisation erases the emotion of a speaker who has only one. That is so for "
+        f"{counted(len(single), 'speaker')} ({some(single)}), with {share:.0%} of the utterances."
+    ]
+
+
+def about_speakers(data: DataDir, trials: Sequence[Trial]) -> list[str]:
+    """Whether a test's voices are, or may be, in its training."""
+    speaker = {each.key: each.speaker for each in data.utterances}
+    shared: set[str] = set()
+    for trial in trials:
+        shared |= {speaker[key] for key in trial.test} & {speaker[key] for key in trial.train}
+    found = []
+    if shared := shared - {""}:
+        caution = (
+            f"The result is speaker-dependent: training and test share "
+            f"{counted(len(shared), 'speaker')} ({some(shared)})."
+        )
+        if sessions := data.columns.get("session"):
+            is_whole = all(
+                {sessions[key] for key in each.test}.isdisjoint(sessions[k] for k in each.train)
+                for each in trials
+            )
+            caution += " Each session is kept whole." * is_whole
+        found.append(caution)
+    if unknown := sum(not name for name in speaker.values()):
+        which = "" if unknown == len(speaker) else f" for {unknown:,} of the utterances"
+        found.append(
+            f"The speakers are not known{which}, so the same voices may be in training and test. "
+            "The result may be optimistic."
+        )
+    return found

@@ -1,0 +1,1 @@
+"""Steps from features to features."""

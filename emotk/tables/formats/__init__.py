@@ -1,0 +1,1 @@
+"""The forms in which tables are stored."""

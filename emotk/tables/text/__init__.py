@@ -1,0 +1,1 @@
+"""Lists and sheets that people write or edit, and the names in them."""
