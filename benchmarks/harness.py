@@ -15,6 +15,8 @@ PEERS = f"python '{Path(__file__).resolve().with_name('peers.py')}'"
 class Cost:
     seconds: float
     megabytes: float
+    cpu_seconds: float = 0.0
+    """User and system time, which other work on the machine disturbs less."""
 
 
 def run(line: str, cores: int, threads: int | None = None) -> Cost:
@@ -38,8 +40,12 @@ def run(line: str, cores: int, threads: int | None = None) -> Cost:
     process.returncode = status
     if status:
         sys.exit(f"failed: {line}\n{Path('last.log').read_text()[-2000:]}")
-    return Cost(seconds, usage.ru_maxrss / 1024)
+    return Cost(seconds, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime)
 
 
 def median(costs: list[Cost]) -> Cost:
-    return Cost(statistics.median(c.seconds for c in costs), max(c.megabytes for c in costs))
+    return Cost(
+        statistics.median(c.seconds for c in costs),
+        max(c.megabytes for c in costs),
+        statistics.median(c.cpu_seconds for c in costs),
+    )

@@ -1,7 +1,9 @@
 """What a whole command gains by each piece of code that stands in place of a library.
 
 Usage: python benchmarks/substitutes.py [--work exp/speed], after speed.py has made its inputs there.
-With --with NAME COMMAND... it runs one command with that piece swapped for the library's.
+A command on one core is timed in CPU seconds, and one on two cores by the clock. The trials of
+Whisper need the torch extra. With --with NAME COMMAND... it runs one command with that piece swapped
+for the library's.
 """
 
 import argparse
@@ -54,6 +56,68 @@ def use_numbas_cache():
     compiled._Cache = FunctionCache
 
 
+def use_transformers_whisper():
+    """The same layers on the same unpadded input, with torch's dynamic quantisation for int8."""
+    import torch
+    from transformers import WhisperModel
+
+    from emotk.encoders import families, whisper
+
+    class Whisper:
+        def __init__(self, checkpoint, depth, precision):
+            torch.set_num_threads(1)
+            folder = checkpoint.find("config.json").parent
+            encoder = WhisperModel.from_pretrained(folder, dtype=torch.float32).encoder.eval()
+            del encoder.layers[depth:]
+            if precision == "int8":
+                torch.ao.quantization.quantize_dynamic(encoder, {torch.nn.Linear}, inplace=True)
+            self._encoder, self._filters = encoder, whisper.mel_filters(encoder.num_mel_bins)
+            self.width, self.precision = encoder.config.d_model, precision
+            self.revision = checkpoint.commit
+
+        @torch.inference_mode()
+        def layers(self, samples):
+            encoder, gelu, outputs = self._encoder, torch.nn.functional.gelu, []
+            x = torch.from_numpy(whisper.log_mel(samples, self._filters)).T[None]
+            x = gelu(encoder.conv2(gelu(encoder.conv1(x)))).transpose(1, 2)
+            x = (x + encoder.embed_positions.weight[: x.shape[1]]).contiguous()
+            for layer in encoder.layers:
+                x = layer(x, None)
+                x = x[0] if isinstance(x, tuple) else x
+                outputs.append(x[0].numpy())
+            return outputs
+
+    families.Whisper = Whisper
+
+
+def use_hdf5_reads():
+    from emotk.tables.formats import placement
+
+    placement.read_places = lambda reserved, path: None
+
+
+def use_soundfile_for_wav():
+    """For headers too, so a file whose header gives wrong sizes would be misread."""
+    from emotk.audio.decode import decoding
+
+    decoding._open_wav = lambda path, name: None
+
+
+def use_soundfile_for_wav_samples():
+    """emotk still finds the samples, and soundfile converts them."""
+    import io
+
+    import soundfile
+
+    from emotk.audio.decode import sound, wav
+
+    def decode(self, data, name):
+        file = io.BytesIO(wav.header_bytes(self.fmt, len(data)) + data)
+        return sound.checked_floats(soundfile.read(file, dtype="float32", always_2d=True)[0], name)
+
+    wav.Header.decode = decode
+
+
 _work = None
 
 
@@ -85,6 +149,14 @@ TRIALS = [
     (use_scipy_fft, "extract-feats data out.h5", 1),
     (use_numpy_posteriors, "acc-gmm-stats ubm.h5 feats.h5 out.h5", 1),
     (use_numbas_cache, "extract-feats one.wav.scp out.h5", 1),
+    (use_hdf5_reads, "pool-feats feats.h5 out.h5", 1),
+    (use_hdf5_reads, "acc-gmm-stats ubm.h5 feats.h5 out.h5", 1),
+    (use_hdf5_reads, "copy-table feats.h5 out.h5", 1),
+    (use_soundfile_for_wav, "extract-feats data out.h5", 1),
+    (use_soundfile_for_wav, "validate-data data", 1),
+    (use_soundfile_for_wav_samples, "extract-feats data out.h5", 1),
+    (use_transformers_whisper, "extract-feats --type encoder one.wav.scp out.h5", 1),
+    (use_transformers_whisper, "extract-feats --type encoder hundred.wav.scp out.h5", 1),
     (use_process_pool_executor, "extract-feats data out.h5", 2),
     (use_process_pool_executor, "pool-feats feats.h5 out.h5", 2),
 ]
@@ -101,15 +173,21 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--work", type=Path, default=Path("exp/speed"))
     parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--only", default="", help="Run the swaps whose names contain this.")
     options, script = parser.parse_args(), Path(__file__).resolve()
     os.chdir(options.work)
+    clips = Path("data/wav.scp").read_text().splitlines(keepends=True)
+    Path("hundred.wav.scp").write_text("".join(clips[:100]))
     print("\n| Swap | Command | Cores | Ours | The library's | Ratio |\n|---|---|--:|--:|--:|--:|")
     for swap, line, cores in TRIALS:
+        if options.only not in swap.__name__:
+            continue
         sides = [
             f"rm -f out.h5; python '{script}' --with {n} {line}" for n in ("none", swap.__name__)
         ]
         costs = [[run(side, cores) for side in sides] for _ in range(options.runs)]
-        ours, theirs = (median(list(each)).seconds for each in zip(*costs, strict=True))
+        medians = [median(list(each)) for each in zip(*costs, strict=True)]
+        ours, theirs = (each.cpu_seconds if cores == 1 else each.seconds for each in medians)
         print(
             f"| {swap.__name__} | {line} | {cores} | {ours:.2f} s | {theirs:.2f} s | {theirs / ours:.2f} |",
             flush=True,
