@@ -12,12 +12,10 @@ from collections.abc import Callable, Generator, Iterable
 from itertools import islice
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 from emotk.errors import EmotkError
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from emotk.parallel import Item, Result
 
 _BUFFER_BYTES = 2**22
 

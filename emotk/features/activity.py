@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from emotk.arrays import Booleans, Floats
+from emotk.features.framing import edge_padded
 from emotk.features.samples import FULL_SCALE
 from emotk.features.spectra import FilterBank
 
@@ -20,8 +21,7 @@ _TELEPHONE_DROP_DB = 25.0
 
 
 def _moving_sum(values: Floats, reach: int) -> Floats:
-    padded = np.concatenate([np.full(reach, values[0]), values, np.full(reach, values[-1])])
-    sums: Floats = np.convolve(padded, np.ones(2 * reach + 1), "valid")
+    sums: Floats = np.convolve(edge_padded(values, reach), np.ones(2 * reach + 1), "valid")
     return sums
 
 

@@ -59,5 +59,4 @@ def audio_hash(blocks: Iterable[Floats]) -> AudioHash:
     parts = [_hash_span(each) for each in spans(blocks, _LENGTH + _LAG * _HOP, _HOP, _SPAN_FRAMES)]
     if not parts:
         return AudioHash(np.empty(0, np.uint32), np.empty(0, bool))
-    codes, is_salient = map(np.concatenate, zip(*parts, strict=True))
-    return AudioHash(codes, is_salient)
+    return AudioHash(*map(np.concatenate, zip(*parts, strict=True)))

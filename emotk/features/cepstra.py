@@ -18,7 +18,7 @@ from emotk.features.activity import DIGITAL_SILENCE_DB, energy_vad
 from emotk.features.framing import joined, samples_in, spans
 from emotk.features.front_end import AudioSettings, Features, FrontEnd
 from emotk.features.samples import FULL_SCALE
-from emotk.features.spectra import FilterBank, dct_basis
+from emotk.features.spectra import FilterBank, orthonormal_dct
 from emotk.settings import setting
 
 _MAX_FFT_SIZE = 2**16
@@ -108,13 +108,6 @@ def mel_filters(settings: MfccSettings, frame_samples: int) -> Floats:
     )
 
 
-def cosine_transform(num_filters: int, num_ceps: int) -> Floats:
-    """The orthonormal DCT-II, shaped (filters, cepstra), with c0 as the last column."""
-    order = np.roll(np.arange(num_ceps + 1), -1)
-    matrix: Floats = dct_basis(num_filters, order) * np.sqrt(np.where(order, 2, 1) / num_filters)
-    return matrix
-
-
 class Mfcc(FrontEnd):
     """Rows are c1..cN and c0, then their deltas, then their delta-deltas."""
 
@@ -127,7 +120,8 @@ class Mfcc(FrontEnd):
         self._length = samples_in(settings.frame_length, self.rate)
         self._hop = samples_in(settings.frame_shift, self.rate)
         self.length, self.shift = self._length / self.rate, self._hop / self.rate
-        static = [f"c{order}" for order in (*range(1, settings.num_ceps + 1), 0)]
+        c0_last = np.roll(np.arange(settings.num_ceps + 1), -1)
+        static = [f"c{order}" for order in c0_last]
         orders = range(settings.delta_order + 1)
         self.columns = tuple("delta-" * order + name for order in orders for name in static)
 
@@ -135,7 +129,7 @@ class Mfcc(FrontEnd):
         self._bank = FilterBank(
             filters, np.hamming(self._length) * FULL_SCALE, self._hop, settings.preemphasis
         )
-        self._dct = cosine_transform(settings.num_filters, settings.num_ceps).astype(np.float32)
+        self._dct = orthonormal_dct(settings.num_filters, c0_last).astype(np.float32)
 
     def _cepstra(self, blocks: Iterable[Floats]) -> tuple[Floats, Booleans]:
         """The static values, and which frames are digital silence."""
@@ -144,7 +138,7 @@ class Mfcc(FrontEnd):
         floor, is_silent = 0.0, np.empty(0, bool)
         if self.settings.speech_only or self.settings.dynamic_range:
             parts = list(parts)
-            means = np.concatenate([np.empty(0, "f4"), *(each.mean(axis=1) for each in parts)])
+            means = joined(each.mean(axis=1) for each in parts)
             is_silent = means < 10 ** (DIGITAL_SILENCE_DB / 10)
             if self.settings.dynamic_range:
                 floor = float(means.max(initial=0)) * 10 ** (-self.settings.dynamic_range / 10)

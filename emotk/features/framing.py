@@ -1,6 +1,6 @@
 """Frames of a signal that arrives in blocks."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -24,8 +24,14 @@ def frames_of(signal: Floats, length: int, hop: int) -> Floats:
     return np.ndarray(shape, signal.dtype, signal, 0, (hop * signal.itemsize, signal.itemsize))
 
 
-def joined(parts: Sequence[Floats], *row_shape: int) -> Floats:
-    """The parts end to end. A short clip has just one, which is not copied."""
+def edge_padded(values: Floats, count: int) -> Floats:
+    """np.pad(values, count, "edge") for a vector, without np.pad's overhead on short clips."""
+    return np.concatenate([np.full(count, values[0]), values, np.full(count, values[-1])])
+
+
+def joined(blocks: Iterable[Floats], *row_shape: int) -> Floats:
+    """Concatenate along time. No blocks give shape (0, *row_shape); a single one is not copied."""
+    parts = list(blocks)
     if len(parts) == 1:
         return parts[0]
     return np.concatenate([np.empty((0, *row_shape), np.float32), *parts])

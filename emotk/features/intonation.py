@@ -8,12 +8,12 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from emotk.arrays import Floats
+from emotk.arrays import Floats, Integers
 from emotk.features.cepstra import Mfcc, MfccSettings
-from emotk.features.framing import even_blocks, frames_of
+from emotk.features.framing import edge_padded, frames_of
 from emotk.features.front_end import Features, FrontEnd
 from emotk.features.spectra import dct_basis
-from emotk.features.voice import COLUMNS, FRAMES_A_PIECE, Voice, VoiceSettings
+from emotk.features.voice import COLUMNS, Voice, VoiceSettings, in_pieces
 
 _LOUD_DB = 15.0
 _CEPSTRA = 10
@@ -53,15 +53,14 @@ class Intonation(FrontEnd):
         )
 
     def _contour(self, track: Floats) -> Floats:
-        reach = len(self._basis) // 2
-        padded = np.concatenate([np.full(reach, track[0]), track, np.full(reach, track[-1])])
+        padded = edge_padded(track, len(self._basis) // 2)
         terms: Floats = frames_of(padded.astype(np.float32), len(self._basis), 1) @ self._basis
         return terms
 
-    def _of_piece(self, piece: Floats) -> Features:
+    def _of_piece(self, piece: Floats) -> tuple[Floats, Integers]:
         voice, cepstra = self._voice.extract([piece]), self._mfcc.extract([piece]).values
         if voice.frames is None or not (len(voice.frames) and len(cepstra)):
-            return Features(np.empty((0, len(self.columns)), np.float32), np.empty(0, np.int64))
+            return np.empty((0, len(self.columns)), np.float32), np.empty(0, np.int64)
         # Where each voiced frame's middle falls among the cepstra's frames.
         middles = (voice.frames + 0.5) * self.shift
         places = np.rint((middles - self._mfcc.length / 2) / self._mfcc.shift).astype(int)
@@ -72,13 +71,8 @@ class Intonation(FrontEnd):
         static, deltas = cepstra[rows, :_CEPSTRA], cepstra[rows, _CEPSTRA + 1 : -1]
         contours = [self._contour(track)[rows] for track in (pitch, c0 - c0.max())]
         columns = [voice.values[is_loud], static - static.mean(axis=0), deltas, *contours]
-        return Features(np.hstack(columns), voice.frames[is_loud])
+        return np.hstack(columns), voice.frames[is_loud]
 
     def extract(self, blocks: Iterable[Floats]) -> Features:
         """Means, medians and peaks are those of two minutes at a time."""
-        values, frames = [np.empty((0, len(self.columns)), np.float32)], [np.empty(0, np.int64)]
-        size = round(FRAMES_A_PIECE * self.shift * self.rate)
-        for number, piece in enumerate(map(self._of_piece, even_blocks(blocks, size))):
-            values.append(piece.values)
-            frames.append(number * FRAMES_A_PIECE + np.asarray(piece.frames))
-        return Features(np.concatenate(values), np.concatenate(frames))
+        return Features(*in_pieces(self._of_piece, blocks, self.shift))

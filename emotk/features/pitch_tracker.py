@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from emotk.arrays import Floats
-from emotk.features.framing import count_frames, even_blocks, spans
+from emotk.features.framing import count_frames, even_blocks, joined, spans
 from emotk.features.pitch_candidates import (
     COLUMNS,
     COSTS,
@@ -65,8 +65,7 @@ class Tracker:
 
         even = even_blocks(padded(), _HOPS_A_BLOCK * HOP)
         rows = map(self._candidates, spans(even, self._length, HOP, _HOPS_A_BLOCK))
-        hertz = np.concatenate([np.empty(0, np.float32), *self._decide_in_pieces(rows)])
-        return hertz[skipped:], samples
+        return joined(self._decide_in_pieces(rows))[skipped:], samples
 
     def _candidates(self, span: Floats) -> Floats:
         frames = count_frames(len(span), self._length, HOP)

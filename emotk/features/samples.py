@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from emotk.arrays import Floats
 from emotk.errors import EmotkError
 
-_MOST_CHANNELS = 1024
+MAX_CHANNELS = 1024
 FULL_SCALE = 32768.0
 """Samples are read as -1 to 1. Energies are stated on the 16-bit scale, as Kaldi's are."""
 
@@ -35,7 +35,7 @@ def mono(samples: NDArray[Any], channel: int | None = None) -> Floats:
     if (
         samples.dtype.kind != "f"
         or samples.ndim not in (1, 2)
-        or samples.size > _MOST_CHANNELS * len(samples)
+        or samples.size > MAX_CHANNELS * len(samples)
     ):
         raise EmotkError("samples must be floats or 16-bit integers, shaped (samples, channels).")
     if not np.isfinite(samples).all():
@@ -72,15 +72,3 @@ def conformed(blocks: Iterable[tuple[int, Floats]], rate: int, channels: int) ->
 
     for own_rate, run in groupby(blocks, itemgetter(0)):
         yield from resampled((widened(block) for _, block in run), own_rate, rate, channels)
-
-
-def in_blocks_of(blocks: Iterable[Floats], size: int) -> Iterator[Floats]:
-    """The same samples in blocks of `size`. Only the last may be shorter."""
-    held: Floats | None = None
-    for block in blocks:
-        held = block if held is None else np.concatenate([held, block])
-        while len(held) >= size:
-            yield held[:size]
-            held = held[size:]
-    if held is not None and len(held):
-        yield held

@@ -24,6 +24,12 @@ def dct_basis(length: int, orders: Integers) -> Floats:
     return basis
 
 
+def orthonormal_dct(length: int, orders: Integers) -> Floats:
+    """`dct_basis` with columns of unit length, which turns log filter energies into cepstra."""
+    matrix: Floats = dct_basis(length, orders) * np.sqrt(np.where(orders, 2, 1) / length)
+    return matrix
+
+
 class FilterBank:
     """Each frame loses its mean, and is pre-emphasised and windowed, before its FFT."""
 

@@ -1,6 +1,6 @@
 """Pitch, energy, voice quality and spectral balance of voiced frames. None depends on the gain."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -20,7 +20,7 @@ COLUMNS = (
 )
 _BAND_EDGES = (0, 250, 500, 1000, 2000, 3400)
 _WINDOW, _FFT_SIZE = 400, 512
-FRAMES_A_PIECE = 12_000
+_FRAMES_A_PIECE = 12_000
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,19 @@ class VoiceSettings(TrackSettings):
 def _decibels(power: Floats) -> Floats:
     level: Floats = 10 * np.log10(power + 1e-20)
     return level
+
+
+def in_pieces(
+    extract: Callable[[Floats], tuple[Floats, Integers]], blocks: Iterable[Floats], shift: float
+) -> tuple[Floats, Integers]:
+    """Run `extract`, which needs its audio whole, on each 12,000 frames (two minutes by default).
+
+    It gives rows and their frame indices. The joined indices count from the start of the audio.
+    """
+    size = round(_FRAMES_A_PIECE * shift * RATE)
+    pieces = [extract(each) for each in even_blocks(blocks, size)] or [extract(np.empty(0, "f4"))]
+    frames = [number * _FRAMES_A_PIECE + own for number, (_, own) in enumerate(pieces)]
+    return np.concatenate([rows for rows, _ in pieces]), np.concatenate(frames)
 
 
 class Voice(FrontEnd):
@@ -89,14 +102,7 @@ class Voice(FrontEnd):
         return found
 
     def extract(self, blocks: Iterable[Floats]) -> Features:
-        """Audio is taken two minutes at a time, since it must be at hand after pitch is tracked."""
-        rows, indices = [np.empty((0, len(COLUMNS) - 2), np.float32)], [np.empty(0, np.int64)]
-        size = round(FRAMES_A_PIECE * self.shift * RATE)
-        for number, piece in enumerate(even_blocks(blocks, size)):
-            measures, voiced = self._voiced_frames(piece)
-            rows.append(measures)
-            indices.append(number * FRAMES_A_PIECE + voiced.astype(np.int64))
-        static, frames = np.concatenate(rows), np.concatenate(indices)
+        static, frames = in_pieces(self._voiced_frames, blocks, self.shift)
         if not len(frames):
             return Features(np.empty((0, len(COLUMNS)), np.float32), frames)
         static[:, 1] -= static[:, 1].max()

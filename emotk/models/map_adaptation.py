@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from emotk.arrays import Floats
+from emotk.features.framing import joined
 from emotk.kernels.padding import aligned, whole_lanes
 from emotk.models.gmm import Gmm, Statistics
 from emotk.settings import Settings, setting
@@ -88,8 +89,8 @@ class AdaptedScorer:
         if not self._top:
             exact = np.stack([each.log_likelihoods(frames) for each in self._models], axis=1)
             return exact - self._ubm.log_likelihoods(frames)[:, None]
-        none = np.empty((0, len(self._models)), np.float32)
-        return np.concatenate([none, *(self._score_block(*b) for b in self._ubm.blocks(frames))])
+        blocks = (self._score_block(*each) for each in self._ubm.blocks(frames))
+        return joined(blocks, len(self._models))
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,8 @@ import numpy as np
 from emotk.arrays import Floats
 from emotk.audio.decode import sound
 from emotk.errors import EmotkError
-from emotk.features.samples import conformed, in_blocks_of
+from emotk.features.framing import even_blocks
+from emotk.features.samples import conformed
 
 log = logging.getLogger(__name__)
 
@@ -146,7 +147,7 @@ def _as_floats(held: Any) -> Iterator[tuple[int, Floats]]:
 def _side_by_side(tracks: list[Iterator[Floats]], channels: list[int]) -> Iterator[Floats]:
     """The channels of all tracks, in order. One that ends early goes on as silence."""
     edges = np.cumsum([0, *channels])
-    for blocks in zip_longest(*(in_blocks_of(each, _BLOCK_SAMPLES) for each in tracks)):
+    for blocks in zip_longest(*(even_blocks(each, _BLOCK_SAMPLES) for each in tracks)):
         length = max(len(each) for each in blocks if each is not None)
         joined = np.zeros((length, edges[-1]), np.float32)
         for block, first, last in zip(blocks, edges, edges[1:], strict=False):

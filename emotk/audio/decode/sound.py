@@ -8,11 +8,10 @@ from numpy.typing import NDArray
 
 from emotk.arrays import Floats
 from emotk.errors import EmotkError
-from emotk.features.samples import FULL_SCALE
+from emotk.features.samples import FULL_SCALE, MAX_CHANNELS
 
 BLOCK_SAMPLES = 2**19
 RATE_LIMITS = (1000, 768_000)
-MAX_CHANNELS = 1024
 LENGTH_TOLERANCE = 0.25
 """Seconds by which a header may be wrong. A codec's delay and padding come to less."""
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from emotk.arrays import Booleans, Floats
 from emotk.audio.vad import silero
+from emotk.features.framing import joined
 from emotk.features.samples import mix_down
 
 ECHO_FRAMES = 8
@@ -68,9 +69,8 @@ def _greatest_leads(levels: Floats, loud: list[Booleans]) -> Floats:
 def find_talkers(blocks: Iterable[Floats], rate: int, channels: int) -> Talkers | None:
     """Survey a whole recording. None if it is one talker's, dual mono or ordinary stereo."""
     framer = silero.Framer(rate, channels)
-    levels = np.concatenate(
-        [np.empty((0, channels)), *(silero.frame_levels(framer.frames(each)) for each in blocks)]
-    )
+    parts = (silero.frame_levels(framer.frames(each)) for each in blocks)
+    levels = joined(parts, channels).astype(np.float64)
     if len(levels) < _LEAST_FRAMES:
         return None
     loud = [_loud_frames(each) for each in levels.T]

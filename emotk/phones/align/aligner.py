@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 import numpy as np
 
 from emotk.arrays import Floats, Integers
+from emotk.features.framing import joined
 from emotk.phones.align import forced
 from emotk.phones.align.acoustics import SILENCE, AcousticModel
 from emotk.phones.align.observations import HOP, RATE, observe
@@ -59,7 +60,7 @@ class Aligner:
             return Alignment(self._recognise(blocks))
         if seconds > MAX_ALIGNED_SECONDS or len(text) > _MAX_TRANSCRIPT_LENGTH:
             return Alignment(self._recognise(blocks), failure=forced.TOO_LONG)
-        samples = np.concatenate([np.empty(0, np.float32), *blocks])
+        samples = joined(blocks)
         transcript = parse_transcript(text, self._dictionary)
         try:
             if not transcript.has_known_words:

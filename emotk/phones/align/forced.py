@@ -1,6 +1,5 @@
 """Forced alignment: the best path through every way to say a transcript."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import product
@@ -151,11 +150,6 @@ def _expand(model: AcousticModel, nodes: list[_Node], ends: list[int], most: int
     return graph
 
 
-def _log_indicator(states: list[int], count: int) -> list[float]:
-    allowed = set(states)
-    return [0.0 if state in allowed else -math.inf for state in range(count)]
-
-
 def _fewest_phones(token: Token) -> int:
     if isinstance(token, Gap):
         return int(token is Gap.UNKNOWN_WORD)
@@ -184,9 +178,8 @@ def align(
         (phone, model.weights[:, used[used[:, 0] == phone, 1]]) for phone in np.unique(phones)
     ]
     scores = model.log_likelihoods(observations.features, mixtures)
-    initial, final = (
-        np.array(_log_indicator(each, len(phones))) for each in (graph.first, graph.last)
-    )
+    initial, final = np.full((2, len(phones)), -np.inf)
+    initial[graph.first] = final[graph.last] = 0
     path = best_path(scores, columns, graph.arcs, initial, final)
     shortfall = np.mean(
         observations.best_fit - scores[observations.probes, columns[path[observations.probes]]]

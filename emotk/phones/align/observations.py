@@ -8,7 +8,7 @@ import numpy as np
 from emotk.arrays import Booleans, Floats, Integers
 from emotk.features.framing import frames_of
 from emotk.features.samples import FULL_SCALE
-from emotk.features.spectra import dct_basis
+from emotk.features.spectra import orthonormal_dct
 from emotk.phones.align.acoustics import AcousticModel
 
 # The model was trained with these.
@@ -58,10 +58,8 @@ def _filter_bank(warp: float) -> Floats:
 @cache
 def _liftered_cosines() -> Floats:
     order = np.arange(_CEPSTRA)
-    cosines = dct_basis(_FILTERS, order)
-    scale = np.sqrt(np.where(order, 2, 1) / _FILTERS)
     lifter = 1 + _LIFTER / 2 * np.sin(np.pi * order / _LIFTER)
-    matrix: Floats = (cosines * scale * lifter).astype(np.float32)
+    matrix: Floats = (orthonormal_dct(_FILTERS, order) * lifter).astype(np.float32)
     return matrix
 
 
