@@ -31,6 +31,7 @@ from emotk.models.calm import reweighted
 from emotk.parallel import available_cores
 from emotk.systems.graph import Graph
 from emotk.systems.packing import read_system
+from emotk.tables.node import in_order
 
 CLASSES = ("anger", "happiness", "neutral", "sadness")
 DRAWS = 10
@@ -47,9 +48,10 @@ def examples_of(system, corpus):
     return read_examples(system, data, partial(map_clips, threads=available_cores(), forks=False))
 
 
-def tested(nodes, examples, odds=1):
+def tested(output, examples, odds=1):
     """Average recall, mean top probability and recall of neutral, in percent."""
-    rows = Graph(nodes, examples[0].vectors).finish(each.vectors for each in examples)
+    given = [in_order(output)[at] for at in examples[0].vectors]
+    rows = Graph(output, given=given).finish(each.vectors for each in examples)
     probabilities = reweighted(np.array([each.values for each in rows]), odds)
     truth, decisions = (
         np.array([e.label for e in examples]),
@@ -84,17 +86,17 @@ def adaptation_rows(system, examples):
     def result(chosen, test, priors=None):
         """The figures of `tested`, and 100 if the adaptation was refused."""
         try:
-            return [*tested(adapt(system, chosen, priors)[0].nodes, test), 0]
+            return [*tested(adapt(system, chosen, priors)[0].output, test), 0]
         except EmotkError:
-            return [*tested(system.graph.nodes, test, equal if priors else 1), 100]
+            return [*tested(system.output, test, equal if priors else 1), 100]
 
     def unlabelled(chosen):
         return [replace(each, label="", clip=None) for each in chosen]
 
     equal = 1 / system.default_priors
     random, rows = np.random.default_rng(0), defaultdict(list)
-    rows["As it is"] = [tested(system.graph.nodes, examples)]
-    rows["As it is, equal priors"] = [tested(system.graph.nodes, examples, equal)]
+    rows["As it is"] = [tested(system.output, examples)]
+    rows["As it is, equal priors"] = [tested(system.output, examples, equal)]
     rows["All the clips, unlabelled, equal priors"] = [
         result(unlabelled(examples), examples, "equal")
     ]

@@ -1,6 +1,7 @@
 """Print the reference of the commands: python docs/write_commands.py > docs/commands.md"""
 
 import inspect
+import re
 
 import click
 
@@ -29,11 +30,13 @@ def section(name: str) -> str:
         "",
         f"`{name} [OPTIONS] {' '.join(arguments)}`",
         "",
-        inspect.cleandoc(command.help),
+        re.sub("\b\n(.*)", r"```text\n\1\n```", inspect.cleandoc(command.help), flags=re.DOTALL),
         "",
     ]
     options = [
-        each for each in command.params if isinstance(each, click.Option) and each.name != "config"
+        each
+        for each in command.params
+        if isinstance(each, click.Option) and each.name != "config" and not each.hidden
     ]
     lines += ["| Option | Meaning |", "|---|---|"] * bool(options)
     for option in options:

@@ -9,15 +9,13 @@ import numpy as np
 from emotk import files
 from emotk.adapt.report import Adaptation
 from emotk.arrays import Floats
-from emotk.audio.decode.sound import check_format
 from emotk.errors import EmotkError
-from emotk.features.front_end import FrontEnd
-from emotk.features.samples import mono, resampled
-from emotk.features.types import front_end_of
 from emotk.models.priors import spell_priors
-from emotk.predict.predictor import Predictor
+from emotk.predict.predictor import Predictor, clip_of
 from emotk.predict.timeline import Prediction, Row
 from emotk.settings import Value, option_name
+from emotk.steps.front_ends.extract_feats import ExtractFeats, parse_options
+from emotk.systems.on_audio import AudioGraph
 from emotk.tables import io
 from emotk.tables.entry import Entry, check_shape
 from emotk.tables.lineage import Lineage
@@ -59,8 +57,9 @@ def write_table(specifier: str | os.PathLike[str], table: Mapping[str, Floats]) 
     io.write_table(str(specifier), Lineage(), entries)
 
 
-def _front_end(type: str, settings: Mapping[str, Value]) -> FrontEnd:
-    return front_end_of({"type": type, **{option_name(k): v for k, v in settings.items()}})
+def _front_end(type: str, settings: Mapping[str, Value]) -> ExtractFeats:
+    options = {option_name(name): value for name, value in settings.items()}
+    return ExtractFeats.of(*parse_options({"type": type, **options}))
 
 
 def extract_features(samples: Floats, rate: int, type: str = "mfcc", **settings: Value) -> Floats:
@@ -68,14 +67,14 @@ def extract_features(samples: Floats, rate: int, type: str = "mfcc", **settings:
 
     Samples are floats from -1 to 1 or 16-bit integers, shaped (samples,) or (samples, channels).
     """
-    check_format("the audio", rate, 1)
-    front_end = _front_end(type, settings)
-    return front_end.extract(resampled([mono(samples)], rate, front_end.rate)).values
+    clip, step = clip_of(samples, rate), _front_end(type, settings)
+    graph = AudioGraph(step.node, loaded=[step])
+    return graph.analyse(clip, graph.outputs)[graph.output].values
 
 
 def feature_names(type: str = "mfcc", **settings: Value) -> tuple[str, ...]:
     """The names of the columns that `extract_features` gives with these settings."""
-    return _front_end(type, settings).columns
+    return _front_end(type, settings).node.lineage.columns
 
 
 def load_model(path: str | os.PathLike[str]) -> Predictor:

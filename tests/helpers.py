@@ -8,12 +8,18 @@ import numpy as np
 import soundfile
 
 from emotk.corpora.demo.synthesiser import Manner, speak
+from emotk.features.types import make_front_end
+from emotk.steps.front_ends.extract_feats import parse_options
 from emotk.tables.entry import Entry
 from emotk.tables.io import read_table, write_table
 from emotk.tables.lineage import Lineage, Timing
 
 ROOT = Path(__file__).parent.parent
 LINEAGE = Lineage(timing=Timing(0.01, 0.025)).then("extract-feats", {"frame-shift": 10.0})
+
+
+def front_end_of(options):
+    return make_front_end(*parse_options(options))
 
 
 def write(path, text):

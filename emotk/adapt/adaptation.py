@@ -6,11 +6,11 @@ from dataclasses import replace
 from functools import partial
 from typing import cast
 
-from emotk.adapt.corrected import ScoredExamples, without_array
+from emotk.adapt.adapted_clips import AdaptedClips
+from emotk.adapt.corrected import ScoredExamples
 from emotk.adapt.examples import Example, LinearSystem, read_examples
 from emotk.adapt.labelled import learn_labels
 from emotk.adapt.labels import classes_after, read_corpus
-from emotk.adapt.memory import Memory
 from emotk.adapt.report import Adaptation
 from emotk.adapt.unlabelled import LEAST_SEGMENTS, learn_shares
 from emotk.audio.reading import map_clips
@@ -22,10 +22,11 @@ from emotk.models.held_out import connected
 from emotk.models.priors import parse_priors
 from emotk.splits.leaks import SharedAudio
 from emotk.splits.survey import ClipInfo
-from emotk.steps.classifiers.correction import KIND
-from emotk.steps.classifiers.linear import ADAPTED_RESIDUAL
+from emotk.steps.classifiers.correction import Corrector
+from emotk.steps.classifiers.linear import ADAPTED_RESIDUAL, Linear
 from emotk.systems.packing import Packed, pack, read_system, training_fingerprints
 from emotk.tables.model_file import write_model
+from emotk.tables.node import Node, in_order, rebuilt
 
 log = logging.getLogger(__name__)
 
@@ -49,42 +50,46 @@ def _families(examples: Sequence[Example], originals: Mapping[str, str]) -> list
     return connected(keys, [*links, *shared.partial_copies(), *originals.items()])
 
 
+def _as_trained(node: Node) -> Node:
+    if ADAPTED_RESIDUAL not in node.arrays:
+        return node
+    return replace(node, arrays={k: v for k, v in node.arrays.items() if k != ADAPTED_RESIDUAL})
+
+
 def _starting_point(old: Packed, examples: Sequence[Example]) -> tuple[Packed, list[Example]]:
     """A model, and the examples that it has not been adapted on. Only those can test it."""
-    name, memory = old.nodes[-1].file.name, Memory.of(old)
-    matches = memory.matches(_clips(examples))
-    if matches and len({at for at, _ in matches}) >= _GROWN_SHARE * len(memory.hashes):
+    name, adapted_on = old.output.name, AdaptedClips.of(old)
+    matches = adapted_on.matches(_clips(examples))
+    if matches and len({at for at, _ in matches}) >= _GROWN_SHARE * len(adapted_on.hashes):
         log.info("%s has learned from these clips, so starting again from its original", name)
-        nodes = old.nodes[: memory.unadapted_nodes]
-        if all(node.file.kind != KIND for node in nodes):
-            nodes = [without_array(node, ADAPTED_RESIDUAL) for node in nodes]
-        return Packed(nodes), list(examples)
+        original = in_order(old.output)[adapted_on.unadapted_nodes - 1]
+        if all(node.kind != Corrector.kind for node in in_order(original)):
+            original = rebuilt(original, _as_trained)
+        return Packed(original), list(examples)
     known = {at for _, at in matches}
     if len(examples) - len(known) < LEAST_LABELLED <= len(examples):
         raise EmotkError(
             f"{name} has already learned from {len(known):,} of these {len(examples):,} clips.\n"
             "Join all the tables that it was adapted on, or adapt the model that it came from."
         )
-    if memory.hashes:
+    if adapted_on.hashes:
         log.warning(
             "the new model may forget what %s learned from %s, which are not tested here. To keep "
             "that, join those rows to this table.",
-            *(name, counted(len(memory.hashes), "other clip")),
+            *(name, counted(len(adapted_on.hashes), "other clip")),
         )
     if known:
         log.warning("left out %s that %s has learned from", counted(len(known), "clip"), name)
     return old, [each for at, each in enumerate(examples) if at not in known]
 
 
-def _doubtful_protocol(old: Packed, examples: Sequence[Example], adapted_on: Memory) -> str:
+def _doubtful_protocol(old: Packed, examples: Sequence[Example], adapted_on: AdaptedClips) -> str:
     """No fold can hold out what the old model was trained on. Empty if there is no such doubt."""
-    trained_on = training_fingerprints(old.nodes) - set(adapted_on.fingerprints)
+    trained_on = training_fingerprints(old.output) - set(adapted_on.fingerprints)
     if count := sum(each.fingerprint in trained_on for each in _clips(examples)):
         return f"clips of which {count:,} were in the old model's training"
-    # Format 2 wrote an adaptation into the old steps, with no record of its audio.
-    files = (node.file for node in old.nodes)
-    first = next((each for each in files if each.lineage.steps[0].command == KIND), None)
-    return "clips that the old model may have learned from" if first and first.kind != KIND else ""
+    is_recorded = all(e.training.speakers for e in in_order(old.output) if e.kind == Linear.kind)
+    return "" if is_recorded else "clips that the old model may have learned from"
 
 
 def _with_labels(
@@ -107,15 +112,15 @@ def _with_labels(
     stated = parse_priors(priors, classes) if priors else None
     scored = ScoredExamples(system, examples)
     update, report = learn_labels(scored, families, classes, stated, bool(start.adaptation))
-    if protocol := _doubtful_protocol(start, examples, Memory.of(old.packed)):
+    if protocol := _doubtful_protocol(start, examples, AdaptedClips.of(old.packed)):
         report = replace(report, protocol=protocol)
         log.warning("the recalls may be too high, since they are of %s", protocol)
     recall = report.average_recalls[1]
     tested = "" if len(report.after) == len(classes) else f", of {some(report.after, 20)} alone"
     result = {"protocol": report.protocol + tested, "count": len(examples), "uar": recall}
-    memory = Memory.of(start)
-    memory = memory.with_clips(_clips(examples))
-    return Packed(scored.corrected(update), result, memory.to_arrays()), report
+    adapted_on = AdaptedClips.of(start)
+    adapted_on = adapted_on.with_clips(_clips(examples))
+    return Packed(scored.corrected(update), result, adapted_on.to_arrays()), report
 
 
 def _without_labels(
@@ -129,7 +134,7 @@ def _without_labels(
     scored = ScoredExamples(old, examples)
     stated = parse_priors(priors, old.classes) if priors else None
     update, report = learn_shares(scored, stated)
-    return replace(old.packed, nodes=scored.corrected(update), result={}), report
+    return replace(old.packed, output=scored.corrected(update), result={}), report
 
 
 def adapt(
@@ -165,7 +170,11 @@ def adapt_file(
     if lost := set(system.classes) - set(classes):
         log.warning("the new model has the classes of your labels, and not %s", some(lost, 20))
     map_audio = partial(
-        map_clips, channel=options.channel, skip_bad=skip_bad, threads=threads, forks=system.forks
+        map_clips,
+        channel=options.channel,
+        skip_bad=skip_bad,
+        threads=threads,
+        forks=system.graph.forks,
     )
     examples = read_examples(system, data, map_audio)
     new, report = adapt(system, examples, priors, data.columns.get("uniq"), bool(options.labels))

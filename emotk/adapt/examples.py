@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import cast
@@ -16,14 +16,17 @@ from emotk.corpora.labels import usual_name
 from emotk.data.directory import DataDir, Utterance
 from emotk.errors import EmotkError, counted, some
 from emotk.models.correction import as_logits
+from emotk.predict.analysis import Analyser, LabellingSettings
 from emotk.predict.labelling import MapAudio
-from emotk.predict.segmenters import Analyser, Audio, LabellingSettings
 from emotk.splits.survey import ClipInfo, describe_clip
-from emotk.steps.classifiers import correction, linear
-from emotk.systems.graph import Row
+from emotk.steps.classifiers.correction import Corrector
+from emotk.steps.classifiers.fuser import Fuser
+from emotk.steps.classifiers.linear import Linear
+from emotk.steps.step import step_class
+from emotk.systems.graph import Outputs
 from emotk.systems.packing import Packed
-from emotk.systems.system import Analysis, System
-from emotk.tables.model_file import Kind
+from emotk.systems.system import System
+from emotk.tables.node import in_order
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +38,7 @@ _CALM_NAMES = ("neutral", "calm")
 @dataclass(frozen=True)
 class Example:
     utterance: Utterance
-    vectors: Analysis
+    vectors: Outputs
     label: str = ""
     clip: ClipInfo | None = None
     """Only a labelled example has one."""
@@ -45,28 +48,26 @@ class LinearSystem(System):
     """A classic or encoder system, whose analysis stops at its classifiers' inputs."""
 
     def __init__(self, packed: Packed, like: System | None = None) -> None:
-        self.packed, nodes, last = packed, packed.nodes, packed.nodes[-1].file
-        if last.lineage.is_ratings:
+        """`like` has the same front ends, which saves loading an encoder again."""
+        self.packed, output = packed, packed.output
+        if output.lineage.is_ratings:
             raise EmotkError(
-                f"{last.name} predicts ratings, and only classes can be adapted.\n"
+                f"{output.name} predicts ratings, and only classes can be adapted.\n"
                 "Train again, with the new audio as a second --corpus."
             )
-        kinds = {node.file.kind for node in nodes if node.file.lineage.classes}
-        if linear.KIND not in kinds or not kinds <= {linear.KIND, correction.KIND, Kind.FUSER}:
+        kinds = {step_class(e) for e in in_order(output) if e.lineage.classes and e.inputs}
+        if Linear not in kinds or not kinds <= {Linear, Corrector, Fuser}:
             raise EmotkError(
-                f"{last.name} is not a classic or encoder system, and cannot be adapted.\n"
+                f"{output.name} is not a classic or encoder system, and cannot be adapted.\n"
                 "Train one with --system classic or --system encoder."
             )
-        super().__init__(nodes, like)
+        super().__init__(output, like.graph.front_ends if like else ())
         # An earlier adaptation has added further classifiers of the same vectors.
         by_sources: dict[tuple[int, ...], int] = {}
-        for at, node in enumerate(nodes):
-            if node.file.kind == linear.KIND:
-                by_sources.setdefault(node.sources, at)
-        self.classifiers, self._inputs = list(by_sources.values()), set(chain(*by_sources))
-
-    def advance(self, features: Row, wanted: Collection[int] = ()) -> Analysis:
-        return super().advance(features, wanted or self._inputs)
+        for at, step in self.graph.steps.items():
+            if isinstance(step, Linear):
+                by_sources.setdefault(tuple(self.graph.sources[at]), at)
+        self.classifiers, self.analysed_nodes = list(by_sources.values()), set(chain(*by_sources))
 
     def logits(self, examples: Sequence[Example]) -> Floats:
         """The system's own scores, under its default priors."""
@@ -93,8 +94,8 @@ class LinearSystem(System):
 
     def scaled_vectors(self, at: int, examples: Sequence[Example]) -> Floats:
         """What the classifier at node `at` multiplies by its weights."""
-        classifier = cast(linear.Linear, self.graph.operators[at])
-        inputs = [[each.vectors[s] for s in self.graph.nodes[at].sources] for each in examples]
+        classifier = cast(Linear, self.graph.steps[at])
+        inputs = [[each.vectors[s] for s in self.graph.sources[at]] for each in examples]
         if not classifier.needs_speakers:
             return classifier.scaler(classifier.joined(inputs))
         speakers, by_speaker = [each.utterance.speaker for each in examples], defaultdict(list)
@@ -132,10 +133,11 @@ def _labelled(
         )
         utterances = _evenly_by_class(utterances, labels)[:MOST_LABELLED]
 
-    def analyse(utterance: Utterance, audio: Audio) -> Example:
-        rate = audio.source_rate
-        vectors = system.advance(system.extract(audio.blocks(rate), rate))
-        return Example(utterance, vectors, labels[utterance.key], describe_clip(cast(Clip, audio)))
+    def analyse(utterance: Utterance, audio: Clip) -> Example:
+        audio.keep_samples()
+        return Example(
+            utterance, system.analyse(audio), labels[utterance.key], describe_clip(audio)
+        )
 
     return map_audio(analyse, sorted(utterances, key=lambda each: each.key))
 
@@ -146,8 +148,8 @@ def _unlabelled(
     """As in predict, each talker's speech is found, and long recordings are cut at pauses."""
     analyser = Analyser(system, LabellingSettings())
 
-    def analyse(utterance: Utterance, audio: Audio) -> list[Example]:
-        found = (span.evidence.analysis for span in analyser.spans(utterance, audio))
+    def analyse(utterance: Utterance, audio: Clip) -> list[Example]:
+        found = (row.analysed for row in analyser.rows(audio, utterance.is_turn))
         return [Example(utterance, each) for each in found if each]
 
     return islice(chain.from_iterable(map_audio(analyse, _shuffled(utterances))), MOST_UNLABELLED)

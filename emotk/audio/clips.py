@@ -1,13 +1,15 @@
 """The samples of utterances: cut, mixed down and resampled, a block at a time."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 import xxhash
 
 from emotk.arrays import Floats
 from emotk.audio.decode.recordings import Recordings
-from emotk.audio.decode.sound import Sound
+from emotk.audio.decode.sound import BLOCK_SAMPLES, Sound
 from emotk.data.directory import Utterance
 from emotk.errors import EmotkError
 from emotk.features.samples import mix_down, resampled
@@ -16,6 +18,8 @@ from emotk.tables.entry import SILENCE
 MAX_OVERSHOOT = 0.5
 """Seconds by which a segment may end past its audio, as in Kaldi."""
 MAX_HOURS = 12
+_MOST_KEPT_SAMPLES = 2**24
+_IN_MEMORY = Utterance("-", "the audio")
 
 
 def _is_constant(samples: Floats) -> bool:
@@ -24,8 +28,25 @@ def _is_constant(samples: Floats) -> bool:
     return bool(first == samples[len(samples) // 2] == samples[-1] and (samples == first).all())
 
 
+@dataclass
+class _SoundInMemory:
+    samples: Floats
+    rate: int
+    length: int
+    channels: int
+
+    def read(self, first: int, count: int) -> Iterator[Floats]:
+        for at in range(first, first + count, BLOCK_SAMPLES):
+            yield self.samples[at : min(at + BLOCK_SAMPLES, first + count)]
+
+    def close(self) -> None:
+        pass
+
+
 class Clip:
     """One utterance in an open recording. Each reading of its blocks starts from the top."""
+
+    _kept: dict[int, list[Floats]] | None = None
 
     def __init__(self, sound: Sound, utterance: Utterance, channel: int | None) -> None:
         self.source_rate: int = sound.rate
@@ -58,7 +79,21 @@ class Clip:
         self._hash = xxhash.xxh3_64()
         self._is_silent = True
 
-    def _mono_blocks(self) -> Iterator[Floats]:
+    @staticmethod
+    def of_samples(samples: Floats, rate: int, channel: int | None = None) -> "Clip":
+        """Take float32 (samples, channels)."""
+        return Clip(_SoundInMemory(samples, rate, *samples.shape), _IN_MEMORY, channel)
+
+    def keep_samples(self) -> None:
+        """Let several readers share one decoding, unless the clip is too long to hold."""
+        if self._kept is None and self.seconds * self.source_rate <= _MOST_KEPT_SAMPLES:
+            self._kept = {}
+
+    def native_rate(self, wanted: int) -> int:
+        """The rate of the samples from which those at the rate `wanted` are resampled."""
+        return self.source_rate
+
+    def _native_blocks(self, rate: int) -> Iterator[Floats]:
         self._hash.reset()
         for block in self._sound.read(self._first, self._count):
             samples = mix_down(block, self.channel)
@@ -67,8 +102,14 @@ class Clip:
             yield samples
 
     def blocks(self, rate: int) -> Iterator[Floats]:
-        """Consecutive blocks of float32 mono samples, -1 to 1, at `rate`."""
-        return resampled(self._mono_blocks(), self.source_rate, rate)
+        """Consecutive blocks of float32 mono samples, -1 to 1, at `rate`, for every caller."""
+        if self._kept is not None and rate in self._kept:
+            return iter(self._kept[rate])
+        if (native := self.native_rate(rate)) == rate:
+            blocks = self._native_blocks(rate)
+        else:
+            blocks = resampled(self.blocks(native), native, rate)
+        return blocks if self._kept is None else iter(self._kept.setdefault(rate, list(blocks)))
 
     def channel_blocks(self, rate: int) -> Iterator[Floats]:
         """Like `blocks`, but all channels, as (samples, channels). No fingerprint is taken."""
@@ -79,6 +120,28 @@ class Clip:
     def fingerprint(self) -> int:
         """Of the samples read so far, before resampling: alike in every lossless form."""
         return SILENCE if self._is_silent else self._hash.intdigest()
+
+
+@dataclass(frozen=True)
+class Stream:
+    """Live audio. It is read like a `Clip`, but only once, and its end is not known."""
+
+    source: Iterable[Floats]
+    """Blocks of float32 (samples, channels)."""
+    source_rate: int
+    channels: int
+    channel: int | None = None
+    seconds = math.inf
+
+    def native_rate(self, wanted: int) -> int:
+        return self.source_rate
+
+    def blocks(self, rate: int) -> Iterator[Floats]:
+        mixed = (mix_down(block, self.channel) for block in self.source)
+        return resampled(mixed, self.source_rate, rate)
+
+    def channel_blocks(self, rate: int) -> Iterator[Floats]:
+        return resampled(self.source, self.source_rate, rate, self.channels)
 
 
 class AudioReader:

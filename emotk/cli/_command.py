@@ -163,7 +163,7 @@ utt2spk_option = click.option(
 
 in_order_option = flag(
     "--in-order",
-    "Match the input tables to the model's by position, where lineage and file names cannot.",
+    "Match the input tables to the model's by position, where lineage cannot tell them apart.",
 )
 
 keys_option = click.option(

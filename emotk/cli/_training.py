@@ -2,7 +2,7 @@
 
 import click
 
-from emotk.steps.supervision import Trained
+from emotk.steps.training import Trained
 from emotk.tables.io import write_table
 from emotk.tables.model_file import write_model
 
@@ -22,4 +22,4 @@ target_option = click.option(
 def write_trained(trained: Trained, model: str, held_out_scores: str | None) -> None:
     write_model(model, trained.model)
     if held_out_scores:
-        write_table(held_out_scores, trained.held_out.lineage, trained.held_out)
+        write_table(held_out_scores, trained.model.lineage, trained.held_out)

@@ -1,28 +1,26 @@
 """Writing a command's table with a progress bar and a closing count."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from emotk.errors import counted
 from emotk.parallel import progress
-from emotk.tables.entry import Entry
+from emotk.tables.entry import Entry, Table
 from emotk.tables.io import write_table
-from emotk.tables.lineage import Lineage
 
 log = logging.getLogger(__name__)
 
 
-def write_and_count(specifier: str, lineage: Lineage, entries: Iterable[Entry]) -> None:
+def write_and_count(specifier: str, table: Table) -> None:
     count = frames = 0
 
     def counting() -> Iterator[Entry]:
         nonlocal count, frames
-        for entry in progress(entries):
+        for entry in progress(table):
             count += 1
             frames += len(entry.values) if entry.values.ndim == 2 else 0
             yield entry
 
-    write_table(specifier, lineage, counting())
-    log.info(
-        "%s%s", counted(count, "entry", "entries"), f", {counted(frames, 'frame')}" * (frames > 0)
-    )
+    write_table(specifier, table.lineage, counting(), table.made_by)
+    written = counted(count, "entry", "entries")
+    log.info("%s", f"{written}, {counted(frames, 'frame')}" if frames else written)

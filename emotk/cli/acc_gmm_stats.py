@@ -5,7 +5,7 @@ from emotk.errors import EmotkError
 from emotk.steps import ubm
 from emotk.steps.supervision import with_speakers
 from emotk.tables.io import read_table
-from emotk.tables.model_file import Kind, read_model
+from emotk.tables.model_file import ModelKind, read_model
 from emotk.tables.text.lists import read_labels
 
 
@@ -33,9 +33,9 @@ def main(
     """Gather one shard's statistics, for update-ubm or update-map."""
     if utt2label and keys:
         raise EmotkError("--utt2label already chooses the utterances. Leave out --keys.")
-    ubm_file = read_model(ubm_path, Kind.UBM)
+    ubm_node = read_model(ubm_path, ModelKind.UBM)
     labels = read_labels(utt2label) if utt2label else None
     table = with_speakers(read_table(feats, labels or keys), utt2spk)
-    gathered = ubm.accumulate(ubm_file, table, labels, threads)
-    ubm.write_statistics(stats, gathered, ubm_file)
+    gathered = ubm.accumulate(ubm_node, table, labels, threads)
+    ubm.write_statistics(stats, gathered, ubm_node)
     gathered.log()

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import click
 
 from emotk.cli._command import command, keys_option, threads_option, utt2spk_option
@@ -8,11 +6,11 @@ from emotk.features.warping import to_matrix
 from emotk.parallel import ordered_map
 from emotk.steps.inputs import as_frames
 from emotk.steps.supervision import with_speakers
-from emotk.steps.transforms.warp_statistics import STATS_COMMAND, WarpStats, is_stats, speaker_of
+from emotk.steps.transforms.warp_statistics import STATS_COMMAND, WarpStats, speaker_of
 from emotk.tables.concatenation import common_lineage
-from emotk.tables.entry import Entry
+from emotk.tables.entry import Entry, Table
 from emotk.tables.io import read_table
-from emotk.tables.lineage import Lineage
+from emotk.tables.lineage import DataKind, Lineage
 
 
 @command("compute-warp-stats feats.1.h5 warp.1.h5\ncompute-warp-stats warp.1.h5 warp.2.h5 warp.h5")
@@ -33,15 +31,16 @@ def main(
     with WarpStats() as stats:
         for source in sources:
             table = read_table(source, keys)
-            if is_stats(table.lineage):
+            if table.lineage.kind == DataKind.STATISTICS:
                 lineages[table.name] = stats.add_stats(table)
             else:
                 lineages[table.name] = table.lineage
                 for entry in as_frames(with_speakers(table, utt2spk)):
                     stats.add_frames(entry, speaker_of(entry, table))
-        lineage = replace(common_lineage(lineages).then(STATS_COMMAND, {}), timing=None, columns=())
+        history = common_lineage(lineages).operations
+        lineage = Lineage(history, stated_kind=DataKind.STATISTICS).then(STATS_COMMAND, {})
 
         def entry_of(speaker: str) -> Entry:
             return Entry(speaker, to_matrix(stats.of(speaker)), speaker)
 
-        write_and_count(out, lineage, ordered_map(entry_of, stats.speakers(), threads))
+        write_and_count(out, Table(out, lineage, ordered_map(entry_of, stats.speakers(), threads)))

@@ -6,13 +6,11 @@ from emotk import files
 from emotk.cli._command import command
 from emotk.errors import EmotkError
 from emotk.models.ngram import TOKENIZERS
-from emotk.steps.classifiers import ngrams
+from emotk.steps.classifiers.ngrams import Ngrams
 from emotk.tables.formats.arpa import arpa_lines, parse_arpa
-from emotk.tables.lineage import Step
 from emotk.tables.model_file import read_model, write_model
 from emotk.tables.text.lists import read_lines
 from emotk.tables.text.names import escape_key, unescape_key
-from emotk.tables.training_set import Seen
 
 
 @command("convert-ngram ngrams.h5 arpa/\nconvert-ngram arpa/ ngrams.h5")
@@ -28,9 +26,9 @@ from emotk.tables.training_set import Seen
 def main(tokenize: str, source: str, target: str) -> None:
     """Convert n-gram models to or from a folder of CLASS.arpa files."""
     if not Path(source).is_dir():
-        if (file := read_model(source)).kind != ngrams.KIND:
+        if (file := read_model(source)).kind != Ngrams.kind:
             raise EmotkError(f"{source} holds no n-grams. Run train-ngram.")
-        models = ngrams.Ngrams(file).models
+        models = Ngrams(file).models
         with files.publish_folder(target) as folder:
             for name, model in models.items():
                 text = "\n".join(arpa_lines(model)) + "\n"
@@ -41,5 +39,4 @@ def main(tokenize: str, source: str, target: str) -> None:
     if len(paths) < 2:
         raise EmotkError(f"{source} needs a file CLASS.arpa for each of two or more classes.")
     models = {unescape_key(each.stem): parse_arpa(read_lines(each), str(each)) for each in paths}
-    step = Step("convert-ngram", {"tokenize": tokenize})
-    write_model(target, ngrams.pack(models, step, Seen.unknown()))
+    write_model(target, Ngrams.imported(models, tokenize))

@@ -1,5 +1,6 @@
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -12,7 +13,7 @@ from emotk.tables.entry import Entry
 from emotk.tables.io import read_tables
 
 
-def _continues(sources: Sequence[str], target: str) -> bool:
+def _looks_like_another_input(sources: Sequence[str], target: str) -> bool:
     """Whether `target` looks like one more match of the pattern that gave `sources`."""
     *patterns, own = (re.sub(r"\d+", "0", each) for each in (*sources, target))
     if len(set(patterns)) == 1:
@@ -20,7 +21,7 @@ def _continues(sources: Sequence[str], target: str) -> bool:
     return len({(each.count("/"), Path(each).suffix) for each in (*sources, target)}) == 1
 
 
-def _sparing(target: str, entries: Iterator[Entry]) -> Iterator[Entry]:
+def _refusing_if_disjoint(target: str, entries: Iterator[Entry]) -> Iterator[Entry]:
     """With the output forgotten, the last input stands in its place, and is of the same kind.
 
     An earlier output would share utterances with the inputs; another shard or fold shares none.
@@ -56,6 +57,6 @@ def main(keys: set[str] | None, sources: tuple[str, ...], target: str) -> None:
     """
     table = read_tables(sources, keys)
     entries = table.entries
-    if keys is None and _continues(sources, target) and Path(target).is_file():
-        entries = _sparing(target, entries)
-    write_and_count(target, table.lineage, entries)
+    if keys is None and _looks_like_another_input(sources, target) and Path(target).is_file():
+        entries = _refusing_if_disjoint(target, entries)
+    write_and_count(target, replace(table, entries=entries))

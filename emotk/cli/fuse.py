@@ -14,12 +14,11 @@ from emotk.cli._command import (
 from emotk.cli._training import target_option
 from emotk.cli._writing import write_and_count
 from emotk.models.fusion import FusionSettings
-from emotk.steps.classifiers import fuser
-from emotk.steps.inputs import in_order_of
+from emotk.steps.classifiers.fuser import Fuser
 from emotk.steps.supervision import read_supervision, with_speakers
 from emotk.systems.on_tables import run_step
 from emotk.tables.io import read_scores
-from emotk.tables.model_file import Kind, read_model, write_model
+from emotk.tables.model_file import ModelKind, read_model, write_model
 
 
 @command(
@@ -53,22 +52,20 @@ def main(
     """Learn or apply a combination of classifiers.
 
     Streams are joined by key and class name. A fuser knows its streams by their settings, so it
-    takes them in any order, and from retrained models. Streams of other tools have no settings, and
-    are known by the words in their file names, such as mfcc in dev/mfcc.tsv and test/mfcc.tsv.
+    takes them in any order, and from retrained models. Streams of other tools have no settings, so
+    two or more of them need --in-order, and must come in the order of training.
     """
     given = {name for name, value in options.items() if value is not None}
     if utt2label and not (fuser_path or keys is not None or in_order):
         settings = make_settings(FusionSettings, options)
         truth = read_supervision(utt2label, utt2spk, target)
         tables = [truth.complete(read_scores(each, set(truth.keys))) for each in scores]
-        write_model(out, fuser.train(tables, truth, settings))
+        write_model(out, Fuser.fit(tables, settings, truth).model)
     elif fuser_path and not (utt2label or target) and given <= {"class_priors"}:
-        model = read_model(fuser_path, Kind.FUSER)
+        model = read_model(fuser_path, ModelKind.FUSER)
         model = replace(model, options={"class-priors": options["class_priors"] or ""})
         tables = [with_speakers(read_scores(each, keys), utt2spk) for each in scores]
-        tables = [replace(each, lineage=fuser.as_scored(each.lineage)) for each in tables]
-        fused = run_step(model, in_order_of(model, tables, in_order))
-        write_and_count(out, fused.lineage, fused)
+        write_and_count(out, run_step(model, tables, in_order=in_order))
     else:
         raise click.UsageError(
             "give either --train and its settings, or --apply, --keys and --class-priors."

@@ -13,7 +13,7 @@ from emotk.models.map_adaptation import MapSettings
 from emotk.steps import ubm
 from emotk.steps.classifiers import adapted_gmms
 from emotk.steps.supervision import read_supervision
-from emotk.tables.model_file import Kind, read_model, write_model
+from emotk.tables.model_file import ModelKind, read_model, write_model
 
 
 @command("map-adapt ubm.h5 feats.h5 data/train/utt2label model.h5")
@@ -38,7 +38,7 @@ def main(
     It learns from the utterances in UTT2LABEL; FEATS may hold others too.
     """
     settings = make_settings(MapSettings, options)
-    ubm_file, truth = read_model(ubm_path, Kind.UBM), read_supervision(utt2label, utt2spk)
-    stats = ubm.accumulate(ubm_file, truth.read(feats), truth.labels, threads)
-    write_model(model, adapted_gmms.train(ubm_file, stats, settings))
+    ubm_node, truth = read_model(ubm_path, ModelKind.UBM), read_supervision(utt2label, utt2spk)
+    stats = ubm.accumulate(ubm_node, truth.read(feats), truth.labels, threads)
+    write_model(model, adapted_gmms.train(ubm_node, stats, settings, "map-adapt"))
     stats.log()

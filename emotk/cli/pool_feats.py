@@ -14,10 +14,11 @@ from emotk.cli._command import (
 from emotk.cli._writing import write_and_count
 from emotk.features.pooling import PoolSettings
 from emotk.models.map_adaptation import SupervectorSettings
-from emotk.steps.transforms import pool_feats
+from emotk.steps.transforms.pool_feats import PoolStatistics
+from emotk.steps.transforms.supervector import Supervector
 from emotk.systems.on_tables import run_step
 from emotk.tables.io import read_table
-from emotk.tables.model_file import Kind, read_model
+from emotk.tables.model_file import ModelKind, read_model
 
 
 @command("pool-feats voice.h5 statistics.h5\npool-feats --ubm ubm.h5 mfcc.h5 supervectors.h5")
@@ -43,10 +44,10 @@ def main(
     table = read_table(feats, keys)
     if ubm_path:
         adapting = make_settings(SupervectorSettings, options, "with --ubm")
-        step = pool_feats.supervector_step(table, read_model(ubm_path, Kind.UBM), adapting)
+        step = Supervector.node_for(table, read_model(ubm_path, ModelKind.UBM), adapting)
     else:
         pooling, first = make_settings(PoolSettings, options, "without --ubm"), next(iter(table))
         table = replace(table, entries=chain([first], table))
-        step = pool_feats.statistics_step(table, first.frames is not None, pooling)
+        step = PoolStatistics.node_for(table, first.frames is not None, pooling)
     pooled = run_step(step, [table], threads)
-    write_and_count(vectors, pooled.lineage, pooled)
+    write_and_count(vectors, pooled)

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from emotk.audio.clips import Stream
 from emotk.audio.decode.live import LiveAudio
 from emotk.audio.decode.sound import RATE_LIMITS
 from emotk.audio.reading import map_clips
@@ -17,10 +18,10 @@ from emotk.cli._command import (
     threads_option,
 )
 from emotk.errors import EmotkError, tallied
+from emotk.predict.analysis import Analyser, LabellingSettings
 from emotk.predict.labelling import Labeller
-from emotk.predict.outputs import open_outputs
-from emotk.predict.segmenters import Analyser, LabellingSettings
-from emotk.predict.sources import has_talkers, utterances_in, with_speakers, with_turns
+from emotk.predict.outputs import open_writers
+from emotk.predict.sources import utterances_in, with_speakers, with_turns
 from emotk.systems.system import System
 
 log = logging.getLogger(__name__)
@@ -109,25 +110,24 @@ def main(
     analyser = Analyser(system, settings, measures_speech=bool(summary or timelines))
     labeller = Labeller(analyser, class_priors, keeps_waveforms=bool(timelines))
     map_audio = partial(
-        map_clips, channel=channel, skip_bad=skip_bad, threads=threads, forks=system.forks
+        map_clips, channel=channel, skip_bad=skip_bad, threads=threads, forks=system.graph.forks
     )
     if enrol:
-        evidence = map_audio(labeller.evidence_in, utterances_in(enrol))
-        labeller = labeller.enrolled(chain.from_iterable(evidence))
+        rows = map_audio(lambda u, clip: list(analyser.rows(clip, u.is_turn)), utterances_in(enrol))
+        labeller = labeller.enrolled(chain.from_iterable(rows))
     if is_live or class_priors:
         labeller.warm_up()
-    open_files = partial(open_outputs, system, output, form, summary, timelines, channel)
-    splits_channels = channel is None and settings.split_channels != "never"
+    open_files = partial(open_writers, system, output, form, summary, timelines, channel)
     if is_live:
         live = LiveAudio(raw_rate, channel)
-        blocks = live.channel_blocks(live.source_rate)
-        with open_files(None if splits_channels and live.channels > 1 else False) as outputs:
-            outputs.write_stream(labeller.stream(blocks, live.source_rate, live.channels, channel))
+        stream = Stream(live.blocks(), live.source_rate, live.channels, channel)
+        with open_files() as writers:
+            writers.write_stream(labeller.stream(stream))
     else:
         utterances = utterances_in(audio)
         utterances = with_speakers(utterances, utt2spk) if utt2spk else utterances
         utterances = with_turns(utterances, rttm, channel) if rttm else utterances
-        with open_files(has_talkers(utterances, splits_channels)) as outputs:
+        with open_files() as writers:
             for timeline in labeller.timelines(utterances, map_audio, names_are_local=bool(rttm)):
-                outputs.write(timeline)
-    log.info("%s", tallied(outputs.labels.elements()) or "no speech was found")
+                writers.write(timeline)
+    log.info("%s", tallied(writers.labels.elements()) or "no speech was found")

@@ -1,11 +1,8 @@
-import re
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import click
 
-from emotk import steps
 from emotk.cli._command import (
     class_priors_option,
     command,
@@ -17,25 +14,19 @@ from emotk.cli._command import (
     utt2spk_option,
 )
 from emotk.cli._writing import write_and_count
-from emotk.data.endings import AUDIO_ENDINGS
 from emotk.data.transcripts import read_transcripts
 from emotk.errors import EmotkError
 from emotk.models.scoring import ScoreSettings
+from emotk.predict.sources import is_audio, utterances_to_score
 from emotk.steps.classifiers.frame_classifier import FrameClassifier, with_phones
+from emotk.steps.step import step_class
 from emotk.steps.supervision import with_speakers
 from emotk.systems import on_tables
+from emotk.systems.assembly import require_audio_inputs
 from emotk.systems.packing import read_system
 from emotk.tables.io import read_table
-from emotk.tables.text.lists import read_lines
-from emotk.tables.text.workbooks import TABLE_ENDINGS
-
-
-def _is_audio(source: str) -> bool:
-    path = Path(re.sub("^scp(,p)?:", "", source))
-    if path.suffix != ".scp" or not path.is_file():
-        return path.is_dir() or path.suffix.lower() in (*AUDIO_ENDINGS, *TABLE_ENDINGS)
-    first = next((line.strip().lower() for _, line in read_lines(path) if line.strip()), "")
-    return "wav" in path.name or first.endswith(AUDIO_ENDINGS)
+from emotk.tables.lineage import FEATURES, DataKind
+from emotk.tables.node import GIVEN
 
 
 @command(
@@ -74,26 +65,26 @@ def main(
     GMMs and n-grams give the mean natural log-likelihood of the frames or words; adapted GMMs, its
     ratio to the UBM's. Each row says whether the model was trained on its audio or speaker.
     """
-    *nodes, last = read_system(model).nodes
+    output = read_system(model).output
     defaults = ScoreSettings().as_options().items()
     chosen = dict(make_settings(ScoreSettings, options).as_options().items() - defaults)
     chosen |= {"class-priors": class_priors} if class_priors else {}
-    nodes.append(replace(last, file=replace(last.file, options={**last.file.options, **chosen})))
-    kind = steps.operator_class(last.file.kind)
+    output, kind = replace(output, options={**output.options, **chosen}), step_class(output)
     if ctm and not issubclass(kind, FrameClassifier):
         raise EmotkError(f"{model} is not a lone model of GMMs, so it has no frames or phones.")
-    takes_scores = any(node.file.lineage.classes and not node.sources for node in nodes)
-    if all(map(_is_audio, sources)) and not (kind.takes_text or takes_scores):
-        from emotk.cli._from_audio import run_on_audio
+    # A lone fuser's score tables and a text model's folder would pass for audio by their names.
+    needs_tables = output.inputs[0].kind == GIVEN and FEATURES.isdisjoint(kind.takes)
+    if not needs_tables and all(map(is_audio, sources)):
+        from emotk.systems import on_audio
 
-        found = run_on_audio(nodes[:-1] if ctm else nodes, sources, keys, utt2spk, threads)
+        utterances, name = utterances_to_score(sources, keys, utt2spk), " ".join(sources)
         if not ctm:
-            write_and_count(scores, found.lineage, found)
+            write_and_count(scores, on_audio.run(output, utterances, name, threads))
             return
-        tables = [found]
+        require_audio_inputs(output)
+        tables = [on_audio.run(output.inputs[0], utterances, name, threads)]
     else:
-        read = read_transcripts if kind.takes_text else read_table
+        read = read_transcripts if DataKind.TEXT in kind.takes else read_table
         tables = [with_speakers(read(each, keys), utt2spk) for each in sources]
-    bound = on_tables.bind(nodes, [with_phones(each, ctm) for each in tables], in_order)
-    found = on_tables.run(nodes, bound, threads)
-    write_and_count(scores, found.lineage, found)
+    tables = [with_phones(each, ctm) for each in tables]
+    write_and_count(scores, on_tables.run(output, tables, threads, in_order))

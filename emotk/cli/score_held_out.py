@@ -1,4 +1,3 @@
-from dataclasses import replace
 from typing import Any
 
 import click
@@ -14,7 +13,7 @@ from emotk.cli._writing import write_and_count
 from emotk.models.map_adaptation import MapSettings
 from emotk.steps.classifiers import adapted_gmms
 from emotk.steps.supervision import read_supervision
-from emotk.tables.model_file import Kind, read_model
+from emotk.tables.model_file import ModelKind, read_model
 
 
 @command("score-held-out ubm.h5 feats.h5 data/train/utt2label held-out.tsv")
@@ -41,10 +40,6 @@ def main(
     does. That fuser then accepts the scores of map-adapt and score with the same settings.
     """
     settings = make_settings(MapSettings, options)
-    ubm_file, truth = read_model(ubm_path, Kind.UBM), read_supervision(utt2label, utt2spk)
-    table = truth.read(feats)
-    entries = adapted_gmms.held_out_scores(ubm_file, table, truth, settings, threads)
-    lineage = ubm_file.lineage.then(
-        "score-held-out", settings.as_options(), [table.lineage.outline()]
-    )
-    write_and_count(scores, replace(lineage, classes=truth.names, timing=None), entries)
+    ubm_node, truth = read_model(ubm_path, ModelKind.UBM), read_supervision(utt2label, utt2spk)
+    table = adapted_gmms.held_out_scores(ubm_node, truth.read(feats), truth, settings, threads)
+    write_and_count(scores, table)

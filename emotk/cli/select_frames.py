@@ -2,7 +2,7 @@ import click
 
 from emotk.cli._command import command
 from emotk.cli._writing import write_and_count
-from emotk.steps.transforms import select_frames
+from emotk.steps.transforms.select_frames import SelectFrames
 from emotk.systems.on_tables import run_step
 from emotk.tables.io import read_table
 
@@ -17,5 +17,5 @@ def main(guide: str, feats: str, out: str) -> None:
     A frame is kept if the frame of GUIDE whose middle is nearest to its own was not dropped.
     """
     tables = [read_table(feats), read_table(guide)]
-    selected = run_step(select_frames.selection_step(*tables), tables, allows_extra=True)
-    write_and_count(out, selected.lineage, selected)
+    selected = run_step(SelectFrames.node_for(*tables), tables, in_order=True, allows_extra=True)
+    write_and_count(out, selected)

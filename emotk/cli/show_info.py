@@ -13,7 +13,8 @@ from emotk.tables.entry import NO_FINGERPRINT, SILENCE, Table
 from emotk.tables.formats import hdf5
 from emotk.tables.io import read_table
 from emotk.tables.lineage import Lineage
-from emotk.tables.model_file import Kind, ModelFile, header_of, read_model
+from emotk.tables.model_file import ModelKind, header_of, read_model
+from emotk.tables.node import AUDIO, Node, in_order
 
 Facts = Iterator[tuple[str, str]]
 
@@ -27,7 +28,7 @@ def _lineage_facts(lineage: Lineage) -> Facts:
         length = f"{1000 * timing.length:g} ms " if timing.length else ""
         yield "frames", f"{length}every {1000 * timing.shift:g} ms"
     yield from (("made by", str(step)) for step in lineage.history())
-    if not lineage.steps:
+    if not lineage.operations:
         yield "made by", "not known"
 
 
@@ -36,26 +37,27 @@ def _speakers(names: set[str]) -> tuple[str, str]:
     return "speakers", f"{len(known):,}: {some(known, 10)}" if known else "not known"
 
 
-def _model_facts(model: ModelFile) -> Facts:
+def _model_facts(model: Node) -> Facts:
     yield "kind", f"model ({model.kind})"
     yield from _lineage_facts(model.lineage)
     if len(model.inputs) > 1:
         yield from (
-            ("stream", " | ".join(map(str, each.history())) or "not known") for each in model.inputs
+            ("stream", " | ".join(map(str, each.lineage.history())) or "not known")
+            for each in model.inputs
         )
     yield from ((name, " x ".join(map(str, array.shape))) for name, array in model.arrays.items())
-    traced = model.seen.fingerprints - {NO_FINGERPRINT, SILENCE}
-    yield "trained on", counted(len(traced or model.seen.contents), "distinct input")
-    yield _speakers(model.seen.speakers)
+    traced = model.training.fingerprints - {NO_FINGERPRINT, SILENCE}
+    yield "trained on", counted(len(traced or model.training.contents), "distinct input")
+    yield _speakers(model.training.speakers)
 
 
 def _system_facts(path: str) -> Facts:
     packed = read_system(path)
     yield "kind", "model (system)"
-    output = packed.nodes[-1].file.lineage
+    output = packed.output.lineage
     yield "ratings" if output.is_ratings else "classes", ", ".join(output.classes)
-    last = packed.nodes[-1].file
-    if last.kind == Kind.FUSER and (fuser := Fuser(last)).gives_probabilities:
+    last = packed.output
+    if last.kind == ModelKind.FUSER and (fuser := Fuser(last)).gives_probabilities:
         yield "priors", spell_shares(output.classes, fuser.priors)
         if fuser.cutoffs:
             yield "cut-offs", ", ".join(f"{name} {each:g}" for name, each in fuser.cutoffs.items())
@@ -65,9 +67,11 @@ def _system_facts(path: str) -> Facts:
             yield "result", f"average recall {recall:.3f} on {tested}, {result['protocol']}"
         except (KeyError, TypeError, ValueError, OverflowError):
             raise hdf5.damaged(path) from None
-    for number, node in enumerate(packed.nodes, 1):
-        sources = ", ".join(str(at + 1) for at in node.sources) or "the audio"
-        yield f"step {number}", f"{node.file.lineage.steps[-1]}, on {sources}"
+    numbers = {AUDIO: "the audio"}
+    for number, node in enumerate((each for each in in_order(last) if each.inputs), 1):
+        numbers[node] = str(number)
+        sources = ", ".join(numbers.get(each, "a table") for each in node.inputs)
+        yield f"step {number}", f"{', '.join(map(str, node.lineage.operations[-1:]))}, on {sources}"
 
 
 def _table_facts(table: Table) -> Facts:
@@ -80,7 +84,8 @@ def _table_facts(table: Table) -> Facts:
         width = max(width, entry.values.shape[-1])
         speakers.add(entry.speaker)
         marks[str(entry.in_training)] += 1
-    yield "kind", "table of scores" if table.lineage.classes else "table"
+    kind = table.lineage.kind
+    yield "kind", f"table of {kind.value}" if kind else "table"
     yield "entries", f"{count:,}, with {counted(rows, 'row')} of {counted(width, 'value')} in all"
     yield _speakers(speakers)
     if table.lineage.classes:
@@ -97,7 +102,9 @@ def main(file: str) -> None:
     if kind == hdf5.TABLE:
         facts = list(_table_facts(read_table(file)))
     else:
-        facts = list(_system_facts(file) if kind == Kind.SYSTEM else _model_facts(read_model(file)))
+        facts = list(
+            _system_facts(file) if kind == ModelKind.SYSTEM else _model_facts(read_model(file))
+        )
     width = max(len(name) for name, _ in facts)
     for name, value in facts:
         print(f"{name + ':':{width + 2}}{value}")

@@ -11,8 +11,8 @@ from emotk.cli._command import (
 )
 from emotk.errors import EmotkError
 from emotk.models.phone_gmms import GmmSettings
-from emotk.steps.classifiers import gmms
 from emotk.steps.classifiers.frame_classifier import with_phones
+from emotk.steps.classifiers.gmms import ClassGmms
 from emotk.steps.supervision import read_supervision
 from emotk.tables.model_file import write_model
 
@@ -43,4 +43,4 @@ def main(
         raise EmotkError("--per-phone needs --phones CTM, as align-phones writes it.")
     truth = read_supervision(utt2label, utt2spk)
     table = with_phones(truth.read(feats), ctm)
-    write_model(model, gmms.train(table, truth, settings, threads))
+    write_model(model, ClassGmms.fit([table], settings, truth, threads).model)

@@ -12,11 +12,11 @@ from emotk.cli._command import (
 from emotk.cli._training import held_out_option, target_option, write_trained
 from emotk.models.linear import LinearSettings
 from emotk.models.map_adaptation import SupervectorSettings
-from emotk.steps.classifiers import linear
+from emotk.steps.classifiers.linear import Linear
 from emotk.steps.supervision import read_supervision
-from emotk.steps.transforms import pool_feats
+from emotk.steps.transforms.supervector import Supervector, place_of_frames
 from emotk.systems.on_tables import run_step
-from emotk.tables.model_file import Kind, read_model
+from emotk.tables.model_file import ModelKind, read_model
 
 
 @command("train-linear --held-out-scores held.tsv supervectors.h5 statistics.h5 utt2label model.h5")
@@ -26,7 +26,8 @@ from emotk.tables.model_file import Kind, read_model
     "ubm_paths",
     multiple=True,
     metavar="UBM",
-    help="Pool this UBM's frames, which are among VECTORS, into supervectors. May be repeated.",
+    help="A UBM. The input that it was trained on is pooled into MAP supervectors. "
+    "May be repeated.",
 )
 @target_option
 @held_out_option
@@ -54,8 +55,8 @@ def main(
     settings = make_settings(LinearSettings, options)
     truth = read_supervision(utt2label, utt2spk, target)
     tables = [truth.read(each) for each in sources]
-    for ubm_file in (read_model(each, Kind.UBM) for each in ubm_paths):
-        at = pool_feats.frames_of_ubm(tables, ubm_file)
-        step = pool_feats.supervector_step(tables[at], ubm_file, SupervectorSettings())
+    for ubm_node in (read_model(each, ModelKind.UBM) for each in ubm_paths):
+        at = place_of_frames(tables, ubm_node)
+        step = Supervector.node_for(tables[at], ubm_node, SupervectorSettings())
         tables[at] = run_step(step, [tables[at]], threads)
-    write_trained(linear.train(tables, truth, settings), model, held_out_scores)
+    write_trained(Linear.fit(tables, settings, truth), model, held_out_scores)

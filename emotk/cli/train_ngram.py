@@ -5,7 +5,7 @@ import click
 from emotk.cli._command import command, make_settings, settings_options
 from emotk.data.transcripts import read_transcripts
 from emotk.models.ngram import NgramSettings
-from emotk.steps.classifiers import ngrams
+from emotk.steps.classifiers.ngrams import Ngrams
 from emotk.steps.supervision import read_supervision
 from emotk.tables.model_file import write_model
 
@@ -22,4 +22,4 @@ def main(text: str, utt2label: str, model: str, **options: Any) -> None:
     """
     settings, truth = make_settings(NgramSettings, options), read_supervision(utt2label)
     table = truth.complete(read_transcripts(text, truth.labels))
-    write_model(model, ngrams.train(table, truth, settings))
+    write_model(model, Ngrams.fit([table], settings, truth).model)

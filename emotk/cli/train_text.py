@@ -12,7 +12,7 @@ from emotk.cli._command import (
 from emotk.cli._training import held_out_option, write_trained
 from emotk.data.transcripts import read_transcripts
 from emotk.models.bag_of_words import TextSettings
-from emotk.steps.classifiers import bag_of_words
+from emotk.steps.classifiers.bag_of_words import WordClassifier
 from emotk.steps.supervision import read_supervision
 
 
@@ -39,4 +39,4 @@ def main(
     """
     settings, truth = make_settings(TextSettings, options), read_supervision(utt2label, utt2spk)
     table = truth.complete(read_transcripts(text, truth.labels))
-    write_trained(bag_of_words.train(table, truth, settings, threads), model, held_out_scores)
+    write_trained(WordClassifier.fit([table], settings, truth, threads), model, held_out_scores)

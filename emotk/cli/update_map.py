@@ -7,7 +7,7 @@ from emotk.errors import EmotkError
 from emotk.models.map_adaptation import MapSettings
 from emotk.steps import ubm
 from emotk.steps.classifiers import adapted_gmms
-from emotk.tables.model_file import Kind, read_model, write_model
+from emotk.tables.model_file import ModelKind, read_model, write_model
 
 
 @command("update-map ubm.h5 stats.*.h5 model.h5")
@@ -17,9 +17,9 @@ from emotk.tables.model_file import Kind, read_model, write_model
 @click.argument("model")
 def main(ubm_path: str, stats: tuple[str, ...], model: str, **options: Any) -> None:
     """Sum the shards' statistics and adapt one GMM a class, as map-adapt does."""
-    settings, ubm_file = make_settings(MapSettings, options), read_model(ubm_path, Kind.UBM)
-    gathered = ubm.sum_statistics(stats, ubm_file)
+    settings, ubm_node = make_settings(MapSettings, options), read_model(ubm_path, ModelKind.UBM)
+    gathered = ubm.sum_statistics(stats, ubm_node)
     if "" in gathered.by_class:
         raise EmotkError("some statistics have no classes. Run acc-gmm-stats with --utt2label.")
-    write_model(model, adapted_gmms.train(ubm_file, gathered, settings))
+    write_model(model, adapted_gmms.train(ubm_node, gathered, settings, "update-map"))
     gathered.log()

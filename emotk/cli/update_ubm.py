@@ -2,7 +2,7 @@ import click
 
 from emotk.cli._command import command
 from emotk.steps import ubm
-from emotk.tables.model_file import Kind, read_model, write_model
+from emotk.tables.model_file import ModelKind, read_model, write_model
 
 
 @command("update-ubm ubm.0.h5 stats.*.h5 ubm.1.h5")
@@ -14,7 +14,7 @@ def main(ubm_path: str, stats: tuple[str, ...], updated: str) -> None:
 
     The result is that of train-ubm with one more iteration.
     """
-    ubm_file = read_model(ubm_path, Kind.UBM)
-    gathered = ubm.sum_statistics(stats, ubm_file)
-    write_model(updated, ubm.update(ubm_file, gathered))
+    ubm_node = read_model(ubm_path, ModelKind.UBM)
+    gathered = ubm.sum_statistics(stats, ubm_node)
+    write_model(updated, ubm.update(ubm_node, gathered))
     gathered.log()

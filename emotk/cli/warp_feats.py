@@ -13,7 +13,7 @@ from emotk.cli._command import (
 from emotk.cli._writing import write_and_count
 from emotk.errors import EmotkError
 from emotk.steps.supervision import with_speakers
-from emotk.steps.transforms import warp_feats
+from emotk.steps.transforms.warp_feats import Warp, WarpSettings, warped_by_speaker
 from emotk.systems.on_tables import run_step
 from emotk.tables.io import read_table
 from emotk.tables.text.lists import read_keys
@@ -23,7 +23,7 @@ from emotk.tables.text.lists import read_keys
     "warp-feats prosody.h5 warped.h5\n"
     "warp-feats --stats warp.h5 --population data/train/spk2utt prosody.h5 warped.h5"
 )
-@settings_options(warp_feats.WarpSettings)
+@settings_options(WarpSettings)
 @utt2spk_option
 @click.option("--stats", metavar="TABLE", help="Take the distributions from compute-warp-stats.")
 @click.option(
@@ -50,17 +50,17 @@ def main(
     By speaker, all of a speaker's frames share one distribution, whatever their emotion. Warping
     by utterance or window also erases the level of pitch and energy, which carries emotion.
     """
-    settings = make_settings(warp_feats.WarpSettings, options)
+    settings = make_settings(WarpSettings, options)
     if settings.by != "speaker" and (utt2spk or stats or population):
         raise EmotkError("--utt2spk, --stats and --population go with --by speaker.")
     if settings.by != "window" and options["window"]:
         raise EmotkError("--window goes with --by window.")
     table = with_speakers(read_table(feats, keys), utt2spk)
     if settings.by != "speaker":
-        warped = run_step(warp_feats.warping_step(table, settings), [table], threads)
-        write_and_count(out, warped.lineage, warped)
+        warped = run_step(Warp.node_for(table, settings), [table], threads)
+        write_and_count(out, warped)
         return
     stored = read_table(stats) if stats else None
     members = read_keys(population) if population else None
-    with warp_feats.warped_by_speaker(table, settings, stored, members, threads) as warped:
-        write_and_count(out, warped.lineage, warped)
+    with warped_by_speaker(table, settings, stored, members, threads) as warped:
+        write_and_count(out, warped)

@@ -44,6 +44,10 @@ class Utterance:
     perturbation: str = ""
     """Its line in utt2aug, if it is an augmented copy: what is done to its audio as it is read."""
 
+    @property
+    def is_turn(self) -> bool:
+        return self.start > 0 or self.end is not None
+
 
 @dataclass(frozen=True)
 class DataDir:

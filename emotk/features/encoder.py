@@ -37,16 +37,12 @@ class EncoderSettings(AudioSettings):
         "int8",
         "Whisper's arithmetic. The other encoders always use float32.",
         choices=("int8", "float32"),
-        implied="float32",
     )
     normalise_frames: bool = setting(
-        False, "Scale each frame of each layer to a mean square of 1 before pooling.", implied=False
+        True, "Scale each frame of each layer to a mean square of 1 before pooling."
     )
     deviation_step: int = setting(
-        1,
-        "Keep the standard deviation of every Nth layer, counting down from the last.",
-        low=1,
-        implied=1,
+        3, "Keep the standard deviation of every Nth layer, counting down from the last.", low=1
     )
     window: float = setting(
         30.0,

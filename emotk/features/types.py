@@ -1,9 +1,8 @@
 """The front ends, by the names that --type takes."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
-from emotk.errors import EmotkError
 from emotk.features.cepstra import Mfcc, MfccLowSettings, MfccSettings
 from emotk.features.encoder import Encoder, EncoderSettings
 from emotk.features.front_end import AudioSettings, FrontEnd
@@ -13,26 +12,27 @@ from emotk.features.pitch import F0, F0Settings, Pitch, PitchSettings
 from emotk.features.prosody import Prosody, ProsodySettings
 from emotk.features.voice import Voice, VoiceSettings
 
-TYPES: dict[str, tuple[type[AudioSettings], Callable[[Any], FrontEnd]]] = {
-    "mfcc": (MfccSettings, Mfcc),
-    "mfcc-low": (MfccLowSettings, Mfcc),
-    "pitch": (PitchSettings, Pitch),
-    "f0": (F0Settings, F0),
-    "prosody": (ProsodySettings, Prosody),
-    "voice": (VoiceSettings, Voice),
-    "intonation": (VoiceSettings, Intonation),
-    "encoder": (EncoderSettings, Encoder),
+
+class FrontEndType(NamedTuple):
+    settings: type[AudioSettings]
+    make: Callable[[Any], FrontEnd]
+    summary: str
+
+
+TYPES = {
+    "mfcc": FrontEndType(MfccSettings, Mfcc, "mel-frequency cepstra, with deltas"),
+    "mfcc-low": FrontEndType(MfccLowSettings, Mfcc, "cepstra of the band of the pitch (Neiberg)"),
+    "pitch": FrontEndType(PitchSettings, Pitch, "log pitch and its delta, when voiced (Neiberg)"),
+    "f0": FrontEndType(F0Settings, F0, "the pitch track in Hz"),
+    "prosody": FrontEndType(
+        ProsodySettings, Prosody, "pitch, energy, zero crossings and slope (Sethu)"
+    ),
+    "voice": FrontEndType(VoiceSettings, Voice, "pitch, voice quality and spectral balance"),
+    "intonation": FrontEndType(VoiceSettings, Intonation, "contours of pitch and energy"),
+    "encoder": FrontEndType(EncoderSettings, Encoder, "one vector from a pretrained encoder"),
 }
 
 
-def make_front_end(kind: str, settings: AudioSettings) -> FrontEnd:
-    front_end = TYPES[kind][1](settings)
+def make_front_end(name: str, settings: AudioSettings) -> FrontEnd:
+    front_end = TYPES[name].make(settings)
     return WithShortPauses(front_end, settings.max_pause) if settings.max_pause else front_end
-
-
-def front_end_of(options: Mapping[str, Any]) -> FrontEnd:
-    """Make a front end from `type` and its settings, under the names that lineage has."""
-    settings = dict(options)
-    if (kind := settings.pop("type", None)) not in TYPES:
-        raise EmotkError(f"the type {kind!r} is not one of {', '.join(TYPES)}.")
-    return make_front_end(kind, TYPES[kind][0].from_options(settings))

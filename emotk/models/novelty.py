@@ -1,4 +1,4 @@
-"""How far a vector lies from a model's training audio, and how much to trust its scores there.
+"""How far a vector lies from a model's training audio, and how far to shrink its scores there.
 
 A vector's length says little, since emotional speech is far from the mean too. But speakers,
 emotions and the augmented channels span few directions. So the measure is the residual: the energy
@@ -15,8 +15,8 @@ _MOST_VECTORS = 800
 _COMPONENTS, _FOLDS = 16, 4
 _USUAL_SHARE = 0.9
 _DECAY = 3.0
-UNUSUAL_TRUST = 0.5
-"""Audio that is trusted less than this deserves a note."""
+NOTABLE_SHRINKAGE = 0.5
+"""Audio whose scores are multiplied by less than this gets a note."""
 
 
 @dataclass(frozen=True)
@@ -43,11 +43,11 @@ class Novelty:
         usual = np.quantile(_residuals(vectors, self.centre, self.components), _USUAL_SHARE)
         return replace(self, usual_residual=self.usual_residual.clip(np.float32(usual)))
 
-    def trust(self, vectors: Floats) -> Floats:
-        """What to multiply each vector's scores by: 1 for usual audio, and towards 0 beyond."""
+    def shrinkage(self, vectors: Floats) -> Floats:
+        """The factor min(1, usual residual / residual)³, by which a vector's scores shrink."""
         residuals = _residuals(vectors, self.centre, self.components)
-        trust: Floats = np.minimum(1, (self.usual_residual + 1e-6) / (residuals + 1e-6)) ** _DECAY
-        return trust
+        ratios: Floats = np.minimum(1, (self.usual_residual + 1e-6) / (residuals + 1e-6))
+        return ratios**_DECAY
 
 
 def sample_of(folds: Integers) -> Integers:

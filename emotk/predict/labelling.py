@@ -3,32 +3,33 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from emotk.arrays import Floats
+from emotk.audio.clips import Clip, Stream
 from emotk.data.directory import Utterance
 from emotk.errors import EmotkError, some
 from emotk.features.framing import even_blocks
 from emotk.models.calm import CalmSpeech
+from emotk.predict.analysis import Analyser, UnscoredRow
 from emotk.predict.baseline import against_baselines, against_running_baselines
-from emotk.predict.segmenters import Analyser, Audio, Evidence, Span
 from emotk.predict.timeline import (
     NO_SPEECH,
     Prediction,
     Row,
+    Talker,
     Timeline,
     Waveform,
     label_of,
     smoothed,
 )
-from emotk.steps.step import UNUSUAL
+from emotk.steps.classifiers.linear import UNUSUAL
 from emotk.systems.graph import Enrolment
 
 _WAVEFORM_STEPS, _LEAST_WAVEFORM_STEP = 2000, 0.01
 
-MapAudio = Callable[[Callable[[Utterance, Audio], Any], Sequence[Utterance]], Iterator[Any]]
+MapAudio = Callable[[Callable[[Utterance, Clip], Any], Sequence[Utterance]], Iterator[Any]]
 """Opens each utterance, applies a function to it, and gives the results in order."""
 
 
@@ -62,11 +63,26 @@ def _whole_recordings(
         yield held
 
 
-def _waveform(utterance: Utterance, audio: Audio) -> Waveform:
+def _waveform(utterance: Utterance, audio: Clip) -> Waveform:
     step = int(audio.source_rate * max(_LEAST_WAVEFORM_STEP, audio.seconds / _WAVEFORM_STEPS))
     blocks = even_blocks(audio.channel_blocks(audio.source_rate), step)
     peaks = np.array([np.abs(each).max(axis=0) for each in blocks]).reshape(-1, audio.channels)
     return Waveform(utterance.speaker, utterance.start, utterance.start + audio.seconds, peaks)
+
+
+class _Person(NamedTuple):
+    """Whose speech is enrolled together."""
+
+    talker: Talker
+    recording: str
+    """Empty if the speaker's name means the same person in all recordings."""
+
+    def __str__(self) -> str:
+        return (
+            f"speaker {self.talker} in {self.recording}"
+            if self.recording
+            else f"speaker {self.talker}"
+        )
 
 
 @dataclass(frozen=True)
@@ -78,44 +94,42 @@ class Labeller:
     """Of the one speaker of all the audio, if the system is speaker-normalised."""
     keeps_waveforms: bool = False
 
-    def decide(self, evidence: Evidence, enrolment: Enrolment | None = None) -> Prediction:
-        if evidence.analysis is None:
-            return Prediction(NO_SPEECH, {}, evidence.note)
+    def decide(self, row: UnscoredRow, enrolment: Enrolment | None = None) -> Prediction:
+        if row.analysed is None:
+            return Prediction(NO_SPEECH, {}, row.note)
         system, own = self.analyser.system, self.enrolment if enrolment is None else enrolment
-        values, notes = system.score(evidence.analysis, own, self.priors)
+        values, notes = system.score(row.analysed, own, self.priors)
         scores = dict(zip(system.classes, values.tolist(), strict=True))
         # A missing band does little harm where the model finds the audio usual all the same.
-        if evidence.note and (UNUSUAL in notes or not system.detects_novelty):
-            notes.insert(0, evidence.note)
-        note = "; ".join(notes)
-        return Prediction(label_of(scores, system.is_ratings), scores, note)
+        if row.note and (UNUSUAL in notes or not system.detects_novelty):
+            notes.insert(0, row.note)
+        return Prediction(label_of(scores, system.is_ratings), scores, "; ".join(notes))
 
-    def _enrol(self, evidence: Iterable[Evidence], whose: str) -> Enrolment:
-        analyses = [each.analysis for each in evidence if each.analysis is not None]
-        if len(analyses) < 2:
+    def _enrol(self, rows: Iterable[UnscoredRow], whose: str) -> Enrolment:
+        spoken = [each.analysed for each in rows if each.analysed is not None]
+        if len(spoken) < 2:
             raise EmotkError(
                 f"the model is speaker-normalised, and {whose} has under two utterances.\n"
                 "Give more of that speaker's speech, in varied moods, or use another model."
             )
-        return self.analyser.system.enrol(analyses)
+        return self.analyser.system.enrol(spoken)
 
-    def enrolled(self, evidence: Iterable[Evidence]) -> "Labeller":
-        """A labeller for the one speaker of this evidence."""
-        return replace(self, enrolment=self._enrol(evidence, "the enrolment"))
+    def enrolled(self, rows: Iterable[UnscoredRow]) -> "Labeller":
+        """A labeller for the one speaker of these rows."""
+        return replace(self, enrolment=self._enrol(rows, "the enrolment"))
 
-    def evidence_in(self, utterance: Utterance, audio: Audio) -> list[Evidence]:
-        return [span.evidence for span in self.analyser.spans(utterance, audio)]
-
-    def _row(self, utterance: Utterance, span: Span, enrolment: Enrolment | None = None) -> Row:
+    def _scored(
+        self, utterance: Utterance, row: UnscoredRow, enrolment: Enrolment | None = None
+    ) -> Row:
         return Row(
-            **vars(self.decide(span.evidence, enrolment)),
+            **vars(self.decide(row, enrolment)),
             file=utterance.key,
             recording=_recording_of(utterance),
-            start=utterance.start + span.start,
-            end=utterance.start + span.end,
-            channel=span.channel,
-            speaker=utterance.speaker,
-            speech_seconds=span.speech_seconds,
+            start=utterance.start + row.start,
+            end=utterance.start + row.end,
+            channel=row.talker.channel,
+            speaker=row.talker.speaker or utterance.speaker,
+            speech_seconds=row.speech_seconds,
             priors=self.analyser.system.priors(self.priors),
         )
 
@@ -123,12 +137,14 @@ class Labeller:
     def _calm(self) -> CalmSpeech | None:
         return self.analyser.system.calm if self.analyser.settings.talker_baseline else None
 
-    def _empty_timeline(self, utterance: Utterance, audio: Audio) -> Timeline:
+    def _empty_timeline(self, utterance: Utterance, audio: Clip) -> Timeline:
         waveforms = [_waveform(utterance, audio)] if self.keeps_waveforms else []
         return Timeline(_recording_of(utterance), utterance.start + audio.seconds, [], waveforms)
 
-    def _label(self, utterance: Utterance, audio: Audio) -> Timeline:
-        rows = [self._row(utterance, span) for span in self.analyser.spans(utterance, audio)]
+    def _label(self, utterance: Utterance, audio: Clip) -> Timeline:
+        rows = [
+            self._scored(utterance, each) for each in self.analyser.rows(audio, utterance.is_turn)
+        ]
         return replace(self._empty_timeline(utterance, audio), rows=rows)
 
     def _label_by_speaker(
@@ -141,25 +157,25 @@ class Labeller:
                 "known.\nGive --utt2spk or --rttm, or other audio of the speaker with --enrol."
             )
 
-        def analyse(utterance: Utterance, audio: Audio) -> Any:
-            spans = list(self.analyser.spans(utterance, audio))
-            is_split = any(span.channel != audio.channel for span in spans)
-            whose = f"speaker {utterance.speaker}"
-            if is_split or names_are_local:
-                whose += f" in {_recording_of(utterance)}"
-            named = [(f"{whose}, channel {s.channel}," if is_split else whose, s) for s in spans]
-            return utterance, named, self._empty_timeline(utterance, audio)
+        def analyse(utterance: Utterance, audio: Clip) -> Any:
+            rows = list(self.analyser.rows(audio, utterance.is_turn))
+            is_split = any(row.talker.channel != audio.channel for row in rows)
+            recording = _recording_of(utterance) if is_split or names_are_local else ""
+            channels = (row.talker.channel if is_split else None for row in rows)
+            people = [_Person(Talker(each, utterance.speaker), recording) for each in channels]
+            timeline = self._empty_timeline(utterance, audio)
+            return utterance, list(zip(people, rows, strict=True)), timeline
 
         analysed = list(map_audio(analyse, utterances))
-        evidence: dict[str, list[Evidence]] = {}
-        for _, named, _ in analysed:
-            for whose, span in named:
-                if span.evidence.analysis is not None:
-                    evidence.setdefault(whose, []).append(span.evidence)
-        enrolments: Mapping[str, Enrolment] = {w: self._enrol(e, w) for w, e in evidence.items()}
-        for utterance, named, timeline in analysed:
-            rows = [self._row(utterance, span, enrolments.get(whose)) for whose, span in named]
-            yield replace(timeline, rows=rows)
+        speech: dict[_Person, list[UnscoredRow]] = {}
+        for _, rows, _ in analysed:
+            for person, row in rows:
+                if row.analysed is not None:
+                    speech.setdefault(person, []).append(row)
+        enrolments = {person: self._enrol(own, str(person)) for person, own in speech.items()}
+        for utterance, rows, timeline in analysed:
+            scored = [self._scored(utterance, row, enrolments.get(person)) for person, row in rows]
+            yield replace(timeline, rows=scored)
 
     def timelines(
         self, utterances: Sequence[Utterance], map_audio: MapAudio, names_are_local: bool = False
@@ -184,20 +200,17 @@ class Labeller:
             waveforms = [waveform for each in own for waveform in each.waveforms]
             yield Timeline(own[0].recording, max(each.seconds for each in own), rows, waveforms)
 
-    def stream(
-        self, blocks: Iterable[Floats], rate: int, channels: int, channel: int | None
-    ) -> Iterator[Row]:
-        """Label blocks of (samples, channels). Each row comes as soon as its pause is over."""
+    def stream(self, audio: Stream) -> Iterator[Row]:
+        """Each row comes as soon as its pause is over."""
         if self.analyser.system.needs_speakers and self.enrolment is None:
             raise EmotkError("the model is speaker-normalised, so a stream needs --enrol.")
         if self.analyser.settings.smooth:
             raise EmotkError("--smooth needs the speech that follows, so a stream cannot have it.")
-        spans = self.analyser.live_spans(blocks, rate, channels, channel)
-        rows = (self._row(Utterance("-", "-"), span) for span in spans)
+        rows = (self._scored(Utterance("-", "-"), each) for each in self.analyser.rows(audio))
         yield from against_running_baselines(rows, self._calm) if self._calm else rows
 
     def warm_up(self) -> None:
         """Score a tone, to load the compiled code and to refuse bad priors before any audio."""
-        evidence = self.analyser.warm_up()
+        tone = self.analyser.warm_up()
         if self.enrolment is not None or not self.analyser.system.needs_speakers:
-            self.decide(evidence)
+            self.decide(tone)

@@ -22,6 +22,7 @@ from emotk.tables.text.names import escape_cell
 
 log = logging.getLogger(__name__)
 
+_LAST_COLUMNS = ("note", "channel", "speaker", "recording")
 _SUMMARY_FORMS = {".csv": "csv", ".tsv": "tsv", ".txt": "tsv", ".jsonl": "jsonl"}
 
 
@@ -37,7 +38,9 @@ class _Table:
             self.write_cells(columns)
 
     def write_cells(self, cells: Iterable[object]) -> None:
-        self._cells.writerow(escape_cell(c) if isinstance(c, str) else c for c in cells)
+        self._cells.writerow(
+            escape_cell(c) if isinstance(c, str) and c != "-" else c for c in cells
+        )
         self._file.flush()
 
     def write_json(self, record: object) -> None:
@@ -45,35 +48,14 @@ class _Table:
 
 
 class RowWriter:
-    """The talker's columns are written only if some row needs them.
-
-    While `has_talkers` is None, rows are held back until one has a channel, or until `settle`.
-    """
-
-    def __init__(
-        self, file: TextIO, form: str, classes: Sequence[str], has_talkers: bool | None
-    ) -> None:
-        self._file, self._form, self._classes = file, form, classes
-        self._table: _Table | None = None
-        self._held: list[Row] = []
-        if has_talkers is not None:
-            self.settle(has_talkers)
-
-    def settle(self, has_talkers: bool = False) -> None:
-        if self._table is None:
-            self._last = ["note", "channel", "speaker", "recording"] if has_talkers else ["note"]
-            columns = ["file", "start", "end", "label", *self._classes, *self._last]
-            self._table = _Table(self._file, self._form, columns)
-            for row in self._held:
-                self.write(row)
+    def __init__(self, file: TextIO, form: str, classes: Sequence[str]) -> None:
+        self._classes = classes
+        self._table = _Table(
+            file, form, ["file", "start", "end", "label", *classes, *_LAST_COLUMNS]
+        )
 
     def write(self, row: Row) -> None:
-        if row.channel is not None:
-            self.settle(has_talkers=True)
-        if self._table is None:
-            self._held.append(row)
-            return
-        last = {name: getattr(row, name) for name in self._last}
+        last = {name: getattr(row, name) for name in _LAST_COLUMNS}
         if self._table.is_json:
             times = {"start": round(row.start, 3), "end": round(row.end, 3)}
             self._table.write_json(
@@ -158,7 +140,7 @@ class TimelineWriter:
 
 
 @dataclass
-class Outputs:
+class Writers:
     rows: RowWriter | None
     summary: SummaryWriter | None
     timelines: TimelineWriter | None
@@ -183,8 +165,6 @@ class Outputs:
         kept = []
         for row in rows:
             self._write_row(row)
-            if self.rows:
-                self.rows.settle()  # a stream's first row shows whether its channels are apart
             if self.summary:
                 kept.append(row)
         if self.summary:
@@ -192,15 +172,14 @@ class Outputs:
 
 
 @contextmanager
-def open_outputs(
+def open_writers(
     system: System,
     output: str,
     form: str,
     summary: str | None,
     timelines: str | None,
     channel: int | None,
-    has_talkers: bool | None,
-) -> Iterator[Outputs]:
+) -> Iterator[Writers]:
     """A summary's ending chooses its form. One on standard output takes the place of the rows."""
     classes, is_ratings = system.classes, system.is_ratings
     summary_form = _SUMMARY_FORMS.get(Path(summary or "").suffix.lower() or f".{form}")
@@ -208,17 +187,16 @@ def open_outputs(
         raise EmotkError(f"--summary is {summary}, but must end in .csv, .tsv or .jsonl.")
     if summary and summary != "-" and Path(summary).resolve() == Path(output).resolve():
         raise EmotkError(f"--output and --summary are both {summary}. Name two files.")
-    outputs = Outputs(None, None, None)
+    writers = Writers(None, None, None)
     with ExitStack() as stack:
         if summary:
             file = stack.enter_context(files.publish_text(summary, file_kinds.SUMMARY))
-            outputs.summary = SummaryWriter(file, summary_form, system)
+            writers.summary = SummaryWriter(file, summary_form, system)
         if summary != output:
             file = stack.enter_context(files.publish_text(output, file_kinds.PREDICTIONS))
-            outputs.rows = RowWriter(file, form, classes, has_talkers)
-            stack.callback(outputs.rows.settle)
+            writers.rows = RowWriter(file, form, classes)
         if timelines:
-            outputs.timelines = TimelineWriter(timelines, classes, is_ratings, channel)
-        yield outputs
-    if outputs.summary:
-        outputs.summary.log_flags()
+            writers.timelines = TimelineWriter(timelines, classes, is_ratings, channel)
+        yield writers
+    if writers.summary:
+        writers.summary.log_flags()

@@ -10,22 +10,23 @@ from typing import Any
 import numpy as np
 
 from emotk.arrays import Floats
+from emotk.audio.clips import Clip, Stream
 from emotk.audio.decode.sound import check_format
 from emotk.audio.reading import map_clips
 from emotk.data.directory import Utterance
 from emotk.errors import EmotkError
-from emotk.features.samples import mix_down, mono, resampled
+from emotk.features.samples import mono
 from emotk.files import StrPath
 from emotk.models.priors import spell_priors
+from emotk.predict.analysis import Analyser, LabellingSettings
 from emotk.predict.labelling import Labeller, MapAudio
-from emotk.predict.segmenters import Analyser, Audio, LabellingSettings
+from emotk.predict.segmenters import ByChannel
 from emotk.predict.sources import utterances_in, with_turns
-from emotk.predict.summary import Record, summarise
+from emotk.predict.summary import SummaryLine, summarise
 from emotk.predict.timeline import Prediction, Row
 from emotk.settings import Value, option_name
 from emotk.systems.system import System
 
-_BLOCK_SAMPLES = 2**19
 _SEVERAL_TALKERS = "the channels hold different talkers: give a channel, or use timeline"
 
 
@@ -43,22 +44,8 @@ def _by_channel(samples: Floats, rate: int, channel: int | None) -> Floats:
     return checked
 
 
-class _AudioInMemory:
-    def __init__(self, samples: Floats, rate: int, channel: int | None) -> None:
-        self._samples = _by_channel(samples, rate, channel)
-        self.source_rate, self.channel = int(rate), channel
-        self.seconds, self.channels = len(self._samples) / rate, self._samples.shape[1]
-
-    def channel_blocks(self, rate: int) -> Iterator[Floats]:
-        starts = range(0, len(self._samples), _BLOCK_SAMPLES)
-        blocks = (self._samples[at : at + _BLOCK_SAMPLES] for at in starts)
-        return resampled(blocks, self.source_rate, rate, self.channels)
-
-    def blocks(self, rate: int) -> Iterator[Floats]:
-        return (mix_down(each, self.channel) for each in self.channel_blocks(rate))
-
-    def map(self, work: Callable[[Utterance, Audio], Any], own: Sequence[Utterance]) -> Any:
-        return (work(utterance, self) for utterance in own)
+def clip_of(samples: Floats, rate: int, channel: int | None = None) -> Clip:
+    return Clip.of_samples(_by_channel(samples, rate, channel), int(rate), channel)
 
 
 class Predictor:
@@ -81,15 +68,16 @@ class Predictor:
         enrolment: Sequence[Floats],
         rate: int | None,
         settings: Mapping[str, Value],
+        measures_speech: bool = True,
     ) -> Labeller:
         chosen = LabellingSettings.from_options({option_name(k): v for k, v in settings.items()})
-        analyser = Analyser(self._system, chosen, measures_speech=True)
+        analyser = Analyser(self._system, chosen, measures_speech)
         labeller = Labeller(analyser, spell_priors(priors) or None)
         if not self.needs_speakers or not len(enrolment):
             return labeller
         if rate is None:
             raise EmotkError("the enrolment's samples need their rate. Give it as `rate`.")
-        return labeller.enrolled(analyser.analyse(mono(each), rate) for each in enrolment)
+        return labeller.enrolled(analyser.whole(clip_of(each, rate)) for each in enrolment)
 
     def predict(
         self,
@@ -101,11 +89,10 @@ class Predictor:
         enrolment: Sequence[Floats] = (),
     ) -> Prediction:
         """Give one utterance one label. Its channels are mixed, unless one is chosen."""
-        audio = _AudioInMemory(samples, rate, channel)
-        labeller = self._labeller(priors, enrolment, rate, {})
-        mixed = np.concatenate([np.empty(0, np.float32), *audio.blocks(audio.source_rate)])
-        found = labeller.decide(labeller.analyser.analyse(mixed, audio.source_rate))
-        if found.scores and labeller.analyser.talkers_in(audio):
+        clip = clip_of(samples, rate, channel)
+        labeller = self._labeller(priors, enrolment, rate, {}, measures_speech=False)
+        found = labeller.decide(labeller.analyser.whole(clip))
+        if found.scores and ByChannel.of(clip, "auto").talkers:
             return replace(found, note="; ".join(filter(None, [found.note, _SEVERAL_TALKERS])))
         return found
 
@@ -129,7 +116,11 @@ class Predictor:
         elif rate is None or rttm:
             raise EmotkError("samples need their `rate`, and only a path can have an `rttm`.")
         else:
-            utterances, map_audio = [Utterance("-", "-")], _AudioInMemory(audio, rate, channel).map
+            utterances, clip = [Utterance("-", "-")], clip_of(audio, rate, channel)
+
+            def map_audio(work: Callable[[Utterance, Clip], Any], own: Sequence[Utterance]) -> Any:
+                return (work(each, clip) for each in own)
+
         labeller = self._labeller(priors, enrolment, rate, settings)
         timelines = labeller.timelines(utterances, map_audio, names_are_local=bool(rttm))
         return [row for each in timelines for row in each.rows]
@@ -156,8 +147,8 @@ class Predictor:
             return block
 
         every = chain([first], map(alike, checked))
-        yield from labeller.stream(every, int(rate), first.shape[1], channel)
+        yield from labeller.stream(Stream(every, int(rate), first.shape[1], channel))
 
-    def summary(self, rows: Iterable[Row]) -> list[Record]:
+    def summary(self, rows: Iterable[Row]) -> list[SummaryLine]:
         """What predict --summary writes: a dictionary for each recording and talker."""
         return list(summarise(rows, self._system))

@@ -1,23 +1,25 @@
-"""The utterances that predict is given, with their speakers and turns."""
+"""The utterances that predict and score are given, with their speakers and turns."""
 
 import logging
-import os
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-
-import soundfile
 
 from emotk.corpora.common import find_files
 from emotk.data.directory import Utterance, audio_of_path, read_audio_list
 from emotk.data.endings import AUDIO_ENDINGS
-from emotk.data.rttm import Turn, read_rttm
+from emotk.data.rttm import read_rttm
+from emotk.data.speakers import read_speakers
 from emotk.errors import EmotkError, some
 from emotk.files import StrPath
-from emotk.tables.text.lists import read_list
+from emotk.predict.segmenters import Segment, by_turns
+from emotk.tables.streams import is_command
+from emotk.tables.text.lists import check_key, read_lines, read_list
 from emotk.tables.text.workbooks import TABLE_ENDINGS
 
 log = logging.getLogger(__name__)
+_AUDIO_SIGNATURES = (b"RIFF", b"RF64", b"fLaC", b"OggS", b"NIST", b"ID3", b"AUDIO")
 
 
 def _listed_in(argument: str) -> list[Utterance]:
@@ -51,22 +53,18 @@ def with_speakers(utterances: Sequence[Utterance], utt2spk: StrPath) -> list[Utt
     ]
 
 
-def _turns_of(recording: Utterance, turns: Sequence[Turn], channel: int | None) -> list[Utterance]:
-    # Most diarisers write one channel number whatever they read, so that alone means nothing.
-    numbers = {turn.channel for turn in turns}
-    first = min(1, *numbers)
-    found = [
-        replace(
+def _cut(recording: Utterance, segments: Iterable[Segment]) -> Iterator[Utterance]:
+    name = recording.recording or recording.key
+    for each in segments:
+        channel, speaker = each.talker
+        yield replace(
             recording,
-            start=turn.start,
-            end=turn.end,
-            speaker=turn.speaker,
-            channel=turn.channel - first if len(numbers) > 1 else recording.channel,
-            recording=recording.recording or recording.key,
+            start=each.start,
+            end=each.end,
+            speaker=speaker,
+            channel=channel,
+            recording=name,
         )
-        for turn in turns
-    ]
-    return [each for each in found if channel is None or each.channel in (None, channel)]
 
 
 def with_turns(
@@ -78,7 +76,7 @@ def with_turns(
     owners: dict[str, str] = {}
     missing = []
     for each in utterances:
-        if each.start or each.end is not None:
+        if each.is_turn:
             raise EmotkError(f"{each.key} is a segment already. Give --rttm whole recordings.")
         names = [each.key, Path(each.key).name, Path(each.key).stem, Path(each.audio).stem]
         name = next((name for name in names if name in turns), None)
@@ -90,7 +88,8 @@ def with_turns(
                 f"{name} in {rttm} could be {owners[name]} or {each.key}. Name it by its path."
             )
         else:
-            found += _turns_of(each, turns[name], channel)
+            cut = _cut(each, by_turns(turns[name], each.channel))
+            found += [turn for turn in cut if channel is None or turn.channel in (None, channel)]
     if not owners:
         raise EmotkError(
             f"{rttm} has turns of {some(turns, 3)}, but none of {some(missing, 3)}.\n"
@@ -101,19 +100,41 @@ def with_turns(
     return found
 
 
-def _is_mono(audio: str) -> bool:
-    """False if only decoding could tell, as for a command, a pipe or an MP4."""
+def _holds_audio(location: str, listed_in: Path) -> bool:
+    """A line of an scp list is judged by what it points to. A command is not run to find out."""
+    if is_command(location):
+        return "wav" in re.split(r"[\W_]", listed_in.name)
+    path, _, offset = location.rpartition(":")
     try:
-        if not Path(audio).is_file():
-            return False
-        with soundfile.SoundFile(os.fsencode(audio)) as sound:
-            return bool(sound.channels == 1)
-    except (soundfile.LibsndfileError, OSError, TypeError):
-        return False
+        with Path(path if offset.isdecimal() else location).open("rb") as file:
+            file.seek(int(offset) if offset.isdecimal() else 0)
+            return file.read(8).startswith(_AUDIO_SIGNATURES) or location.lower().endswith(
+                AUDIO_ENDINGS
+            )
+    except (OSError, ValueError):
+        return location.lower().endswith(AUDIO_ENDINGS)
 
 
-def has_talkers(utterances: Sequence[Utterance], splits_channels: bool) -> bool | None:
-    """Whether rows will be turns or channels of a recording. None if labelling must tell."""
-    if any(each.recording for each in utterances):
-        return True
-    return None if splits_channels and not all(_is_mono(u.audio) for u in utterances) else False
+def is_audio(argument: str) -> bool:
+    """Whether an argument of score names audio, and not a table of features."""
+    path = Path(re.sub("^scp(,p)?:", "", argument))
+    if path.suffix != ".scp" or not path.is_file():
+        return path.is_dir() or path.suffix.lower() in (*AUDIO_ENDINGS, *TABLE_ENDINGS)
+    first = next((line.split(maxsplit=1)[-1] for _, line in read_lines(path) if line.strip()), "")
+    return path.name == "wav.scp" or _holds_audio(first.strip(), path)
+
+
+def utterances_to_score(
+    arguments: Sequence[str], keys: Collection[str] | None, utt2spk: StrPath | None
+) -> list[Utterance]:
+    """Those among `keys`, if it is given. Each must have a key of its own for a table."""
+    name, speakers = " ".join(arguments), read_speakers(utt2spk) if utt2spk else {}
+    utterances = [each for each in utterances_in(arguments) if keys is None or each.key in keys]
+    listed = {each.key for each in utterances}
+    if missing := set(keys or ()) - listed:
+        raise EmotkError(f"{name} has no audio for {some(missing)}.")
+    if len(listed) < len(utterances):
+        raise EmotkError(f"{name} name some utterances twice. Score each list by itself.")
+    for key in listed:
+        check_key(key, name)
+    return [replace(each, speaker=speakers.get(each.key, each.speaker)) for each in utterances]

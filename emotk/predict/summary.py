@@ -12,7 +12,7 @@ from emotk.predict.baseline import scores_of
 from emotk.predict.timeline import Row, by_talker
 from emotk.systems.system import System
 
-Record = dict[str, str | int | float | None]
+SummaryLine = dict[str, str | int | float | None]
 
 FLAG_SEPARATOR = "; "
 _TALKER_COLUMNS = ("recording", "channel", "speaker", "speech_seconds")
@@ -50,7 +50,7 @@ def _notes(spoken: Sequence[Row]) -> str:
     return "; ".join(f"{note} ({own / total:.0%} of the speech)" for note, own in seconds.items())
 
 
-def _of_speech(spoken: Sequence[Row], system: System) -> Record:
+def _of_speech(spoken: Sequence[Row], system: System) -> SummaryLine:
     figures: dict[str, float] = {}
     for name, scores in zip(system.classes, scores_of(spoken, system.calm).T, strict=True):
         figures |= _figures(spoken, name, None if system.is_ratings else scores)
@@ -58,13 +58,15 @@ def _of_speech(spoken: Sequence[Row], system: System) -> Record:
     return {**figures, "flagged": FLAG_SEPARATOR.join(flags), "notes": _notes(spoken)}
 
 
-def summarise(rows: Iterable[Row], system: System) -> Iterator[Record]:
+def summarise(rows: Iterable[Row], system: System) -> Iterator[SummaryLine]:
     """Take rows in which each recording's stand together. A silent talker's figures are None."""
     columns = summary_columns(system)
     for recording, group in groupby(rows, lambda row: row.recording):
         for talker, own in by_talker(group).items():
             spoken = [row for row in own if row.scores]
             seconds = round(float(sum(row.speech_seconds for row in spoken)), 4)
-            record: Record = dict(zip(_TALKER_COLUMNS, [recording, *talker, seconds], strict=True))
+            record: SummaryLine = dict(
+                zip(_TALKER_COLUMNS, [recording, *talker, seconds], strict=True)
+            )
             record |= _of_speech(spoken, system) if spoken else {"notes": own[0].note}
             yield {name: record.get(name) for name in columns}

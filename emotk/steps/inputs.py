@@ -1,22 +1,33 @@
-"""Tables as a step takes them: of the right shape, made as its own were, and in its order."""
+"""Tables as a step takes them: of the right kind, made as its own were, and in its order."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 from emotk.errors import EmotkError, counted, some
+from emotk.tables.compatibility import difference, require_fit
 from emotk.tables.entry import Entry, Table
-from emotk.tables.lineage import Lineage, difference, require_fit
-from emotk.tables.model_file import ModelFile
+from emotk.tables.lineage import FEATURES, DataKind, Lineage
+from emotk.tables.node import Node
 
-NAMES = "input_names"
+INPUT_NAMES = "input_names"
 """In a model of several inputs, the names that they had in training."""
+_REMEDIES = {
+    (DataKind.FRAMES, DataKind.VECTORS): " Run pool-feats.",
+    (DataKind.SCORES, DataKind.VECTORS): " See fuse.",
+}
+
+TableOrNode = TypeVar("TableOrNode", Table, Node)
 
 
-def require_features(table: Table) -> None:
-    if table.lineage.classes:
-        raise EmotkError(f"{table.name} holds scores, but features were expected.")
+def require_kind(table: Table, takes: Collection[DataKind]) -> None:
+    found = table.lineage.kind
+    if found in takes or (found is None and not FEATURES.isdisjoint(takes)):
+        return
+    wanted = "features" if FEATURES.issubset(takes) else " or ".join(e.value for e in takes)
+    remedy = next((_REMEDIES.get((found, e), "") for e in takes if found and len(takes) == 1), "")
+    holds = found.value if found else "features"
+    raise EmotkError(f"{table.name} holds {holds}, but {wanted} were expected.{remedy}")
 
 
 def as_matrix(entry: Entry) -> Entry:
@@ -25,11 +36,11 @@ def as_matrix(entry: Entry) -> Entry:
 
 
 def as_frames(table: Table) -> Iterator[Entry]:
-    require_features(table)
+    require_kind(table, FEATURES)
     return map(as_matrix, table)
 
 
-def fitted(entry: Entry, width: int, model: ModelFile) -> Entry:
+def with_width(entry: Entry, width: int, model: Node) -> Entry:
     """The entry as frames of this width. It is the only check on features with no lineage."""
     if not entry.values.size:
         return replace(entry, values=entry.values.reshape(0, width))
@@ -41,88 +52,68 @@ def fitted(entry: Entry, width: int, model: ModelFile) -> Entry:
     return as_matrix(entry)
 
 
-def frames_for(model: ModelFile, width: int, table: Table) -> Iterator[Entry]:
-    require_features(table)
-    require_fit(table.lineage, table.name, model.inputs[0], model.name, "trained")
-    return (fitted(entry, width, model) for entry in table)
+def require_fit_to(model: Node, table: Table) -> None:
+    """Refuse features that were not made as those of the model's one input were."""
+    require_kind(table, FEATURES)
+    require_fit(table.lineage, table.name, model.inputs[0].lineage, model.name, "trained")
 
 
-class Named(Protocol):
-    @property
-    def name(self) -> str: ...
-    @property
-    def lineage(self) -> Lineage: ...
+def frames_for(model: Node, width: int, table: Table) -> Iterator[Entry]:
+    require_fit_to(model, table)
+    return (with_width(entry, width, model) for entry in table)
 
 
-Source = TypeVar("Source", bound=Named)
-
-
-def names_of(tables: Sequence[Named]) -> dict[str, list[str]]:
-    return {NAMES: [table.name for table in tables]} if len(tables) > 1 else {}
-
-
-def _own_words(names: Sequence[str]) -> list[set[str]]:
-    """What sets each name apart from the others: `mfcc` and `pitch` in dev/mfcc and dev/pitch."""
-    words = [set(re.findall(r"[^\W\d_]+|\d+", name.lower())) for name in names]
-    return [own.difference(*words[:at], *words[at + 1 :]) for at, own in enumerate(words)]
-
-
-def _by_name(model: ModelFile, places: Sequence[int], sources: Sequence[Source]) -> list[Source]:
-    """Match tables that lineage cannot tell apart by the words in their names, or refuse."""
-    trained = model.texts.get(NAMES, ())
-    if len(trained) == len(model.inputs):
-        given = _own_words([each.name for each in sources])
-        matches = [
-            [at for at, own in enumerate(given) if own & words]
-            for words in _own_words([trained[at] for at in places])
-        ]
-        if sorted(matches) == [[at] for at in range(len(sources))]:
-            return [sources[at] for (at,) in matches]
-    raise EmotkError(
-        f"neither lineage nor their names say which of {model.name}'s inputs "
-        f"{some(each.name for each in sources)} are.\n"
-        f"Give --in-order, and the tables in the order of training. {' '.join(trained)}".strip()
-    )
-
-
-def _distance(found: Lineage, wanted: Lineage) -> int:
+def _differing_words(found: Lineage, wanted: Lineage) -> int:
     words = [set(" ".join(map(str, each.history())).split()) for each in (found, wanted)]
     return len(words[0] ^ words[1])
 
 
+def _unique_matches(wanted: Sequence[Lineage], given: Sequence[Lineage]) -> dict[int, int]:
+    """For some places in `wanted`, the place in `given` of the one table that can fill it.
+
+    A table with no lineage fits any place, so pairs that both have lineage are bound first.
+    """
+    matched: dict[int, int] = {}
+    for needs_lineage in (True, False):
+        pairs = [
+            (place, at)
+            for place, lineage in enumerate(wanted)
+            for at, found in enumerate(given)
+            if place not in matched and at not in matched.values()
+            if not difference(found, lineage)
+            if not needs_lineage or (lineage.operations and found.operations)
+        ]
+        for place, at in pairs:
+            if sum(place == other or at == rival for other, rival in pairs) == 1:
+                matched[place] = at
+    return matched
+
+
 def in_order_of(
-    model: ModelFile, sources: Sequence[Source], in_order: bool = False
-) -> list[Source]:
-    """Match tables to a model's inputs by lineage; failing that by name, or `in_order` by order."""
+    model: Node, sources: Sequence[TableOrNode], in_order: bool = False
+) -> list[TableOrNode]:
+    """Match tables to a model's inputs by lineage. With `in_order`, the rest go by position."""
     if len(sources) != len(model.inputs):
         raise EmotkError(
             f"{model.name} takes {counted(len(model.inputs), 'table')}, but got {len(sources)}."
         )
-    wanted, left = dict(enumerate(model.inputs)), dict(enumerate(sources))
-    fits = {
-        (place, at): bool(lineage.steps and source.lineage.steps)
-        for place, lineage in wanted.items()
-        for at, source in left.items()
-        if not difference(source.lineage, lineage)
-    }
-    matched: dict[int, Source] = {}
-    # First come the pairs that both have lineage and no rival; then any that have no rival left.
-    for by_lineage in (True, False):
-        pairs = [
-            p for p, sure in fits.items() if sure >= by_lineage and p[0] in wanted and p[1] in left
-        ]
-        for place, at in pairs:
-            if sum(place == other or at == rival for other, rival in pairs) == 1:
-                matched[place] = left.pop(at)
-                del wanted[place]
-    rest = list(left.values())
-    for source in rest:
-        if all(difference(source.lineage, lineage) for lineage in wanted.values()):
-            nearest = min(wanted.values(), key=lambda lineage: _distance(source.lineage, lineage))
+    wanted = [each.lineage for each in model.inputs]
+    matched = _unique_matches(wanted, [each.lineage for each in sources])
+    places = [place for place in range(len(wanted)) if place not in matched]
+    rest = [at for at in range(len(sources)) if at not in matched.values()]
+    for source in (sources[at] for at in rest):
+        candidates = [wanted[place] for place in places]
+        if all(difference(source.lineage, each) for each in candidates):
+            nearest = min(candidates, key=lambda each: _differing_words(source.lineage, each))
             require_fit(source.lineage, source.name, nearest, model.name, "trained")
     if rest and not in_order:
-        rest = _by_name(model, list(wanted), rest)
-    for (place, lineage), source in zip(wanted.items(), rest, strict=True):
-        require_fit(source.lineage, source.name, lineage, model.name, "trained")
-        matched[place] = source
-    return [matched[place] for place in sorted(matched)]
+        trained = " ".join(model.texts.get(INPUT_NAMES, ()))
+        raise EmotkError(
+            f"lineage does not say which of {model.name}'s inputs "
+            f"{some(sources[at].name for at in rest)} are.\n"
+            f"Give --in-order, and the tables in the order of training. {trained}".strip()
+        )
+    for place, at in zip(places, rest, strict=True):
+        require_fit(sources[at].lineage, sources[at].name, wanted[place], model.name, "trained")
+        matched[place] = at
+    return [sources[matched[place]] for place in range(len(wanted))]

@@ -1,54 +1,98 @@
 """The interface of every step, and the one place where leaks are marked."""
 
-import base64
-import io
+import importlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, final
-
-import numpy as np
-from numpy.typing import NDArray
+from pathlib import Path
+from typing import Any, ClassVar, final
 
 from emotk.errors import EmotkError
+from emotk.settings import Settings, Value
+from emotk.steps.inputs import require_kind
+from emotk.steps.training import Learned, Trained, train
+from emotk.tables.compatibility import stages_of
 from emotk.tables.entry import Entry, InTraining, Table
-from emotk.tables.lineage import Lineage
-from emotk.tables.model_file import ModelFile
-from emotk.tables.training_set import Seen
+from emotk.tables.lineage import DataKind, Lineage
+from emotk.tables.node import Node
+from emotk.tables.training_set import TrainingSet
 
-UNUSUAL = "unlike the training audio"
 Inputs = Sequence[Entry]
 """One utterance's entry from each of a step's inputs."""
 
-
-def _is_learned(lineage: Lineage) -> bool:
-    """Whether a model had a hand in a table, so that its entries' marks mean something."""
-    return bool(lineage.classes) or any("ubm" in step.settings for step in lineage.steps)
+_CLASSES: dict[str, type["Step"]] = {}
 
 
-class Operator(ABC):
-    """A step that is ready to run. Its saved form is `file`. Threads may share it."""
+class Step(ABC):
+    """A step that is ready to run. Its stored form is `node`. Threads may share it."""
+
+    kind: ClassVar[str]
+    """Its name in model files, and that of its module."""
+    command: ClassVar[str]
+    """The command that makes it."""
+    applied_by: ClassVar[str] = "score"
+    takes: ClassVar[Collection[DataKind]]
+    """What each of its inputs may hold."""
+    gives: ClassVar[DataKind]
+    learns: ClassVar[bool] = True
+    """Whether it is trained on data, so that its results on that data are marked as leaks."""
 
     needs_speakers = False
     """Whether `apply` needs what `enrol` learns from each speaker's unlabelled speech."""
-    takes_text = False
-    detects_novelty = False
-    """Whether it gives the note UNUSUAL to audio that is unlike its training data."""
+    needs_phones = False
+    """Whether its input must have a phone for each frame."""
     prefers_processes = False
     """Whether its work is many small array calls, on which threads would wait for the GIL."""
 
-    def __init__(self, file: ModelFile) -> None:
-        self.file = file
-        if file.options:
-            names = ", ".join(f"--{name}" for name in file.options)
-            raise EmotkError(f"{names} has no meaning for {file.name}. Leave it out.")
+    def __init_subclass__(cls) -> None:
+        if "kind" in vars(cls):
+            _CLASSES[cls.kind] = cls
+
+    def __init__(self, node: Node) -> None:
+        self.node = node
+        self._require_no_options(node.options)
+        # A trained step with no record of its data cannot vouch for any utterance.
+        self._training = node.training if node.training.speakers else TrainingSet.unknown()
+        self._are_inputs_marked = [
+            each.lineage.is_learned or each.lineage.kind == DataKind.SCORES for each in node.inputs
+        ]
+
+    def _require_no_options(self, options: Mapping[str, Value]) -> None:
+        if options:
+            names = ", ".join(f"--{name}" for name in options)
+            raise EmotkError(f"{names} has no meaning for {self.node.name}. Leave it out.")
+
+    @classmethod
+    def learn(cls, tables: Sequence[Table], settings: Any, *more: Any) -> Learned:
+        """Estimate the step's arrays from its training tables. Callers use `fit`."""
+        raise NotImplementedError
+
+    @final
+    @classmethod
+    def fit(cls, tables: Sequence[Table], settings: Settings, *more: Any) -> Trained:
+        """`learn`, with a record of each entry that it read. `more` is passed on to it."""
+        for table in tables:
+            require_kind(table, cls.takes)
+        return train(
+            cls.kind, cls.command, cls.gives, tables, settings,
+            lambda recorded: cls.learn(recorded, settings, *more),
+        )  # fmt: skip
 
     def output_lineage(self, inputs: Sequence[Lineage]) -> Lineage:
-        """The model's history, and then the tables that it was applied to."""
-        lineage = self.file.lineage.then("score", {}, [each.outline() for each in inputs])
-        return replace(lineage, timing=None)
+        """A trained step's history is followed by its application to these inputs."""
+        lineage = self.node.lineage
+        if not self.learns:
+            return lineage
+        command = self.applied_by if self.gives == DataKind.SCORES else self.command
+        trainer = stages_of(lineage)[-1].command
+        lineage = lineage.then(command, self.applied_with(), inputs, same_as=trainer)
+        return replace(lineage, timing=None) if self.gives == DataKind.SCORES else lineage
 
-    def screen(self, table: Table) -> Iterator[Entry]:
+    def applied_with(self) -> Mapping[str, Value]:
+        """The options that shape its output, besides those that it was trained with."""
+        return self.node.options
+
+    def checked(self, table: Table) -> Iterator[Entry]:
         """Pass on an input's entries, and refuse what only the whole table shows to be wrong."""
         return table.entries
 
@@ -60,62 +104,39 @@ class Operator(ABC):
     def apply(self, batch: Sequence[Inputs], norm: Any) -> list[Entry]:
         """One entry an utterance. If the step needs speakers, all are of the one with `norm`."""
 
+    def _mark(self, inputs: Inputs) -> InTraining:
+        """The utterance's largest overlap with the training set of this step or any before it."""
+        marks = [self._training.mark(each) for each in inputs] if self.learns else []
+        for entry, is_marked in zip(inputs, self._are_inputs_marked, strict=True):
+            if is_marked or entry.in_training != InTraining.UNKNOWN:
+                marks.append(entry.in_training)
+        return max(marks, key=InTraining.severity, default=InTraining.UNKNOWN)
+
     @final
     def run(self, batch: Sequence[Inputs], norm: Any = None) -> list[Entry]:
-        """`apply`, with each result marked by the most that any model behind it had seen."""
-        seen, inherits = self.file.seen, [_is_learned(each) for each in self.file.inputs]
+        """`apply`, with each result given its utterance's mark of leaks and earlier notes."""
         results = []
         for inputs, result in zip(batch, self.apply(batch, norm), strict=True):
-            marks = [seen.mark(each) for each in inputs] if seen.speakers else []
-            marks += [each.in_training for each, on in zip(inputs, inherits, strict=True) if on]
-            mark = max(marks, key=InTraining.severity, default=InTraining.UNKNOWN)
             notes = dict.fromkeys(note for each in (*inputs, result) for note in each.notes)
-            results.append(replace(result, in_training=mark, notes=tuple(notes)))
+            results.append(replace(result, in_training=self._mark(inputs), notes=tuple(notes)))
         return results
 
 
-class Transform(Operator):
-    """A step from features to features. The lineage of its output is enough to rebuild it."""
-
-    prefers_processes = True
-
-    def output_lineage(self, inputs: Sequence[Lineage]) -> Lineage:
-        *earlier, last = self.file.lineage.steps
-        parameters = {name: _encoded(array) for name, array in self.file.arrays.items()}
-        if (seen := self.file.seen).speakers:
-            parameters["seen_speakers"] = _encoded(np.array(sorted(seen.speakers)))
-            parameters["seen_audio"] = _encoded(np.array(sorted(seen.fingerprints), np.uint64))
-        return replace(self.file.lineage, steps=(*earlier, replace(last, parameters=parameters)))
-
-    @classmethod
-    def inputs_of(cls, lineage: Lineage) -> list[Lineage]:
-        """The tables that the last step of `lineage` took."""
-        return [Lineage(lineage.steps[:-1]), *lineage.steps[-1].inputs]
-
-    @classmethod
-    def is_complete(cls, file: ModelFile) -> bool:
-        """Whether `file` has all that the step needs. Format 1 kept no parameters in lineage."""
-        return bool(file.arrays)
-
-    @classmethod
-    def saved_in(cls, lineage: Lineage, name: str) -> ModelFile:
-        """The last step of `lineage`, which is that of an input of the model `name`."""
-        step, seen = lineage.steps[-1], Seen()
-        try:
-            arrays = {key: _decoded(text) for key, text in step.parameters.items()}
-            if "seen_speakers" in arrays:
-                seen.speakers = set(map(str, arrays.pop("seen_speakers")))
-                seen.fingerprints = set(map(int, arrays.pop("seen_audio")))
-        except (ValueError, KeyError, TypeError, EOFError):
-            raise EmotkError(f"{name} is damaged: its lineage cannot be read.") from None
-        return ModelFile(step.command, lineage, cls.inputs_of(lineage), seen, arrays, name=name)
+def step_class(node: Node) -> type[Step]:
+    """Modules are imported on demand, so that a command pays only for the steps that it runs."""
+    if node.kind not in _CLASSES:
+        for path in Path(__file__).parent.glob("*/*.py"):
+            if path.stem == node.kind.replace("-", "_"):
+                importlib.import_module(f"emotk.steps.{path.parent.name}.{path.stem}")
+    if node.kind not in _CLASSES:
+        raise EmotkError(f"{node.name} has a step of the kind {node.kind!r:.60}, which is unknown.")
+    return _CLASSES[node.kind]
 
 
-def _encoded(array: NDArray[Any]) -> str:
-    np.save(stream := io.BytesIO(), array)
-    return base64.b64encode(stream.getvalue()).decode()
-
-
-def _decoded(text: str) -> NDArray[Any]:
-    array: NDArray[Any] = np.load(io.BytesIO(base64.b64decode(text)), allow_pickle=False)
-    return array
+def step_of(node: Node) -> Step:
+    """Make a stored step ready to run."""
+    kind, classes = step_class(node), node.lineage.classes
+    least = (1 if node.lineage.is_ratings else 2) if kind.gives == DataKind.SCORES else 0
+    if not (node.inputs and node.lineage.operations and len(set(classes)) == len(classes) >= least):
+        raise node.damaged()
+    return kind(node)

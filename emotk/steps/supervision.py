@@ -1,7 +1,7 @@
 """What a trainer is told about its utterances: labels or ratings, speakers, copies and corpora."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,10 +14,9 @@ from emotk.data.ratings import read_ratings, target_names
 from emotk.data.speakers import originals_beside, read_speakers, speakers_beside
 from emotk.errors import EmotkError
 from emotk.models.held_out import balanced_weights, inner_folds
-from emotk.tables.entry import Entry, InTraining, Table
+from emotk.tables.entry import Entry, Table
 from emotk.tables.io import read_table
 from emotk.tables.lineage import Lineage
-from emotk.tables.model_file import ModelFile
 from emotk.tables.text.lists import is_present, read_labels, read_list, require_classes
 
 log = logging.getLogger(__name__)
@@ -36,13 +35,6 @@ def with_speakers(table: Table, utt2spk: str | None) -> Table:
         return replace(entry, speaker=speakers[entry.key])
 
     return replace(table, entries=map(named, table))
-
-
-@dataclass(frozen=True)
-class Trained:
-    model: ModelFile
-    held_out: Table
-    """Each training utterance's scores from a model that was fitted without its inner fold."""
 
 
 @dataclass(frozen=True)
@@ -104,18 +96,16 @@ class Supervision:
             [self.originals.get(key, key) for key in self.keys],
         )
 
-    def trained(self, model: ModelFile, entries: Sequence[Entry], held_out: Floats) -> Trained:
+    def held_out(self, entries: Sequence[Entry], held_out: Floats) -> Iterator[Entry]:
+        """The entries with their held-out scores, whose recall is logged."""
         if self.labels:
             truth = self.class_indices()
             recall = balanced_weights(truth) @ (held_out.argmax(axis=1) == truth)
             log.info(
                 "%s utterances; average recall %.3f on held-out folds", f"{len(truth):,}", recall
             )
-        rows = (
-            replace(entry, values=row, in_training=InTraining.HELD_OUT)
-            for entry, row in zip(entries, held_out.astype(np.float32), strict=True)
-        )
-        return Trained(model, Table(model.name, model.lineage, rows))
+        rows = zip(entries, held_out.astype(np.float32), strict=True)
+        return (replace(entry, values=row, symbols=()) for entry, row in rows)
 
 
 def read_supervision(

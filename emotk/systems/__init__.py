@@ -1,1 +1,1 @@
-"""Whole systems: packed into one file, and run on audio."""
+"""Graphs of steps: assembling, packing and running them."""

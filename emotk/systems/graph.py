@@ -2,17 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
-from emotk import steps
 from emotk.errors import EmotkError, some
 from emotk.parallel import batches
-from emotk.systems.assembly import Node
+from emotk.steps.step import Step, step_of
 from emotk.tables.entry import Entry
-from emotk.tables.spool import Shelf
+from emotk.tables.lineage import Lineage
+from emotk.tables.node import AUDIO, Node, in_order
+from emotk.tables.spool import PickleStore
 
-Row = Mapping[int, Entry]
-"""What is known of one utterance: the outputs of some nodes."""
+Outputs = Mapping[int, Entry]
+"""What has been computed of one utterance: the output of some nodes, by their numbers."""
 Enrolment = Mapping[int, Any]
 """One speaker's normalisation, for each node that needs one."""
 
@@ -21,88 +23,103 @@ _FRAMES_AN_ENTRY = 100
 """An entry costs about as much as this many frames, whatever its length."""
 
 
-def in_batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
-    def size(row: Row) -> int:
-        return sum(len(e.values) * (e.values.ndim == 2) + _FRAMES_AN_ENTRY for e in row.values())
+def in_batches(utterances: Iterable[Outputs]) -> Iterator[list[Outputs]]:
+    def size(known: Outputs) -> int:
+        frames = sum(len(each.values) for each in known.values() if each.values.ndim == 2)
+        return frames + _FRAMES_AN_ENTRY * len(known)
 
-    return batches(rows, size, _BATCH_FRAMES)
+    return batches(utterances, size, _BATCH_FRAMES)
 
 
 class Graph:
-    """The steps that lead from the nodes `given` to the node `output`, by default the last."""
+    """The steps that lead from the nodes `given` to `outputs`. Nodes are numbered `in_order`.
 
-    def __init__(self, nodes: Sequence[Node], given: Collection[int], output: int = -1) -> None:
-        self.nodes, self.output = nodes, output % len(nodes)
-        self.operators = {
-            at: steps.operator_class(nodes[at].file.kind)(nodes[at].file)
-            for at in self._steps_to([self.output], given)
+    `loaded` are steps that need not be made from their nodes again.
+    """
+
+    def __init__(
+        self, *outputs: Node, given: Collection[Node] = (AUDIO,), loaded: Iterable[Step] = ()
+    ) -> None:
+        self.nodes = in_order(*outputs)
+        self.numbers = {node: at for at, node in enumerate(self.nodes)}
+        self.sources = [[self.numbers[each] for each in node.inputs] for node in self.nodes]
+        self.outputs = [self.numbers[each] for each in outputs]
+        self.output = self.outputs[-1]
+        ready = {each.node: each for each in loaded}
+        self.steps = {
+            at: ready.get(self.nodes[at]) or step_of(self.nodes[at])
+            for at in self._steps_to(self.outputs, [self.numbers[each] for each in given])
         }
-        self.needs_speakers = any(each.needs_speakers for each in self.operators.values())
+        self.needs_speakers = any(each.needs_speakers for each in self.steps.values())
 
     def _steps_to(self, wanted: Collection[int], given: Collection[int]) -> list[int]:
         """The nodes that must be computed, each after its sources."""
         needed = set(wanted)
         for at in reversed(range(len(self.nodes))):
             if at in needed and at not in given:
-                needed.update(self.nodes[at].sources)
+                needed.update(self.sources[at])
         return sorted(needed.difference(given))
 
-    def ready_before(self, deferred: Collection[int] = ()) -> set[int]:
+    def lineage(self, given: Mapping[int, Lineage]) -> Lineage:
+        """That of the output, where some nodes' tables have the lineage `given`."""
+        lineages = {at: given.get(at, node.lineage) for at, node in enumerate(self.nodes)}
+        for at, step in self.steps.items():
+            lineages[at] = step.output_lineage([lineages[each] for each in self.sources[at]])
+        return lineages[self.output]
+
+    def before_speakers(self, deferred: Collection[int] = ()) -> set[int]:
         """The last nodes that can be computed with no speaker's norm, and without `deferred`."""
         waiting = set(deferred)
-        for at, operator in self.operators.items():
-            if operator.needs_speakers or waiting.intersection(self.nodes[at].sources):
+        for at, step in self.steps.items():
+            if step.needs_speakers or waiting.intersection(self.sources[at]):
                 waiting.add(at)
-        return {at for each in waiting for at in self.nodes[each].sources} - waiting or {
-            self.output
-        }
+        return {at for each in waiting for at in self.sources[each]} - waiting or {self.output}
 
     def evaluate(
-        self, batch: Sequence[Row], wanted: Collection[int], enrolment: Enrolment | None = None
-    ) -> list[Row]:
-        """Compute the nodes `wanted` from those that the rows have. One enrolment serves all."""
-        rows = [dict(row) for row in batch]
-        for at in self._steps_to(wanted, rows[0]):
-            inputs = [[row[source] for source in self.nodes[at].sources] for row in rows]
-            results = self.operators[at].run(inputs, (enrolment or {}).get(at))
-            for row, result in zip(rows, results, strict=True):
-                row[at] = result
-        return [{at: row[at] for at in wanted} for row in rows]
+        self, batch: Sequence[Outputs], wanted: Collection[int], enrolment: Enrolment | None = None
+    ) -> list[Outputs]:
+        """Compute the nodes `wanted` from those that the batch has. One enrolment serves all."""
+        utterances = [dict(each) for each in batch]
+        for at in self._steps_to(wanted, utterances[0]):
+            inputs = [[known[source] for source in self.sources[at]] for known in utterances]
+            results = self.steps[at].run(inputs, (enrolment or {}).get(at))
+            for known, result in zip(utterances, results, strict=True):
+                known[at] = result
+        return [{at: known[at] for at in wanted} for known in utterances]
 
-    def enrol(self, read_rows: Callable[[], Iterable[Row]]) -> Enrolment:
-        """Learn one speaker's norms. The rows are read once for each step that needs them."""
+    def enrol(self, read: Callable[[], Iterable[Outputs]]) -> Enrolment:
+        """Learn one speaker's norms. Their utterances are `read` once for each step that asks."""
         enrolment: dict[int, Any] = {}
-        for at, operator in self.operators.items():
-            if operator.needs_speakers:
-                sources = self.nodes[at].sources
-                enrolment[at] = operator.enrol(
-                    [row[source] for source in sources]
-                    for batch in in_batches(read_rows())
-                    for row in self.evaluate(batch, sources, enrolment)
+        for at, step in self.steps.items():
+            if step.needs_speakers:
+                enrolment[at] = step.enrol(
+                    [known[source] for source in self.sources[at]]
+                    for batch in in_batches(read())
+                    for known in self.evaluate(batch, self.sources[at], enrolment)
                 )
         return enrolment
 
-    def finish(self, rows: Iterable[Row]) -> Iterator[Entry]:
-        """The output of each row, in order. Speakers are enrolled on all their rows."""
+    def finish(self, utterances: Iterable[Outputs]) -> Iterator[Entry]:
+        """The output of each utterance, in order. Speakers are enrolled on all of theirs."""
         if not self.needs_speakers:
-            for batch in in_batches(rows):
-                yield from (row[self.output] for row in self.evaluate(batch, [self.output]))
+            for batch in in_batches(utterances):
+                yield from (each[self.output] for each in self.evaluate(batch, [self.output]))
             return
-        with Shelf[Row]() as shelf:
-            order, members = [], defaultdict(list)
-            for row in rows:
-                first = next(iter(row.values()))
+        with PickleStore[Outputs]() as store:
+            order, keys_by_speaker = [], defaultdict(list)
+            for known in utterances:
+                first = next(iter(known.values()))
                 order.append(first.key)
-                members[first.speaker].append(first.key)
-                shelf.put(first.key, row)
-            if "" in members:
+                keys_by_speaker[first.speaker].append(first.key)
+                store.put(first.key, known)
+            if "" in keys_by_speaker:
                 raise EmotkError(
-                    f"the model normalises by speaker, and the speaker of {some(members[''])} "
-                    "is not known. Give --utt2spk."
+                    "the model normalises by speaker, and the speaker of "
+                    f"{some(keys_by_speaker[''])} is not known. Give --utt2spk."
                 )
-            for keys in map(sorted, members.values()):
-                enrolment = self.enrol(lambda keys=keys: map(shelf.get, keys))  # type: ignore[misc]
-                for batch in in_batches(map(shelf.get, keys)):
-                    for row in self.evaluate(batch, [self.output], enrolment):
-                        shelf.put(row[self.output].key, row)
-            yield from (shelf.get(key)[self.output] for key in order)
+            for keys in map(sorted, keys_by_speaker.values()):
+                enrolment = self.enrol(partial(map, store.get, keys))
+                for batch in in_batches(map(store.get, keys)):
+                    for known in self.evaluate(batch, [self.output], enrolment):
+                        store.put(known[self.output].key, known)
+            yield from (store.get(key)[self.output] for key in order)

@@ -1,4 +1,4 @@
-"""Running steps on stored tables: matching the tables to a graph, and joining them by key."""
+"""Running a graph on stored tables: matching the tables to its nodes, and joining them by key."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
@@ -7,55 +7,14 @@ from itertools import chain
 
 from emotk.errors import EmotkError, some
 from emotk.parallel import ordered_map
-from emotk.steps.inputs import in_order_of
-from emotk.steps.transforms import pool_feats
-from emotk.systems.assembly import Node, table_node
-from emotk.systems.graph import Graph, Row, in_batches
+from emotk.steps.inputs import in_order_of, require_kind
+from emotk.steps.step import step_class
+from emotk.systems.graph import Graph, Outputs, in_batches
+from emotk.tables.compatibility import difference
 from emotk.tables.entry import Entry, Table
-from emotk.tables.lineage import Lineage, difference
-from emotk.tables.model_file import ModelFile
-from emotk.tables.spool import Shelf
-
-
-def _bind_upstream(nodes: Sequence[Node], tables: Sequence[Table]) -> dict[int, Table]:
-    """Match tables by lineage to the inputs of classifiers, or to frames that those pool."""
-    bound: dict[int, Table] = {}
-
-    def bind(at: int) -> None:
-        file = nodes[at].file
-        if not file.lineage.classes:
-            alike = [
-                t for t in tables if t.lineage.steps and not difference(t.lineage, file.lineage)
-            ]
-            if len(alike) == 1 and file.lineage.steps:
-                bound[at] = alike[0]
-                return
-            if file.kind != pool_feats.KIND:
-                made_by = ", then ".join(map(str, file.lineage.steps)) or "another tool"
-                raise EmotkError(f"{file.name} needs audio, or else one table made by {made_by}.")
-        for source in nodes[at].sources:
-            bind(source)
-
-    bind(len(nodes) - 1)
-    if sorted(map(id, bound.values())) != sorted(map(id, tables)):
-        raise EmotkError(f"{nodes[-1].file.name} does not take each of these tables once.")
-    return bound
-
-
-def bind(
-    nodes: Sequence[Node], tables: Sequence[Table], in_order: bool = False
-) -> dict[int, Table]:
-    """The table that stands for each of some nodes, so that the last node can be computed."""
-    last = nodes[-1]
-    if any(nodes[at].sources and nodes[at].file.lineage.classes for at in last.sources):
-        return _bind_upstream(nodes, tables)
-    try:
-        return dict(zip(last.sources, in_order_of(last.file, tables, in_order), strict=True))
-    except EmotkError as mismatch:
-        try:
-            return _bind_upstream(nodes, tables)
-        except EmotkError:
-            raise mismatch from None
+from emotk.tables.lineage import DataKind
+from emotk.tables.node import AUDIO, GIVEN, Node, node_of
+from emotk.tables.spool import PickleStore
 
 
 def _missing(table: Table, keys: Sequence[str], other: Table) -> EmotkError:
@@ -63,11 +22,11 @@ def _missing(table: Table, keys: Sequence[str], other: Table) -> EmotkError:
     return EmotkError(f"{table.name} has no {noun} for {some(keys)}, as {other.name} has.")
 
 
-def _joined(tables: Mapping[int, Table], allows_extra: bool) -> Iterator[Row]:
-    """Rows in the first table's order. Entries that come too early wait on disk."""
+def _joined(tables: Mapping[int, Table], allows_extra: bool) -> Iterator[Outputs]:
+    """Utterances in the first table's order. Entries that come too early wait on disk."""
     (first_node, first), *others = tables.items()
     with ExitStack() as stack:
-        early = {at: stack.enter_context(Shelf[Entry]()) for at, _ in others}
+        early = {at: stack.enter_context(PickleStore[Entry]()) for at, _ in others}
 
         def take(at: int, table: Table, wanted: Entry) -> Entry:
             if wanted.key in early[at].places:
@@ -79,44 +38,85 @@ def _joined(tables: Mapping[int, Table], allows_extra: bool) -> Iterator[Row]:
             raise _missing(table, [wanted.key], first)
 
         for entry in first:
-            row = {first_node: entry}
+            known = {first_node: entry}
             for at, table in others:
-                row[at] = take(at, table, entry)
+                known[at] = take(at, table, entry)
                 if not table.lineage.classes:  # scores may be of the transcript
-                    entry.require_same_audio(row[at], table.name)
-            yield row
+                    entry.require_same_audio(known[at], table.name)
+            yield known
         for at, table in others:
             extra = [each.key for each in table] + list(map(str, early[at].places))
             if extra and not allows_extra:
                 raise _missing(first, extra, table)
 
 
-def run(
-    nodes: Sequence[Node], tables: Mapping[int, Table], threads: int, allows_extra: bool = False
-) -> Table:
-    """With `allows_extra`, the other tables may hold utterances that the first lacks."""
-    graph, screened = Graph(nodes, tables), dict(tables)
-    lineages: dict[int, Lineage] = {at: table.lineage for at, table in tables.items()}
-    for at, operator in graph.operators.items():
-        sources = nodes[at].sources
-        lineages[at] = operator.output_lineage([lineages[source] for source in sources])
-        for source in screened.keys() & sources:
-            screened[source] = replace(screened[source], entries=operator.screen(screened[source]))
-    ready = graph.ready_before()
+def _run(model: Node, tables: Mapping[Node, Table], threads: int, allows_extra: bool) -> Table:
+    graph = Graph(model, given=tables)
+    given = {graph.numbers[node]: table for node, table in tables.items()}
+    lineage = graph.lineage({at: table.lineage for at, table in given.items()})
+    for at, step in graph.steps.items():
+        for source in given.keys() & graph.sources[at]:
+            require_kind(given[source], step.takes)
+            given[source] = replace(given[source], entries=step.checked(given[source]))
+    wanted = graph.before_speakers()
     done = ordered_map(
-        lambda batch: graph.evaluate(batch, ready),
-        in_batches(_joined(screened, allows_extra)),
-        threads if ready - tables.keys() else 1,
-        forks=any(each.prefers_processes for each in graph.operators.values()),
+        lambda batch: graph.evaluate(batch, wanted),
+        in_batches(_joined(given, allows_extra)),
+        threads if wanted - given.keys() else 1,
+        forks=any(each.prefers_processes for each in graph.steps.values()),
     )
-    name = next(iter(tables.values())).name
-    return Table(name, lineages[graph.output], graph.finish(chain.from_iterable(done)))
+    name, entries = next(iter(given.values())).name, graph.finish(chain.from_iterable(done))
+    return Table(name, lineage, entries, None if lineage.classes else model)
 
 
 def run_step(
-    step: ModelFile, tables: Sequence[Table], threads: int = 1, allows_extra: bool = False
+    step: Node,
+    tables: Sequence[Table],
+    threads: int = 1,
+    *,
+    in_order: bool = False,
+    allows_extra: bool = False,
 ) -> Table:
-    """Apply one step to its inputs, given in its order."""
-    nodes = [table_node(table.lineage, table.name) for table in tables]
-    nodes.append(Node(step, tuple(range(len(tables)))))
-    return run(nodes, dict(enumerate(tables)), threads, allows_extra)
+    """Apply one step to its inputs, which must have been made as it expects.
+
+    With `allows_extra`, the other tables may hold utterances that the first lacks.
+    """
+    if len(step.inputs) == 1:  # a plainer message than that of another history
+        require_kind(tables[0], step_class(step).takes)
+    given = {replace(node_of(each)): each for each in in_order_of(step, tables, in_order)}
+    return _run(replace(step, inputs=list(given)), given, threads, allows_extra)
+
+
+def _bind_behind(model: Node, tables: Sequence[Table]) -> dict[Node, Table]:
+    """Match tables by lineage to the inputs of classifiers, or to frames that those pool."""
+    bound: dict[Node, Table] = {}
+    waiting = list(model.inputs)
+    while waiting:
+        node = waiting.pop(0)
+        known = (each for each in tables if each.lineage.operations and node.lineage.operations)
+        alike = [each for each in known if not difference(each.lineage, node.lineage)]
+        is_computed = node.kind != GIVEN and AUDIO not in node.inputs
+        if len(alike) == 1 and not node.lineage.classes:
+            bound[node] = alike[0]
+        elif is_computed and step_class(node).gives in (DataKind.SCORES, DataKind.VECTORS):
+            waiting[:0] = node.inputs
+        else:
+            made_by = ", then ".join(map(str, node.lineage.history())) or "another tool"
+            raise EmotkError(f"{model.name} needs audio, or else one table made by {made_by}.")
+    if sorted(map(id, bound.values())) != sorted(map(id, tables)):
+        raise EmotkError(f"{model.name} does not take each of these tables once.")
+    return bound
+
+
+def run(model: Node, tables: Sequence[Table], threads: int, in_order: bool = False) -> Table:
+    """Apply a model to its own inputs, or else to the tables from which its graph makes them."""
+    if any(each.kind != GIVEN and each.lineage.classes for each in model.inputs):
+        return _run(model, _bind_behind(model, tables), threads, False)
+    try:
+        return run_step(model, tables, threads, in_order=in_order)
+    except EmotkError as mismatch:
+        try:
+            bound = _bind_behind(model, tables)
+        except EmotkError:
+            raise mismatch from None
+    return _run(model, bound, threads, False)

@@ -6,28 +6,30 @@ from dataclasses import replace
 import numpy as np
 
 from emotk.errors import EmotkError
+from emotk.tables.compatibility import difference, require_fit
 from emotk.tables.entry import Entry
-from emotk.tables.lineage import Lineage, difference, require_fit
+from emotk.tables.lineage import DataKind, Lineage
 
 
 def common_lineage(parts: Mapping[str, Lineage]) -> Lineage:
     """The lineage of tables joined, given that of each by name. Unlike features are refused."""
     if not parts:
         return Lineage()
-    name, first = max(parts.items(), key=lambda part: bool(part[1].steps))
+    name, first = max(parts.items(), key=lambda part: bool(part[1].operations))
     for other_name, other in parts.items():
-        if bool(other.classes) != bool(first.classes):
-            raise EmotkError(f"only one of {name} and {other_name} holds scores.")
+        for kind in (DataKind.SCORES, DataKind.TEXT):
+            if (other.kind == kind) != (first.kind == kind):
+                raise EmotkError(f"only one of {name} and {other_name} holds {kind.value}.")
         if not first.classes:
             require_fit(other, other_name, first, name, "made")
     # Folds may each have chosen their own settings; their scores then have no one history.
-    is_alike = all(each.steps and not difference(each, first) for each in parts.values())
-    return Lineage(
-        first.steps if is_alike else (),
-        first.timing if all(each.timing == first.timing for each in parts.values()) else None,
-        tuple(sorted({each for part in parts.values() for each in part.classes})),
-        first.is_ratings,
-        first.columns,
+    is_alike = all(each.operations and not difference(each, first) for each in parts.values())
+    has_one_timing = all(each.timing == first.timing for each in parts.values())
+    return replace(
+        first,
+        operations=first.operations if is_alike else (),
+        timing=first.timing if has_one_timing else None,
+        classes=tuple(sorted({each for part in parts.values() for each in part.classes})),
     )
 
 

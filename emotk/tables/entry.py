@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
@@ -10,9 +11,13 @@ from emotk.arrays import Floats, Integers
 from emotk.errors import EmotkError
 from emotk.tables.lineage import Lineage, Timing
 
+if TYPE_CHECKING:
+    from emotk.tables.node import Node
+
 MAX_VALUES = 2**28
 MAX_COLUMNS = 2**22
 
+NO_VALUES: Floats = np.empty(0, np.float32)
 NO_FINGERPRINT = 0
 SILENCE = 1
 """The fingerprint of all digital silence: it is alike everywhere, so it is never a leak."""
@@ -36,6 +41,15 @@ class InTraining(IntEnum):
         return InTraining.UTTERANCE - 0.5 if self == InTraining.HELD_OUT else self
 
 
+class Audio(Protocol):
+    """An utterance's sound, as `audio.clips.Clip` reads it."""
+
+    @property
+    def fingerprint(self) -> int: ...
+
+    def blocks(self, rate: int) -> Iterator[Floats]: ...
+
+
 @dataclass(frozen=True, slots=True)
 class Entry:
     key: str
@@ -47,9 +61,11 @@ class Entry:
     """The index in time of each row, where some frames were dropped."""
     in_training: InTraining = InTraining.UNKNOWN
     symbols: Sequence[str] = ()
-    """The words of a transcript, or the phone of each frame. Not stored."""
+    """The words of a transcript, or the phone of each frame. Only words are stored."""
     notes: tuple[str, ...] = ()
     """Why a step doubts its result, for predict to show. Not stored."""
+    audio: Audio | None = None
+    """What a front end takes in place of `values`. Not stored."""
 
     def require_same_audio(self, other: "Entry", where: str) -> None:
         if NO_FINGERPRINT != self.fingerprint != other.fingerprint != NO_FINGERPRINT:
@@ -70,6 +86,8 @@ class Table:
     name: str
     lineage: Lineage
     entries: Iterator[Entry]
+    made_by: "Node | None" = None
+    """The steps that compute such a table, if they are known. Scores do not keep them."""
 
     def __iter__(self) -> Iterator[Entry]:
         return self.entries

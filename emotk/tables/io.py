@@ -13,8 +13,9 @@ from emotk.errors import EmotkError, some
 from emotk.file_kinds import TABLE_LIST
 from emotk.tables.concatenation import common_lineage, with_classes
 from emotk.tables.entry import Entry, Table
-from emotk.tables.formats import kaldi, pipe
-from emotk.tables.lineage import Lineage
+from emotk.tables.formats import kaldi, kaldi_text, pipe
+from emotk.tables.lineage import DataKind, Lineage
+from emotk.tables.node import Node
 from emotk.tables.specifiers import Specifier, parse
 from emotk.tables.streams import open_input, open_output
 from emotk.tables.text.lists import check_key
@@ -39,11 +40,13 @@ def _open(specifier: Specifier, keys: Collection[str] | None) -> Table:
     if specifier.form == "ark":
         files.note_input(path)
         return Table(specifier.name, Lineage(), _kaldi_entries(specifier))
+    if specifier.form == "text":
+        return kaldi_text.read_table(path)
     if specifier.form == "h5":
         from emotk.tables.formats.archive import Archive
 
         archive = Archive(path)
-        return Table(path, archive.lineage, archive.entries(keys))
+        return Table(path, archive.lineage, archive.entries(keys), archive.made_by)
     if specifier.form == "scp":
         from emotk.tables.formats import scp
 
@@ -112,10 +115,13 @@ def read_tables(specifiers: Sequence[str], keys: Collection[str] | None = None) 
         for entry in table
     )
     name = tables[0].name if len(tables) == 1 else "the input"
-    return Table(name, lineage, _checked(Table(name, lineage, entries), keys))
+    made_by = tables[0].made_by if lineage.operations else None
+    return Table(name, lineage, _checked(Table(name, lineage, entries), keys), made_by)
 
 
-def _write_archive(specifier: Specifier, lineage: Lineage, entries: Iterable[Entry]) -> None:
+def _write_archive(
+    specifier: Specifier, lineage: Lineage, entries: Iterable[Entry], made_by: Node | None
+) -> None:
     with ExitStack() as stack:
         # The list is opened first so that it is published last.
         listing = specifier.list_path and stack.enter_context(
@@ -126,7 +132,7 @@ def _write_archive(specifier: Specifier, lineage: Lineage, entries: Iterable[Ent
             from emotk.tables.model_file import publish_hdf5
 
             aside = stack.enter_context(publish_hdf5(specifier.path, "table", lineage))
-            members = write_archive(aside, lineage, entries)
+            members = write_archive(aside, lineage, entries, made_by)
         else:
             stream = stack.enter_context(open_output(specifier.path))
             members = kaldi.write_archive(stream, entries, specifier.text)
@@ -140,18 +146,29 @@ def _write_archive(specifier: Specifier, lineage: Lineage, entries: Iterable[Ent
                 files.withdraw(specifier.list_path)
 
 
-def write_table(specifier: str, lineage: Lineage, entries: Iterable[Entry]) -> None:
+def write_table(
+    specifier: str, lineage: Lineage, entries: Iterable[Entry], made_by: Node | None = None
+) -> None:
     """Write a table in any form. Files appear only when the last entry has been written."""
     target = parse(specifier)
     if target.form == "scp":
         if target.path == "-" or files.is_stream(Path(target.path)):
             raise EmotkError("a list needs an archive to point into. Use h5,scp:feats.h5,-.")
         target = Specifier("h5", f"{target.path}.h5", target.path)
+    is_text = lineage.kind == DataKind.TEXT
     if target.form == "pipe" and sys.stdout.isatty():
-        target = Specifier("tsv" if lineage.classes else "ark", "-", text=True)
+        target = Specifier(
+            "text" if is_text else "tsv" if lineage.classes else "ark", "-", text=True
+        )
+    if target.form not in ("h5", "pipe") and is_text != (target.form == "text"):
+        raise EmotkError(
+            f"{specifier}: text: is the one plain form of transcripts, and only theirs."
+        )
     if target.form == "pipe":
         with open_output("-") as stream:
-            pipe.write_table(stream, lineage, entries)
+            pipe.write_table(stream, lineage, entries, made_by)
+    elif target.form == "text":
+        kaldi_text.write_table(target.path, entries)
     elif target.form == "htk":
         from emotk.tables.formats import htk
 
@@ -165,4 +182,4 @@ def write_table(specifier: str, lineage: Lineage, entries: Iterable[Entry]) -> N
 
         scores.write_table(target.path, lineage, entries)
     else:
-        _write_archive(target, lineage, entries)
+        _write_archive(target, lineage, entries, made_by)

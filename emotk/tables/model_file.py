@@ -1,27 +1,23 @@
-"""Model files: named arrays and lists of text, with lineage and what the model was trained on."""
+"""Model files: a node's arrays and texts, its training set, and the graph of its inputs."""
 
-from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import h5py
 import numpy as np
-from numpy.typing import NDArray
 
 from emotk import files
 from emotk.errors import EmotkError
 from emotk.file_kinds import kind_of
-from emotk.settings import Declared, Value
 from emotk.tables.formats import hdf5
-from emotk.tables.lineage import Lineage
+from emotk.tables.lineage import FEATURES, DataKind, Lineage
+from emotk.tables.node import Node
 from emotk.tables.text.names import RESERVED_GROUP, comparable_speaker
-from emotk.tables.training_set import Seen
+from emotk.tables.training_set import TrainingSet
 
 
-class Kind:
-    """The kinds of model that are not classifiers. Those are in the registry of steps."""
+class ModelKind:
+    """The kinds of model that commands ask for by name. The others are kinds of step."""
 
     UBM = "ubm"
     STATISTICS = "gmm-statistics"
@@ -30,74 +26,25 @@ class Kind:
 
 
 _DESCRIPTIONS = {
-    Kind.UBM: ("a UBM", "train-ubm"),
-    Kind.STATISTICS: ("GMM statistics", "acc-gmm-stats"),
-    Kind.FUSER: ("a fuser", "fuse --train"),
-    Kind.SYSTEM: ("a packed system", "pack-model"),
+    ModelKind.UBM: ("a UBM", "train-ubm"),
+    ModelKind.STATISTICS: ("GMM statistics", "acc-gmm-stats"),
+    ModelKind.FUSER: ("a fuser", "fuse --train"),
+    ModelKind.SYSTEM: ("a packed system", "pack-model"),
 }
 """What each is called, and the command that makes it."""
-_LEAST_CLASSES = {Kind.UBM: 0, Kind.STATISTICS: 1}
-
-
-@dataclass(frozen=True)
-class ModelFile:
-    kind: str
-    lineage: Lineage
-    """All steps up to and including training, and the model's classes."""
-    inputs: Sequence[Lineage]
-    """What it must be given: one table, or several for a fuser."""
-    seen: Seen
-    arrays: Mapping[str, NDArray[Any]]
-    texts: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    name: str = ""
-    """The path that it was read from."""
-    options: Mapping[str, Value] = field(default_factory=dict)
-    """How to apply it, such as score's --top-gauss. Only a packed system stores them."""
-
-    def description(self) -> str:
-        return describe(self.kind, self.lineage)
-
-    def array(self, name: str, *shape: int | None) -> NDArray[Any]:
-        """A stored array that must be finite and have this shape; None matches any size."""
-        array = self.arrays.get(name)
-        if (
-            array is None
-            or array.ndim != len(shape)
-            or any(want not in (None, have) for want, have in zip(shape, array.shape, strict=True))
-            or not np.isfinite(array).all()
-        ):
-            raise hdf5.damaged(self.name)
-        return array
-
-    def text(self, name: str) -> Sequence[str]:
-        if name not in self.texts:
-            raise hdf5.damaged(self.name)
-        return self.texts[name]
-
-    def settings(self, kind: type[Declared]) -> Declared:
-        """Those of the step that made the model."""
-        return kind.from_options(self.lineage.steps[-1].settings)
-
-    def checked(self) -> "ModelFile":
-        """Refuse a stored model that lacks what all of its kind have."""
-        classes = self.lineage.classes
-        least = 1 if self.lineage.is_ratings else _LEAST_CLASSES.get(self.kind, 2)
-        if not (
-            self.lineage.steps
-            and (self.inputs or self.kind == Kind.SYSTEM)
-            and len(set(classes)) == len(classes) >= least
-        ):
-            raise hdf5.damaged(self.name)
-        return self
 
 
 def describe(kind: str, lineage: Lineage) -> str:
     """What an HDF5 file is, for messages and for the rule against replacing another kind."""
+    if kind in _DESCRIPTIONS:
+        return _DESCRIPTIONS[kind][0]
     if kind != hdf5.TABLE:
-        return _DESCRIPTIONS[kind][0] if kind in _DESCRIPTIONS else "a classifier"
-    if lineage.steps and lineage.steps[-1].command == "compute-warp-stats":
+        return "a classifier" if lineage.classes else "a transform"
+    if lineage.kind == DataKind.STATISTICS:
         return "warping statistics"
-    return "an archive of scores" if lineage.classes else "an archive of features"
+    if lineage.kind is None or lineage.kind in FEATURES:
+        return "an archive of features"
+    return f"an archive of {lineage.kind.value}"
 
 
 def _describe_file(path: Path) -> str:
@@ -116,18 +63,18 @@ def publish_hdf5(path: str, kind: str, lineage: Lineage) -> AbstractContextManag
     return files.publish(path, describe(kind, lineage), _describe_file)
 
 
-def write_model(path: str, model: ModelFile) -> None:
+def write_model(path: str, model: Node) -> None:
     if path == "-" or path.endswith((".tsv", ".scp", ".ark")):
         raise EmotkError(f"{path} names a table. The last argument is the model, such as model.h5.")
+    inputs = Node("inputs", Lineage(), model.inputs)
     with (
         publish_hdf5(path, model.kind, model.lineage) as aside,
-        hdf5.create_file(aside, model.kind, model.lineage) as file,
+        hdf5.create_file(aside, model.kind, model.lineage, inputs) as file,
     ):
         reserved = file[RESERVED_GROUP].id
-        hdf5.write_strings(reserved, "inputs", [each.to_json() for each in model.inputs])
-        hdf5.write_strings(reserved, "speakers", sorted(model.seen.speakers))
+        hdf5.write_strings(reserved, "speakers", sorted(model.training.speakers))
         for name in ("fingerprints", "contents"):
-            marks = np.array(sorted(getattr(model.seen, name)), np.uint64)
+            marks = np.array(sorted(getattr(model.training, name)), np.uint64)
             hdf5.write_array(reserved, name, marks)
         hdf5.write_strings(reserved, "texts", list(model.texts))
         for name, strings in model.texts.items():
@@ -136,7 +83,7 @@ def write_model(path: str, model: ModelFile) -> None:
             hdf5.write_array(file.id, name, array)
 
 
-def _read(file: h5py.File, path: str, wanted: str) -> ModelFile:
+def _read(file: h5py.File, path: str, wanted: str) -> Node:
     reserved = hdf5.reserved_group(file, path)
     kind, lineage = hdf5.read_header(reserved, path)
     if wanted and kind != wanted:
@@ -146,23 +93,26 @@ def _read(file: h5py.File, path: str, wanted: str) -> ModelFile:
         raise EmotkError(f"{path} is {describe(kind, lineage)}, but a model was expected.")
     texts = hdf5.read_strings(reserved, "texts", path)
     arrays = set(file) - {RESERVED_GROUP, *texts}
-    return ModelFile(
+    graph = hdf5.read_graph(reserved, kind, path)
+    if graph is None or not lineage.operations or not (graph.inputs or kind == ModelKind.SYSTEM):
+        raise hdf5.damaged(path)
+    return Node(
         kind,
         lineage,
-        [Lineage.from_json(each, path) for each in hdf5.read_strings(reserved, "inputs", path)],
-        Seen(
+        graph.inputs,
+        TrainingSet(
             set(hdf5.read_array(reserved, "fingerprints", path, "u").tolist()),
             set(hdf5.read_array(reserved, "contents", path, "u").tolist()),
             set(map(comparable_speaker, hdf5.read_strings(reserved, "speakers", path))),
         ),
         {name: hdf5.read_array(file.id, name, path) for name in sorted(arrays)},
         {name: hdf5.read_strings(file.id, name, path) for name in texts},
-        path,
-    ).checked()
+        name=path,
+    )
 
 
-def read_model(path: str, kind: str = "") -> ModelFile:
-    """Read a model, which must be of this `Kind` if one is given."""
+def read_model(path: str, kind: str = "") -> Node:
+    """Read a model, which must be of this `ModelKind` if one is given."""
     with hdf5.open_file(path, "a model") as file:
         try:
             return _read(file, path, kind)

@@ -6,8 +6,8 @@ from pathlib import PurePath
 
 from emotk.errors import EmotkError, excerpt
 
-_FORMS = ("h5", "scp", "ark", "htk", "tsv", "csv")
-_ENDINGS = {".hdf5": "h5"} | {f".{form}": form for form in _FORMS if form != "htk"}
+_FORMS = ("h5", "scp", "ark", "htk", "tsv", "csv", "text")
+_ENDINGS = {".hdf5": "h5"} | {f".{form}": form for form in _FORMS if form not in ("htk", "text")}
 # Kaldi's hints on sorting, flushing and reading ahead change nothing when tables join by key.
 _KALDI_OPTIONS = {"t", "b", "p", "s", "cs", "o", "bg", "f", "ns", "ncs", "no", "np", "nf"}
 
@@ -15,7 +15,7 @@ _KALDI_OPTIONS = {"t", "b", "p", "s", "cs", "o", "bg", "f", "ns", "ncs", "no", "
 @dataclass(frozen=True)
 class Specifier:
     form: str
-    """`pipe`, or one of `h5`, `scp`, `ark`, `htk`, `tsv` and `csv`."""
+    """`pipe`, or one of `h5`, `scp`, `ark`, `htk`, `tsv`, `csv` and `text`."""
     path: str
     list_path: str = ""
     """An scp list to write beside the archive."""
@@ -38,7 +38,7 @@ def parse(specifier: str) -> Specifier:
             return Specifier(form, specifier)
         raise EmotkError(
             f"cannot tell the form of {excerpt(specifier, 200)}. End the name in .h5, .scp, .ark, "
-            ".tsv or .csv, or put h5:, scp:, ark:, htk:, tsv: or csv: before it."
+            ".tsv or .csv, or put h5:, scp:, ark:, htk:, tsv:, csv: or text: before it."
         )
     if unknown := set(words) - set(forms) - _KALDI_OPTIONS:
         raise EmotkError(f"{excerpt(specifier, 200)} has the unknown option {min(unknown)!r}.")

@@ -124,19 +124,22 @@ class SpooledFrames:
         return iter([self._only_chunk[0].copy()])
 
 
-class Shelf(Generic[Item]):
-    """Any objects by name, in an unnamed temporary file that only this process reads."""
+class PickleStore(Generic[Item]):
+    """Objects by name, in an unnamed temporary file that only this process reads."""
 
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - closed on exit
         self._size = 0
         self.places: dict[Hashable, tuple[int, int]] = {}
 
-    def __enter__(self) -> "Shelf[Item]":
+    def __enter__(self) -> "PickleStore[Item]":
         return self
 
     def __exit__(self, *_: object) -> None:
         self._file.close()
+
+    def __iter__(self) -> Iterator[Item]:
+        return map(self.get, self.places)
 
     def put(self, name: Hashable, item: Item) -> None:
         data = pickle.dumps(item)

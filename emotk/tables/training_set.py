@@ -17,17 +17,18 @@ def _content(entry: Entry) -> int:
 
 
 @dataclass
-class Seen:
+class TrainingSet:
     fingerprints: set[int] = field(default_factory=set)
     """Holds NO_FINGERPRINT if some audio is not known."""
     contents: set[int] = field(default_factory=set)
+    """Hashes of the entries' keys and values."""
     speakers: set[str] = field(default_factory=set)
     """Holds "" if some speaker is not known."""
 
     @staticmethod
-    def unknown() -> "Seen":
+    def unknown() -> "TrainingSet":
         """Of a model that does not say what it was trained on."""
-        return Seen({NO_FINGERPRINT}, set(), {""})
+        return TrainingSet({NO_FINGERPRINT}, set(), {""})
 
     def add(self, entry: Entry) -> None:
         self.fingerprints.add(entry.fingerprint)
@@ -36,17 +37,18 @@ class Seen:
             self.contents.add(_content(entry))
 
     def adding(self, entries: Iterable[Entry]) -> Iterator[Entry]:
+        """Pass the entries on, and add each on its way."""
         for entry in entries:
             self.add(entry)
             yield entry
 
-    def update(self, other: "Seen") -> None:
+    def update(self, other: "TrainingSet") -> None:
         self.fingerprints |= other.fingerprints
         self.contents |= other.contents
         self.speakers |= other.speakers
 
-    def __or__(self, other: "Seen") -> "Seen":
-        both = Seen()
+    def __or__(self, other: "TrainingSet") -> "TrainingSet":
+        both = TrainingSet()
         both.update(self)
         both.update(other)
         return both

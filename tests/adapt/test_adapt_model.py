@@ -68,7 +68,7 @@ def adapt(emotk, model, corpus, out="adapted.h5"):
 
 def accuracy(emotk, model, label=label_of):
     emotk("score", "--num-threads", 1, model, "new", "scores.tsv")
-    classes = read_system(model).nodes[-1].file.lineage.classes
+    classes = read_system(model).output.lineage.classes
     scores = values("scores.tsv")
     return np.mean([classes[scores[f"clip{n:02}"].argmax()] == label(n) for n in NEW])
 

@@ -68,7 +68,7 @@ def test_options_come_from_the_command_line_or_a_config_file(emotk):
         "\ufeff# telephone\r\n--sample_rate=8000  # Hz\r\n--frame-shift=20\r\n--rasta=false\r\n--skip-bad\r\n",
     )
     emotk("extract-feats", "--frame-shift", 5, "--config", "conf", "--num-ceps=7", "data", "f.h5")
-    settings = read_table("f.h5").lineage.steps[0].settings
+    settings = read_table("f.h5").lineage.operations[0].settings
     assert [settings[k] for k in ("sample-rate", "frame-shift", "rasta", "num-ceps")] == [
         8000,
         5,
@@ -77,7 +77,7 @@ def test_options_come_from_the_command_line_or_a_config_file(emotk):
     ]
     for spelling, expected in [(["--rasta"], True), (["--rasta", "false"], False)]:
         emotk("extract-feats", "--config", "conf", *spelling, "data", "f.h5")
-        assert read_table("f.h5").lineage.steps[0].settings["rasta"] is expected
+        assert read_table("f.h5").lineage.operations[0].settings["rasta"] is expected
     assert "line 1" in emotk.fails(
         "extract-feats", "--config", write("conf", "--dither=0"), "data", "f.h5"
     )

@@ -9,12 +9,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import xxhash
-from helpers import assert_same, values, voice, write, write_voices
+from helpers import assert_same, front_end_of, values, voice, write, write_voices
 
 from emotk.encoders import whisper_graph
 from emotk.errors import EmotkError
 from emotk.features.encoder import Encoder, EncoderSettings
-from emotk.features.types import front_end_of
 from emotk.tables.io import read_table
 
 NO_ENCODER, NO_TORCH = "the encoder extra is not installed", "the torch extra is not installed"
@@ -141,7 +140,7 @@ def test_a_clip_does_not_depend_on_its_company_or_threads(emotk, monkeypatch, pr
     emotk(*EXTRACT, "all.h5", "--precision", precision, "--num-threads", 2)
     emotk(*EXTRACT[:-1], write("one.scp", "u2 data/u2.wav"), "one.h5", "--precision", precision)
     assert_same("one.h5", {"u2": values("all.h5")["u2"]})
-    assert read_table("one.h5").lineage.steps[0].settings["precision"] == precision
+    assert read_table("one.h5").lineage.operations[0].settings["precision"] == precision
 
 
 def test_gain_and_padding_do_not_matter_and_any_length_works():
@@ -157,7 +156,7 @@ def test_gain_and_padding_do_not_matter_and_any_length_works():
 
 def test_normalised_frames_and_fewer_deviations():
     write_whisper()
-    settings = EncoderSettings(model="model", last_layer=3, normalise_frames=True)
+    settings = EncoderSettings(model="model", last_layer=3, deviation_step=1)
     whole, fewer = Encoder(settings), Encoder(replace(settings, deviation_step=2))
     statistics = whole.extract([voice()]).values
     # The mean square is the squared mean plus the variance.
@@ -240,7 +239,7 @@ def test_a_node_without_a_network_uses_the_cache_or_says_what_to_do(emotk, monke
 
     monkeypatch.setattr(hub, "hf_hub_download", unreachable)
     emotk(*EXTRACT, "f.h5", "--model", "some/whisper")
-    assert read_table("f.h5").lineage.steps[0].settings["revision"] == "a" * 40
+    assert read_table("f.h5").lineage.operations[0].settings["revision"] == "a" * 40
     message = emotk.fails(*EXTRACT, "g.h5", "--model", "some/other")
     assert "cannot download some/other" in message
     assert "--system classic" in message
@@ -335,7 +334,7 @@ def test_bin_files_load_as_plain_weights_with_a_steady_revision(emotk, transform
     torch.save(weights, "model/pytorch_model.bin")
     emotk(*EXTRACT, "f.h5")
     assert_same("f.h5", "safe.h5")
-    settings = read_table("f.h5").lineage.steps[0].settings
+    settings = read_table("f.h5").lineage.operations[0].settings
     assert settings["precision"] == "float32"
     assert front_end_of(settings).resolved["revision"] == settings["revision"]
 

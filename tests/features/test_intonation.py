@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
-from helpers import voice
+from helpers import front_end_of, voice
 
 from emotk import api
-from emotk.features.types import front_end_of
 
 
 def by_name(samples):

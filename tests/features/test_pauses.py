@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
-from helpers import voice
+from helpers import front_end_of, voice
 
 from emotk import api
 from emotk.audio.augment.perturbation import Perturbation, perturb
 from emotk.features.pauses import speech_spans
-from emotk.features.types import front_end_of
 
 RATE = 16000
 

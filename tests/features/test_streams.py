@@ -1,10 +1,10 @@
 """extract-feats: the names of the columns, and several streams from one pass."""
 
 import pytest
-from helpers import assert_same, entries, write_voices
+from helpers import assert_same, entries, front_end_of, write_voices
 
-from emotk.audio import replay
-from emotk.features.types import TYPES, front_end_of
+from emotk.audio import clips
+from emotk.features.types import TYPES
 from emotk.tables.io import read_table
 
 
@@ -18,7 +18,7 @@ def test_every_column_has_its_own_name(emotk, kind):
 @pytest.mark.slow
 @pytest.mark.parametrize("memory", [2**24, 1])
 def test_streams_of_one_pass_equal_those_made_alone(emotk, monkeypatch, memory):
-    monkeypatch.setattr(replay, "_BYTES_IN_MEMORY", memory)
+    monkeypatch.setattr(clips, "_MOST_KEPT_SAMPLES", memory)
     emotk("augment-data", "--copies", 4, write_voices(count=2, rate=22050), "all")
     streams = {"voice": "--type voice", "low": "--type mfcc-low --speech-only --frame-length 64"}
     also = [word for name, text in streams.items() for word in ("--also", text, f"{name}.h5")]
@@ -43,5 +43,5 @@ def test_lineage_has_the_rate_that_was_used(emotk, kind):
     emotk(
         "extract-feats", "--type", kind, "--sample-rate", 22050, write_voices(count=1), "feats.h5"
     )
-    (step,) = read_table("feats.h5").lineage.steps
+    (step,) = read_table("feats.h5").lineage.operations
     assert step.settings["sample-rate"] == front_end_of(step.settings).rate

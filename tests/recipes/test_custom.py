@@ -38,7 +38,7 @@ def test_the_encoder_hears_the_given_rate_and_changed_weights_redo_its_features(
     cache = {"XDG_CACHE_HOME": str(Path("cache").absolute())}
     write_whisper()
     run("custom", options, **cache)
-    assert read_table("e/feats/encoder.scp").lineage.steps[0].settings["sample-rate"] == 8000
+    assert read_table("e/feats/encoder.scp").lineage.operations[0].settings["sample-rate"] == 8000
     assert Path("e/model.h5").exists()
     before = made("e/feats")
     shutil.rmtree("model")

@@ -19,10 +19,10 @@ import pytest
 import soundfile
 
 from emotk import cli
-from emotk.steps import REGISTRY
+from emotk.predict.predictor import clip_of
 from emotk.systems.system import System
 from emotk.tables.lineage import FORMAT_VERSION
-from emotk.tables.model_file import Kind, header_of
+from emotk.tables.model_file import ModelKind, header_of
 
 SETS = sorted(Path(__file__).parent.glob("format-*"))
 MAKING = """
@@ -39,7 +39,7 @@ train-text text train words.h5
 score adapted.h5 feats.h5 adapted.tsv
 score linear.h5 vectors.h5 linear.tsv
 fuse --train train adapted.tsv linear.tsv fuser.h5
-pack-model --feats feats.h5 ubm.h5 adapted.h5 linear.h5 fuser.h5 system.h5
+pack-model adapted.h5 linear.h5 fuser.h5 system.h5
 """
 USES = {
     "archive": "copy-table feats.h5 ark,t:-",
@@ -63,6 +63,10 @@ def run_lines(lines):
 
 
 def words_of(text):
+    """Earlier releases left out predict's last three columns where no row needed them."""
+    if text.startswith("file\tstart"):
+        count = text.split().index("note") + 1
+        text = "\n".join("\t".join(line.split("\t")[:count]) for line in text.splitlines())
     return [
         pytest.approx(float(w), abs=2e-3) if w.lstrip("-")[:1].isdigit() and "." in w else w
         for w in text.split()
@@ -84,7 +88,9 @@ def test_the_first_releases_packed_systems_give_their_scores(name):
         pytest.importorskip("onnxruntime", reason="the encoder extra is not installed")
     system = System.load(str(SETS[0] / f"systems/{name}.h5"))
     samples, rate = soundfile.read(SETS[0] / "clip.flac", dtype="float32")
-    whole, half = (system.analyse(each, rate) for each in (samples, samples[: len(samples) // 2]))
+    whole, half = (
+        system.analyse(clip_of(each, rate)) for each in (samples, samples[: len(samples) // 2])
+    )
     scores, _ = system.score(whole, system.enrol([whole, half]))
     expected = json.loads((SETS[0] / "systems/scores.json").read_text())[name]
     assert dict(zip(system.classes, scores, strict=True)) == pytest.approx(expected, rel=2e-3)
@@ -100,9 +106,9 @@ def test_adapted_systems_give_their_scores(emotk, folder):
 def test_todays_format_has_a_set_with_every_kind_of_model():
     kinds = {header_of(str(path))[0] for path in SETS[-1].glob("*.h5")}
     assert SETS[-1].name == f"format-{FORMAT_VERSION}"
-    assert kinds == {"table", *(kind for name, kind in vars(Kind).items() if name.isupper())} | {
-        kind for kind in REGISTRY if kind not in cli.command_names()
-    }
+    named = {kind for name, kind in vars(ModelKind).items() if name.isupper()}
+    classifiers = {"adapted-gmms", "gmms", "linear", "ngrams", "bag-of-words"}
+    assert kinds == {"table", *named, *classifiers}
 
 
 @pytest.mark.parametrize("path", sorted(SETS[-1].glob("*.h5")), ids=lambda path: path.name)

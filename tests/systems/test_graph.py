@@ -6,11 +6,21 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import assert_same, entries, values, write, write_clouds, write_pairs, write_voices
+from helpers import (
+    assert_same,
+    entries,
+    shell,
+    values,
+    write,
+    write_clouds,
+    write_pairs,
+    write_voices,
+)
 
 from emotk.tables.entry import Entry
 from emotk.tables.io import read_table, write_table
 from emotk.tables.lineage import Lineage
+from emotk.tables.model_file import read_model
 from emotk.tables.text.lists import read_list
 
 MFCC = "extract-feats --num-threads 1 --num-ceps 4 --delta-order 0 data mfcc.h5"
@@ -143,7 +153,7 @@ def test_a_packed_model_keeps_nothing_of_the_corpus(emotk):
     write_pairs("data/utt2spk", {f"u{n}": f"margaret{n // 2}" for n in range(6)})
     run(emotk, MFCC, *CHAINS["supervectors"], "pack-model model.h5 packed.h5")
     packed = Path("packed.h5").read_bytes()
-    assert not any(word in packed for word in (b"margaret", b"seen_", b"in.h5"))
+    assert not any(word in packed for word in (b"margaret", b"in.h5"))
 
 
 def test_features_of_another_tool_are_named_as_such(emotk):
@@ -156,7 +166,7 @@ def test_features_of_another_tool_are_named_as_such(emotk):
         "pool-feats --ubm ubm.h5 theirs.ark in.h5",
     )
     run(emotk, f"train-linear {LINEAR}")
-    assert not read_table("in.h5").lineage.steps[-1].inputs[0].steps
+    assert not read_table("in.h5").lineage.operations[-1].inputs[0].operations
     for line in ("predict model.h5 data", "score model.h5 data s.tsv", "pack-model model.h5 p.h5"):
         assert "another tool" in emotk.fails(*line.split())
 
@@ -190,22 +200,74 @@ def test_a_speaker_is_one_person_in_any_case_or_unicode_form(emotk):
     assert marks("s.tsv") == {"speaker"}
 
 
-def test_streams_with_no_lineage_are_told_apart_by_name_or_refused(emotk):
+def test_streams_with_no_lineage_are_refused_unless_in_order(emotk):
     write("labels", "u x\nv y\nw y\nz x\n")
     good, poor = "u\t2\t0\nv\t0\t1\nw\t1\t3\nz\t0\t1\n", "u\t0\t1\nv\t1\t0\nw\t0\t0\nz\t0\t2\n"
-    for names, rows in (("dev/mfcc test/mfcc first", good), ("dev/pitch test/pitch second", poor)):
+    for names, rows in (("dev/mfcc test/mfcc", good), ("dev/pitch test/pitch", poor)):
         for name in names.split():
             write(f"{name}.tsv", "utt\tx\ty\n" + rows)
     run(
         emotk,
         "fuse --train labels dev/mfcc.tsv dev/pitch.tsv fuser.h5",
-        "fuse --apply fuser.h5 test/mfcc.tsv test/pitch.tsv right.tsv",
-        "fuse --apply fuser.h5 test/pitch.tsv test/mfcc.tsv swapped.tsv",
-        "fuse --apply fuser.h5 --in-order first.tsv second.tsv told.tsv",
+        "fuse --apply fuser.h5 --in-order test/mfcc.tsv test/pitch.tsv fused.tsv",
     )
-    assert values("right.tsv")["u"][0] > 0.6
-    assert_same("swapped.tsv", "right.tsv")
-    assert_same("told.tsv", "right.tsv")
-    assert "--in-order" in emotk.fails(
-        "fuse", "--apply", "fuser.h5", "second.tsv", "first.tsv", "o.tsv"
+    assert values("fused.tsv")["u"][0] > 0.6
+    message = emotk.fails("fuse", "--apply", "fuser.h5", "test/mfcc.tsv", "test/pitch.tsv", "o.tsv")
+    assert "--in-order" in message and "dev/mfcc.tsv dev/pitch.tsv" in message
+
+
+def test_lineage_names_the_commands_that_ran(emotk):
+    write_clouds()
+    run(
+        emotk,
+        "train-ubm --num-gauss 2 --num-iters 0 --keys train feats.h5 start.h5",
+        "acc-gmm-stats --keys train start.h5 feats.h5 stats.h5",
+        "update-ubm start.h5 stats.h5 ubm.h5",
+        "score-held-out ubm.h5 feats.h5 train held.tsv",
+        "fuse --train train held.tsv fuser.h5",
+        "train-ubm --num-gauss 2 --num-iters 1 --keys train feats.h5 whole.h5",
+        *("map-adapt whole.h5 feats.h5 train model.h5", "score model.h5 feats.h5 scores.tsv"),
+        "fuse --apply fuser.h5 scores.tsv fused.tsv",
     )
+    learned_from = read_model("fuser.h5").inputs[0].lineage.history()
+    ran = ["extract-feats", "train-ubm", "update-ubm", "score-held-out"]
+    assert list(dict.fromkeys(each.command for each in learned_from)) == ran
+    (applied_to,) = read_table("fused.tsv").lineage.operations[-1].inputs
+    assert [each.command for each in applied_to.history()[-2:]] == ["map-adapt", "score"]
+    emotk("score", "--top-gauss", 1, "model.h5", "feats.h5", "rough.tsv")
+    message = emotk.fails("fuse", "--apply", "fuser.h5", "rough.tsv", "o.tsv")
+    assert "Run score again with --top-gauss 10" in message
+
+
+@pytest.mark.slow
+def test_the_steps_of_a_table_pass_through_pipes_and_lists(emotk):
+    write_voices()
+    run(emotk, MFCC, UBM)
+    done = shell("pool-feats --ubm ubm.h5 mfcc.h5 - | copy-table - vectors.scp")
+    assert done.returncode == 0, done.stderr
+    Path("ubm.h5").unlink()
+    run(emotk, "train-linear vectors.scp data/utt2label model.h5")
+    run(emotk, "score model.h5 vectors.scp a.tsv", "score --num-threads 1 model.h5 data b.tsv")
+    assert_same("a.tsv", "b.tsv", 1e-5)
+    assert len(read_table("vectors.scp").lineage.operations[-1].digest) == 16
+
+
+def test_a_list_is_taken_for_what_it_points_to(emotk):
+    write_voices()
+    run(emotk, MFCC, "copy-table mfcc.h5 in.h5", GMMS, "copy-table mfcc.h5 wavlm.scp")
+    Path("data/u0.wav").rename("data/no-ending")
+    write("calls.scp", "u0 data/no-ending\n")
+    run(emotk, "score model.h5 wavlm.scp a.tsv", "score --num-threads 1 model.h5 calls.scp b.tsv")
+    np.testing.assert_allclose(values("a.tsv")["u0"], values("b.tsv")["u0"], atol=1e-5)
+
+
+def test_a_model_for_each_phone_is_neither_packed_nor_run_from_audio_alone(emotk):
+    write_voices()
+    write("p.ctm", "".join(f"u{n} 1 0 0.5 aa\nu{n} 1 0.5 0.4 iy\n" for n in range(6)))
+    training = "--num-gauss 1 --frames-per-gauss 5 --per-phone --phones p.ctm"
+    run(emotk, MFCC, f"train-gmm {training} mfcc.h5 data/utt2label model.h5")
+    for line in ("pack-model model.h5 packed.h5", "predict model.h5 data"):
+        assert "score --phones" in emotk.fails(*line.split())
+    emotk("score", "--phones", "p.ctm", "model.h5", "mfcc.h5", "a.tsv")
+    emotk("score", "--num-threads", 1, "--phones", "p.ctm", "model.h5", "data", "b.tsv")
+    assert_same("a.tsv", "b.tsv", 1e-5)

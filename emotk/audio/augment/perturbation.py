@@ -217,11 +217,6 @@ def perturb(blocks: Iterable[Floats], how: Perturbation, rate: int) -> Iterator[
     return resampled(blocks, rate, given_rate)
 
 
-def working_rate(wanted: int) -> int:
-    """Front ends that want a low rate get the same sound as the others, resampled."""
-    return max(wanted, _LEAST_RATE)
-
-
 class PerturbedClip(Clip):
     """A clip as its copy sounds. All else, the fingerprint too, is the original's."""
 
@@ -231,11 +226,14 @@ class PerturbedClip(Clip):
         self.channels, self.channel = 1, None
         self.source_rate = original.source_rate
 
-    def blocks(self, rate: int) -> Iterator[Floats]:
-        working = working_rate(rate)
+    def native_rate(self, wanted: int) -> int:
+        """Front ends that want a low rate get the same sound as the others, resampled."""
+        return max(wanted, _LEAST_RATE)
+
+    def _native_blocks(self, rate: int) -> Iterator[Floats]:
         # Fewer samples a second, played at the full rate, are faster speech.
-        faster = self._original.blocks(round(working / self._how.speed))
-        return resampled(perturb(faster, self._how, working), working, rate)
+        faster = self._original.blocks(round(rate / self._how.speed))
+        return perturb(faster, self._how, rate)
 
     def channel_blocks(self, rate: int) -> Iterator[Floats]:
         return (block[:, None] for block in self.blocks(rate))

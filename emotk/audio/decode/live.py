@@ -12,14 +12,13 @@ from emotk.arrays import Floats
 from emotk.audio.decode import wav
 from emotk.audio.decode.sound import check_format
 from emotk.errors import EmotkError
-from emotk.features.samples import mix_down, resampled
 
 _NAME = "standard input"
 _READS_A_SECOND = 50
 
 
 class LiveAudio:
-    """WAV, or mono 16-bit samples at `raw_rate`. It is read like a `Clip`, in 20 ms blocks."""
+    """WAV, or mono 16-bit samples at `raw_rate`."""
 
     def __init__(self, raw_rate: int | None = None, channel: int | None = None) -> None:
         self._stream = sys.stdin.buffer
@@ -33,7 +32,7 @@ class LiveAudio:
                 f"{_NAME} has no channel {channel}: it has {header.channels}, counted from 0."
             )
         self._header = header
-        self.source_rate, self.channels, self.channel = header.rate, header.channels, channel
+        self.source_rate, self.channels = header.rate, header.channels
 
     def _read(self, size: float, head: bytes = b"") -> Iterator[bytes]:
         """The next `size` bytes, after the `head` already read, in whole blocks."""
@@ -60,15 +59,7 @@ class LiveAudio:
                 self._stream.read(size)
             header = wav.read_header(self._stream, head) if head else None
 
-    def _source_blocks(self) -> Iterator[Floats]:
+    def blocks(self) -> Iterator[Floats]:
+        """Blocks of 20 ms, shaped (samples, channels)."""
         blocks = (self._header.decode(data, _NAME) for data in self._data())
         return (block for block in blocks if len(block))
-
-    def blocks(self, rate: int) -> Iterator[Floats]:
-        """Consecutive blocks of float32 mono samples, -1 to 1, at `rate`."""
-        mixed = (mix_down(block, self.channel) for block in self._source_blocks())
-        return resampled(mixed, self.source_rate, rate)
-
-    def channel_blocks(self, rate: int) -> Iterator[Floats]:
-        """Like `blocks`, but all channels, as (samples, channels)."""
-        return resampled(self._source_blocks(), self.source_rate, rate, self.channels)

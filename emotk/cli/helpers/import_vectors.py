@@ -10,6 +10,7 @@ from emotk.cli._writing import write_and_count
 from emotk.corpora.vectors.matching import lineage_of, match_rows, unperturbed, without_gaps
 from emotk.corpora.vectors.vector_files import read_vectors
 from emotk.data.directory import DataDir, Utterance, read_data_dir
+from emotk.tables.entry import Table
 
 
 def _fingerprints(data: DataDir, threads: int) -> dict[str, int]:
@@ -50,4 +51,4 @@ def main(name: str, no_audio: bool, threads: int, folder: str, source: str, out:
         )
         for each in data.utterances
     )
-    write_and_count(out, lineage_of(vectors, name), entries)
+    write_and_count(out, Table(source, lineage_of(vectors, name), entries))

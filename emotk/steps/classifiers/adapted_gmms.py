@@ -1,6 +1,5 @@
 """GMM-UBM: one GMM a class, MAP-adapted from a UBM and scored against it (Neiberg 2006)."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -17,23 +16,23 @@ from emotk.steps.inputs import frames_for
 from emotk.steps.supervision import Supervision
 from emotk.steps.ubm import Accumulated, pack, ubm_of, unpack
 from emotk.tables.entry import Entry, Table
-from emotk.tables.model_file import ModelFile
+from emotk.tables.node import Node
 from emotk.tables.spool import CHUNK_FRAMES, Spool
 
-KIND = "adapted-gmms"
 
-
-def mixtures_of(file: ModelFile) -> tuple[Gmm, list[Gmm]]:
+def mixtures_of(node: Node) -> tuple[Gmm, list[Gmm]]:
     """The UBM, and its adaptation to each class."""
-    ubm = ubm_of(file)
-    file.array("class_means", None, *ubm.means.shape)
-    return ubm, unpack(file, "class", len(file.lineage.classes))
+    ubm = ubm_of(node)
+    node.array("class_means", None, *ubm.means.shape)
+    return ubm, unpack(node, "class", len(node.lineage.classes))
 
 
 class AdaptedGmms(FrameClassifier):
-    def __init__(self, file: ModelFile) -> None:
-        super().__init__(file)
-        ubm, adapted = mixtures_of(file)
+    kind, command = "adapted-gmms", "map-adapt"
+
+    def __init__(self, node: Node) -> None:
+        super().__init__(node)
+        ubm, adapted = mixtures_of(node)
         self.width = ubm.means.shape[1]
         self._scorer = AdaptedScorer(ubm, adapted, self.settings.top_gauss)
 
@@ -41,31 +40,39 @@ class AdaptedGmms(FrameClassifier):
         return self._scorer(frames)
 
 
-def _adapted(ubm_file: ModelFile, stats: Accumulated, settings: MapSettings) -> ModelFile:
-    classes, ubm = tuple(sorted(stats.by_class)), ubm_of(ubm_file)
+class _HeldOutGmms(AdaptedGmms):
+    applied_by = "score-held-out"
+
+
+def _adapted(ubm_node: Node, stats: Accumulated, settings: MapSettings, command: str) -> Node:
+    """`command` is map-adapt, or another that gives the same model."""
+    classes, ubm = tuple(sorted(stats.by_class)), ubm_of(ubm_node)
     models = [adapt(ubm, stats.by_class[name], settings) for name in classes]
-    lineage = replace(ubm_file.lineage.then("map-adapt", settings.as_options()), classes=classes)
-    arrays = {**ubm_file.arrays, **pack(models, "class")}
-    return ModelFile(KIND, lineage, ubm_file.inputs, stats.seen | ubm_file.seen, arrays)
+    lineage = replace(ubm_node.lineage, classes=classes).then(
+        command, settings.as_options(), is_learned=True, same_as=AdaptedGmms.command
+    )
+    arrays = {**ubm_node.arrays, **pack(models, "class")}
+    training = stats.training | ubm_node.training
+    return Node(AdaptedGmms.kind, lineage, ubm_node.inputs, training, arrays)
 
 
-def train(ubm_file: ModelFile, stats: Accumulated, settings: MapSettings) -> ModelFile:
+def train(ubm_node: Node, stats: Accumulated, settings: MapSettings, command: str) -> Node:
     if len(stats.by_class) < 2:
         raise EmotkError(
             f"the statistics have only the class {some(stats.by_class)}. A classifier needs two."
         )
     if empty := [name for name, own in stats.by_class.items() if not own.frames]:
         raise EmotkError(f"there are no frames to learn {some(empty)} from. Check its audio.")
-    return _adapted(ubm_file, stats, settings)
+    return _adapted(ubm_node, stats, settings, command)
 
 
 def held_out_scores(
-    ubm_file: ModelFile, table: Table, truth: Supervision, settings: MapSettings, threads: int
-) -> Iterator[Entry]:
+    ubm_node: Node, table: Table, truth: Supervision, settings: MapSettings, threads: int
+) -> Table:
     """Score each inner fold with GMMs that were adapted on the other folds."""
-    ubm, entries = ubm_of(ubm_file), {}
+    ubm, entries = ubm_of(ubm_node), {}
     with Spool() as spool:
-        for entry in frames_for(ubm_file, ubm.means.shape[1], table):
+        for entry in frames_for(ubm_node, ubm.means.shape[1], table):
             spool.add(entry.key, entry.values)
             entries[entry.key] = replace(entry, values=entry.values[:0].copy(), frames=None)
         keys = np.array(truth.keys)
@@ -86,8 +93,9 @@ def held_out_scores(
             for (number, name), part in parts.items():
                 if number != fold:
                     others[name] += part
-            model = AdaptedGmms(_adapted(ubm_file, Accumulated(others, ubm_file.seen), settings))
+            stats = Accumulated(others, ubm_node.training)
+            model = _HeldOutGmms(_adapted(ubm_node, stats, settings, _HeldOutGmms.applied_by))
             work = batches(map(read, keys[folds == fold]), lambda e: len(e[0].values), CHUNK_FRAMES)
             for scored in ordered_map(model.run, work, threads):
                 entries |= {entry.key: entry for entry in scored}
-    return iter(entries.values())
+    return Table(table.name, model.output_lineage([table.lineage]), iter(entries.values()))

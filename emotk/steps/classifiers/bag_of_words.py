@@ -6,40 +6,40 @@ from emotk.arrays import Floats
 from emotk.models import bag_of_words, linear
 from emotk.models.bag_of_words import BagOfWords, TextSettings
 from emotk.steps.classifiers.text_classifier import TextClassifier, require_words, sentence_of
-from emotk.steps.supervision import Supervision, Trained
+from emotk.steps.supervision import Supervision
+from emotk.steps.training import Learned
 from emotk.tables.entry import Table
-from emotk.tables.lineage import Lineage
-from emotk.tables.model_file import ModelFile
-from emotk.tables.training_set import Seen
+from emotk.tables.node import Node
 
-KIND = "bag-of-words"
 _FOLDS = 5
 _IDF = "rarity"
 """Its name in model files."""
 
 
 class WordClassifier(TextClassifier):
-    def __init__(self, file: ModelFile) -> None:
-        super().__init__(file)
-        terms, order = file.text("terms"), file.settings(TextSettings).order
-        self._bag = BagOfWords(terms, file.array(_IDF, len(terms)), order)
-        self._weights = file.array("weights", len(terms) + 1, len(file.lineage.classes))
+    kind, command = "bag-of-words", "train-text"
+
+    def __init__(self, node: Node) -> None:
+        super().__init__(node)
+        terms, order = node.text("terms"), node.settings(TextSettings).order
+        self._bag = BagOfWords(terms, node.array(_IDF, len(terms)), order)
+        self._weights = node.array("weights", len(terms) + 1, len(node.lineage.classes))
         self.vocabulary = set(terms)
 
     def score_sentences(self, sentences: Sequence[Sequence[str]]) -> Floats:
         return linear.apply(self._weights, self._bag.vectors(sentences))
 
-
-def train(table: Table, truth: Supervision, settings: TextSettings, threads: int) -> Trained:
-    seen = Seen()
-    entries = sorted(seen.adding(table), key=lambda entry: entry.key)
-    sentences = [sentence_of(entry, "words") for entry in entries]
-    require_words(sentences, table)
-    folds = truth.folds(entries) % _FOLDS
-    bag, weights, scores = bag_of_words.train(
-        sentences, truth.class_indices(), folds, settings, threads
-    )
-    lineage = Lineage(classes=truth.names).then("train-text", settings.as_options())
-    arrays = {_IDF: bag.idf, "weights": weights}
-    file = ModelFile(KIND, lineage, [Lineage()], seen, arrays, {"terms": bag.terms})
-    return truth.trained(file, entries, scores)
+    @classmethod
+    def learn(
+        cls, tables: Sequence[Table], settings: TextSettings, truth: Supervision, threads: int
+    ) -> Learned:
+        (table,) = tables
+        entries = sorted(table, key=lambda entry: entry.key)
+        sentences = [sentence_of(entry, cls.tokenize) for entry in entries]
+        require_words(sentences, table)
+        folds = truth.folds(entries) % _FOLDS
+        bag, weights, scores = bag_of_words.train(
+            sentences, truth.class_indices(), folds, settings, threads
+        )
+        arrays, held_out = {_IDF: bag.idf, "weights": weights}, truth.held_out(entries, scores)
+        return Learned(arrays, truth.lineage(), {"terms": bag.terms}, held_out)

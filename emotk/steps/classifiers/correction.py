@@ -11,28 +11,30 @@ from typing import Any
 import numpy as np
 
 from emotk.models.correction import Correction, as_logits
-from emotk.steps.step import Inputs, Operator
+from emotk.steps.step import Inputs, Step
 from emotk.tables.entry import Entry
-from emotk.tables.model_file import ModelFile
+from emotk.tables.lineage import DataKind
+from emotk.tables.node import Node
 
-KIND = "adapt-model"
 
+class Corrector(Step):
+    kind, command = "correction", "adapt-model"
+    takes, gives = (DataKind.SCORES,), DataKind.SCORES
 
-class Corrector(Operator):
-    def __init__(self, file: ModelFile) -> None:
-        super().__init__(file)
-        old, new = len(file.inputs[0].classes), len(file.lineage.classes)
-        self._takes_probabilities = bool(file.array("takes_probabilities", 1)[0])
+    def __init__(self, node: Node) -> None:
+        super().__init__(node)
+        old, new = len(node.inputs[0].lineage.classes), len(node.lineage.classes)
+        self._takes_probabilities = bool(node.array("takes_probabilities", 1)[0])
         self._correction = Correction(
-            file.array("old_offsets", old),
-            file.array("mixing", old, new),
-            file.array("offsets", new),
-            file.array("is_learned", new).astype(bool),
+            node.array("old_offsets", old),
+            node.array("mixing", old, new),
+            node.array("offsets", new),
+            node.array("is_learned", new).astype(bool),
         )
 
     def apply(self, batch: Sequence[Inputs], norm: Any) -> list[Entry]:
         old = as_logits(np.array([each[0].values for each in batch]), self._takes_probabilities)
-        if len(self.file.inputs) == 1:
+        if len(self.node.inputs) == 1:
             scores = self._correction.log_posteriors(old, 0.0)
         else:
             terms = np.array([[entry.values for entry in each[1:]] for each in batch])

@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,16 +14,15 @@ from emotk.models import fusion
 from emotk.models.calm import CalmSpeech
 from emotk.models.fusion import FusionSettings
 from emotk.models.priors import parse_priors
-from emotk.models.scoring import ScoreSettings
-from emotk.steps.inputs import names_of
-from emotk.steps.step import Inputs, Operator
+from emotk.settings import Value
+from emotk.steps.step import Inputs, Step
 from emotk.steps.supervision import Supervision
+from emotk.steps.training import Learned
 from emotk.tables.concatenation import with_classes
 from emotk.tables.entry import Entry, Table
-from emotk.tables.formats import hdf5
-from emotk.tables.lineage import Lineage
-from emotk.tables.model_file import Kind, ModelFile
-from emotk.tables.training_set import Seen
+from emotk.tables.lineage import DataKind
+from emotk.tables.model_file import ModelKind
+from emotk.tables.node import Node
 
 log = logging.getLogger(__name__)
 _LEAST_CALM_TALKERS = 20
@@ -50,55 +49,62 @@ def calm_arrays(calm: CalmSpeech) -> dict[str, Floats]:
     return arrays if calm.cutoffs is None else arrays | {"cutoffs": calm.cutoffs}
 
 
-def _stored_calm_speech(file: ModelFile, name: str) -> CalmSpeech:
-    classes = file.lineage.classes
+def _stored_calm_speech(node: Node, name: str) -> CalmSpeech:
+    classes = node.lineage.classes
     if name not in classes:
-        raise hdf5.damaged(file.name)
-    priors, baseline = (file.array(each, len(classes)) for each in ("calm_priors", "baseline"))
-    cutoffs = file.array("cutoffs", len(classes)) if "cutoffs" in file.arrays else None
+        raise node.damaged()
+    priors, baseline = (node.array(each, len(classes)) for each in ("calm_priors", "baseline"))
+    cutoffs = node.array("cutoffs", len(classes)) if "cutoffs" in node.arrays else None
     return CalmSpeech(classes.index(name), priors, baseline, cutoffs)
 
 
-class Fuser(Operator):
-    def __init__(self, file: ModelFile) -> None:
-        options = dict(file.options)
+class Fuser(Step):
+    kind, command, applied_by = ModelKind.FUSER, "fuse", "fuse"
+    takes, gives = (DataKind.SCORES,), DataKind.SCORES
+
+    def __init__(self, node: Node) -> None:
+        options = dict(node.options)
         self._priors_text = str(options.pop("class-priors", ""))
-        super().__init__(replace(file, options=options))
-        classes = file.lineage.classes
-        settings = file.settings(FusionSettings)
+        super().__init__(replace(node, options=options))
+        classes = node.lineage.classes
+        settings = node.settings(FusionSettings)
         self._method = settings.method
-        self.gives_probabilities = self._method == "logistic" and not file.lineage.is_ratings
+        self.gives_probabilities = self._method == "logistic" and not node.lineage.is_ratings
         if self._priors_text and not self.gives_probabilities:
             raise EmotkError(
-                f"{file.name} is a regression, which gives no probabilities to set priors of."
+                f"{node.name} is a regression, which gives no probabilities to set priors of."
             )
-        self._matrix = file.array("matrix", len(file.inputs) * len(classes) + 1, len(classes))
-        if not file.lineage.is_ratings:
-            trained = file.array("priors", len(classes))
+        self._matrix = node.array("matrix", len(node.inputs) * len(classes) + 1, len(classes))
+        if not node.lineage.is_ratings:
+            trained = node.array("priors", len(classes))
             priors = parse_priors(self._priors_text, classes) if self._priors_text else trained
             self.priors, self._odds = priors / priors.sum(), priors / trained
-        self.calm = _stored_calm_speech(file, settings.calm_class) if settings.calm_class else None
+        self.calm = _stored_calm_speech(node, settings.calm_class) if settings.calm_class else None
 
     @property
     def cutoffs(self) -> dict[str, float]:
         """For each emotion, the ranking score from which a talker is flagged, if there is one."""
         if self.calm is None or self.calm.cutoffs is None:
             return {}
-        found = dict(zip(self.file.lineage.classes, self.calm.cutoffs.tolist(), strict=True))
-        del found[self.file.lineage.classes[self.calm.calm_class]]
+        found = dict(zip(self.node.lineage.classes, self.calm.cutoffs.tolist(), strict=True))
+        del found[self.node.lineage.classes[self.calm.calm_class]]
         return found
 
-    def output_lineage(self, inputs: Sequence[Lineage]) -> Lineage:
-        if not self._priors_text:
-            return self.file.lineage
-        return self.file.lineage.then("fuse", {"class-priors": self._priors_text})
+    def applied_with(self) -> Mapping[str, Value]:
+        return {"class-priors": self._priors_text} if self._priors_text else {}
 
-    def screen(self, table: Table) -> Iterator[Entry]:
-        return _scores_of(table, self.file.lineage.classes)
+    @classmethod
+    def learn(
+        cls, tables: Sequence[Table], settings: FusionSettings, truth: Supervision
+    ) -> Learned:
+        return Learned(_fitted_arrays(tables, truth, settings), truth.lineage())
+
+    def checked(self, table: Table) -> Iterator[Entry]:
+        return _scores_of(table, self.node.lineage.classes)
 
     def apply(self, batch: Sequence[Inputs], norm: Any) -> list[Entry]:
         scores = np.array([[entry.values for entry in inputs] for inputs in batch], np.float64)
-        if self.file.lineage.is_ratings:
+        if self.node.lineage.is_ratings:
             fused = fusion.combine_ratings(self._matrix, scores)
         else:
             fused = fusion.combine(self._matrix, scores, self._method, self._odds)
@@ -106,15 +112,6 @@ class Fuser(Operator):
             fused[~scores.any(axis=(1, 2))] = np.round(self.priors, 7)
         pairs = zip(batch, fused.astype(np.float32), strict=True)
         return [replace(inputs[0], values=row) for inputs, row in pairs]
-
-
-def as_scored(lineage: Lineage) -> Lineage:
-    """To a fuser, held-out scores and those of `score` are the same stream."""
-    last = lineage.steps[-1] if lineage.steps else None
-    if last and last.command == "score-held-out":
-        adapted = replace(lineage, steps=lineage.steps[:-1]).then("map-adapt", last.settings)
-        return adapted.then("score", ScoreSettings().as_options())
-    return lineage.then("score", {}) if last and last.command.startswith("train-") else lineage
 
 
 def _calm_speech(
@@ -136,13 +133,14 @@ def _calm_speech(
     return replace(calm, cutoffs=calm.cutoffs_for(turns))
 
 
-def train(tables: Sequence[Table], truth: Supervision, settings: FusionSettings) -> ModelFile:
+def _fitted_arrays(
+    tables: Sequence[Table], truth: Supervision, settings: FusionSettings
+) -> dict[str, Any]:
     if odd := {*map(str.casefold, truth.names)} ^ {*map(str.casefold, tables[0].lineage.classes)}:
         raise EmotkError(f"the labels and {tables[0].name} do not both have {some(odd)}.")
     if truth.ratings and (settings.class_priors or settings.calm_class):
         raise EmotkError("ratings have no classes. Leave out --class-priors and --calm-class.")
-    seen = Seen()
-    streams = [{e.key: e for e in seen.adding(_scores_of(t, truth.names))} for t in tables]
+    streams = [{e.key: e for e in _scores_of(t, truth.names)} for t in tables]
     scores = np.array(
         [[stream[key].values for stream in streams] for key in truth.keys], np.float64
     )
@@ -168,6 +166,4 @@ def train(tables: Sequence[Table], truth: Supervision, settings: FusionSettings)
                 "Are they of held-out speakers?"
             )
     log.info("%s, %s", counted(len(streams), "stream"), counted(len(truth.keys), "utterance"))
-    inputs = [as_scored(table.lineage) for table in tables]
-    lineage = truth.lineage().then("fuse", settings.as_options(), [t.lineage for t in tables])
-    return ModelFile(Kind.FUSER, lineage, inputs, seen, arrays, names_of(tables))
+    return arrays

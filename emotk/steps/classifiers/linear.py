@@ -16,28 +16,24 @@ from emotk.models import linear, novelty
 from emotk.models.linear import LinearSettings, Moments, Scaler
 from emotk.models.novelty import Novelty
 from emotk.parallel import batches
-from emotk.steps.inputs import names_of
-from emotk.steps.step import UNUSUAL, Inputs, Operator
-from emotk.steps.supervision import Supervision, Trained
-from emotk.steps.transforms.pool_feats import is_supervector
-from emotk.tables.entry import Entry, Table
-from emotk.tables.formats import hdf5
-from emotk.tables.model_file import ModelFile
+from emotk.steps.step import Inputs, Step
+from emotk.steps.supervision import Supervision
+from emotk.steps.training import Learned
+from emotk.tables.entry import NO_VALUES, Entry, Table
+from emotk.tables.lineage import DataKind
+from emotk.tables.node import Node
 from emotk.tables.spool import Extent, Spool
-from emotk.tables.training_set import Seen
 
 log = logging.getLogger(__name__)
-KIND = "linear"
+UNUSUAL = "unlike the training audio"
 ADAPTED_RESIDUAL = "adapted_residual"
 """adapt-model's wider limit of usual audio. The trained one stays, so that it can start again."""
 _CHUNK_VALUES = 2**18
 _EMPTY = -1
-_NO_VALUES = np.empty(0, np.float32)
 
 
 def _vectors_of(table: Table) -> Iterator[Entry]:
-    if table.lineage.classes:
-        raise EmotkError(f"{table.name} holds scores, but features were expected. See fuse.")
+    """Lineage cannot say that another tool's table holds vectors, so each entry is checked."""
     for entry in table:
         if entry.values.ndim == 2 and len(entry.values) > 1:
             raise EmotkError(
@@ -46,34 +42,42 @@ def _vectors_of(table: Table) -> Iterator[Entry]:
         yield entry
 
 
-class Linear(Operator):
-    def __init__(self, file: ModelFile) -> None:
-        super().__init__(file)
-        self.widths = [int(each) for each in file.array("widths", len(file.inputs))]
+class Linear(Step):
+    kind, command = "linear", "train-linear"
+    takes, gives = (DataKind.VECTORS,), DataKind.SCORES
+
+    def __init__(self, node: Node) -> None:
+        super().__init__(node)
+        self.widths = [int(each) for each in node.array("widths", len(node.inputs))]
         if min(self.widths) < 1:
-            raise hdf5.damaged(file.name)
+            raise node.damaged()
         width = sum(self.widths)
-        self.scaler = Scaler(*(file.array(name, width) for name in ("mean", "deviation", "gain")))
-        self.weights = file.array("weights", width + 1, len(file.lineage.classes))
-        self.needs_speakers = file.settings(LinearSettings).speaker_norm
+        self.scaler = Scaler(*(node.array(name, width) for name in ("mean", "deviation", "gain")))
+        self.weights = node.array("weights", width + 1, len(node.lineage.classes))
+        self.needs_speakers = node.settings(LinearSettings).speaker_norm
         self.novelty = None
-        if "components" in file.arrays:  # models of format 1 have none
-            limit = ADAPTED_RESIDUAL if ADAPTED_RESIDUAL in file.arrays else "usual_residual"
+        if "components" in node.arrays:  # models of format 1 have none
+            limit = ADAPTED_RESIDUAL if ADAPTED_RESIDUAL in node.arrays else "usual_residual"
             self.novelty = Novelty(
-                file.array("centre", width),
-                file.array("components", None, width),
-                file.array(limit, 1),
+                node.array("centre", width),
+                node.array("components", None, width),
+                node.array(limit, 1),
             )
-            self.detects_novelty = True
 
-    def widened(self, scaled: Floats) -> ModelFile:
-        """This step, with full trust in audio like these scaled vectors."""
+    @classmethod
+    def learn(
+        cls, tables: Sequence[Table], settings: LinearSettings, truth: Supervision
+    ) -> Learned:
+        return _learn(tables, truth, settings)
+
+    def widened(self, scaled: Floats) -> Node:
+        """This step, taking audio like these scaled vectors for usual too."""
         if self.novelty is None:
-            return self.file
+            return self.node
         residual = self.novelty.widened(scaled).usual_residual
-        return replace(self.file, arrays={**self.file.arrays, ADAPTED_RESIDUAL: residual})
+        return replace(self.node, arrays={**self.node.arrays, ADAPTED_RESIDUAL: residual})
 
-    def screen(self, table: Table) -> Iterator[Entry]:
+    def checked(self, table: Table) -> Iterator[Entry]:
         return _vectors_of(table)
 
     def joined(self, batch: Sequence[Inputs]) -> Floats:
@@ -83,7 +87,7 @@ class Linear(Operator):
                 if entry.values.size not in (0, width):
                     raise EmotkError(
                         f"{entry.key} has {entry.values.size} values a vector in input {number}, "
-                        f"but {self.file.name} wants {width}."
+                        f"but {self.node.name} wants {width}."
                     )
         return np.stack(
             [linear.join([e.values.ravel() for e in row], self.widths) for row in batch]
@@ -96,11 +100,11 @@ class Linear(Operator):
     def apply(self, batch: Sequence[Inputs], norm: Any) -> list[Entry]:
         scaled = self.scaler(self.joined(batch), [norm] * len(batch) if self.needs_speakers else ())
         scores = linear.apply(self.weights, scaled)
-        trust = self.novelty.trust(scaled) if self.novelty else np.ones(len(batch))
-        if not self.file.lineage.is_ratings:
-            scores *= trust[:, None]
+        shrinkage = self.novelty.shrinkage(scaled) if self.novelty else np.ones(len(batch))
+        if not self.node.lineage.is_ratings:
+            scores *= shrinkage[:, None]
             scores[~scaled.any(axis=1)] = 0  # no evidence for any class
-        notes = [(UNUSUAL,) if each < novelty.UNUSUAL_TRUST else () for each in trust]
+        notes = [(UNUSUAL,) if each < novelty.NOTABLE_SHRINKAGE else () for each in shrinkage]
         return [
             replace(inputs[0], values=row, frames=None, notes=own)
             for inputs, row, own in zip(batch, scores.astype(np.float32), notes, strict=True)
@@ -112,17 +116,17 @@ class _TrainingVectors(ExitStack):
 
     def __init__(self, tables: Sequence[Table], keys: Sequence[str]) -> None:
         super().__init__()
-        self.seen, self._keys = Seen(), keys
+        self._keys = keys
         self._spools = [self.enter_context(Spool()) for _ in tables]
         entries: dict[str, Entry] = {}
         places = {key: at for at, key in enumerate(keys)}
         self._rows = np.full((len(tables), len(keys)), _EMPTY)
         for table, spool, rows in zip(tables, self._spools, self._rows, strict=True):
-            for entry in self.seen.adding(_vectors_of(table)):
+            for entry in _vectors_of(table):
                 if entry.values.size:
                     rows[places[entry.key]] = spool.append(entry.values.reshape(1, -1)).first
                 if entry.key not in entries:
-                    entries[entry.key] = replace(entry, values=_NO_VALUES, frames=None)
+                    entries[entry.key] = replace(entry, values=NO_VALUES, frames=None)
                 entries[entry.key].require_same_audio(entry, table.name)
             if not spool.width:
                 raise EmotkError(f"all vectors in {table.name} are empty. Check the audio.")
@@ -183,7 +187,7 @@ def _reference_groups(
     return is_reference, by_corpus, by_speaker
 
 
-def train(tables: Sequence[Table], truth: Supervision, settings: LinearSettings) -> Trained:
+def _learn(tables: Sequence[Table], truth: Supervision, settings: LinearSettings) -> Learned:
     from emotk.models import ridge
     from emotk.models.reference import ReferenceProblem
 
@@ -193,7 +197,7 @@ def train(tables: Sequence[Table], truth: Supervision, settings: LinearSettings)
     with Spool() as spool:
         with _TrainingVectors(tables, truth.keys) as vectors:
             moments = Moments.of(vectors.chunks(range(len(truth.keys))))
-            keeps_scale = [is_supervector(table.lineage) for table in tables]
+            keeps_scale = [table.lineage.keeps_scale for table in tables]
             scaler, width = Scaler.fit(moments, vectors.widths, keeps_scale), sum(vectors.widths)
             norms = vectors.speaker_norms(scaler) if settings.speaker_norm else []
 
@@ -218,8 +222,6 @@ def train(tables: Sequence[Table], truth: Supervision, settings: LinearSettings)
     # A group lies in one fold, so its outputs are stretched just as its vectors were.
     fit = replace(fit, held_out=linear.stretched(fit.held_out, groups, 1 / stretch))
     log.info("%s dimensions, penalty %g", f"{width:,}", fit.penalty)
-    inputs = [table.lineage for table in tables]
-    lineage = truth.lineage().then("train-linear", settings.as_options(), inputs).outline()
     arrays = {**vars(scaler), "weights": fit.weights, "widths": np.array(vectors.widths)}
-    file = ModelFile(KIND, lineage, inputs, vectors.seen, arrays | vars(limits), names_of(tables))
-    return truth.trained(file, vectors.entries, fit.held_out)
+    held_out = truth.held_out(vectors.entries, fit.held_out)
+    return Learned(arrays | vars(limits), truth.lineage(), held_out=held_out)

@@ -10,8 +10,9 @@ import numpy as np
 from emotk.arrays import Floats
 from emotk.errors import EmotkError, some
 from emotk.models.ngram import tokens_of
-from emotk.steps.step import Inputs, Operator
+from emotk.steps.step import Inputs, Step
 from emotk.tables.entry import Entry, Table
+from emotk.tables.lineage import DataKind
 
 _FEW_SENTENCES = 20
 
@@ -25,20 +26,19 @@ def require_words(sentences: Sequence[Sequence[str]], table: Table) -> None:
         raise EmotkError(f"{table.name} has no words for the labelled utterances.")
 
 
-class TextClassifier(Operator):
-    takes_text = True
+class TextClassifier(Step):
+    takes, gives = (DataKind.TEXT,), DataKind.SCORES
     vocabulary: set[str]
+    tokenize = "words"
 
     @abstractmethod
     def score_sentences(self, sentences: Sequence[Sequence[str]]) -> Floats:
         """Shaped (sentences, classes)."""
 
     def _sentence(self, entry: Entry) -> list[str]:
-        return sentence_of(
-            entry, str(self.file.lineage.steps[-1].settings.get("tokenize", "words"))
-        )
+        return sentence_of(entry, self.tokenize)
 
-    def screen(self, table: Table) -> Iterator[Entry]:
+    def checked(self, table: Table) -> Iterator[Entry]:
         entries = list(table)
         spoken = (words for words in map(self._sentence, entries) if words)
         unknown = []
@@ -49,7 +49,7 @@ class TextClassifier(Operator):
         if len(unknown) > _FEW_SENTENCES:
             examples = some({word for words in unknown for word in words}, 3)
             raise EmotkError(
-                f"{self.file.name} knows none of the words, such as {examples}. Check the text."
+                f"{self.node.name} knows none of the words, such as {examples}. Check the text."
             )
         return iter(entries)
 

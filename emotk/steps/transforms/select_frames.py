@@ -6,31 +6,29 @@ from typing import Any
 
 import numpy as np
 
-from emotk.steps.inputs import as_matrix, require_features
-from emotk.steps.step import Inputs, Transform
+from emotk.steps.inputs import as_matrix
+from emotk.steps.step import Inputs, Step
 from emotk.tables.entry import Entry, Table
-from emotk.tables.lineage import Timing
-from emotk.tables.model_file import ModelFile
-from emotk.tables.training_set import Seen
-
-KIND = "select-frames"
+from emotk.tables.lineage import FEATURES, DataKind, Timing
+from emotk.tables.node import Node, node_of
 
 
-def selection_step(table: Table, guide: Table) -> ModelFile:
-    require_features(table)
-    require_features(guide)
-    timings = np.array([astuple(each.frame_timing()) for each in (table, guide)])
-    made_by = ", then ".join(map(str, guide.lineage.steps))
-    lineage = table.lineage.then(KIND, {"guide": made_by}, [guide.lineage])
-    return ModelFile(KIND, lineage, [table.lineage, guide.lineage], Seen(), {"timings": timings})
+class SelectFrames(Step):
+    kind = command = "select-frames"
+    takes, gives = FEATURES, DataKind.FRAMES
+    learns = False
 
+    def __init__(self, node: Node) -> None:
+        super().__init__(node)
+        self._timing, self._grid = (Timing(*row) for row in node.array("timings", 2, 3).tolist())
 
-class SelectFrames(Transform):
-    prefers_processes = False
-
-    def __init__(self, file: ModelFile) -> None:
-        super().__init__(file)
-        self._timing, self._grid = (Timing(*row) for row in file.array("timings", 2, 3).tolist())
+    @classmethod
+    def node_for(cls, table: Table, guide: Table) -> Node:
+        timings = np.array([astuple(each.frame_timing()) for each in (table, guide)])
+        made_by = ", then ".join(map(str, guide.lineage.operations))
+        lineage = table.lineage.then(cls.command, {"guide": made_by}, [guide.lineage])
+        inputs = [node_of(table), node_of(guide)]
+        return Node(cls.kind, lineage, inputs, arrays={"timings": timings})
 
     def _select(self, entry: Entry, guide: Entry) -> Entry:
         timing, grid, present = self._timing, self._grid, guide.frame_indices()

@@ -12,25 +12,25 @@ from emotk.errors import EmotkError, counted, some
 from emotk.features import warping
 from emotk.parallel import batches, ordered_map
 from emotk.settings import Settings, setting
-from emotk.steps.inputs import as_frames, as_matrix, require_features
-from emotk.steps.step import Inputs, Transform
+from emotk.steps.inputs import as_frames, as_matrix, require_kind
+from emotk.steps.step import Inputs, Step
 from emotk.steps.transforms.warp_statistics import WarpStats, speaker_of
+from emotk.tables.compatibility import require_fit
 from emotk.tables.entry import Entry, Table
-from emotk.tables.formats import hdf5
-from emotk.tables.lineage import require_fit
-from emotk.tables.model_file import ModelFile
+from emotk.tables.lineage import FEATURES, DataKind
+from emotk.tables.node import Node, node_of
 from emotk.tables.spool import Extent, Spool
-from emotk.tables.training_set import Seen
 
 log = logging.getLogger(__name__)
-KIND = "warp-feats"
 _BATCH_FRAMES = 2**14
 
 
 @dataclass(frozen=True)
 class WarpSettings(Settings):
     by: str = setting(
-        "speaker", "What shares one distribution.", choices=["speaker", "utterance", "window"]
+        "speaker",
+        "Whose frames make one distribution: a speaker's, an utterance's, or a sliding window's.",
+        choices=["speaker", "utterance", "window"],
     )
     window: int = setting(301, "Frames in the sliding window.", low=3, high=30001)
     min_frames: int = setting(
@@ -40,33 +40,37 @@ class WarpSettings(Settings):
     )
 
 
-def warping_step(
-    table: Table, settings: WarpSettings, population: Sequence[warping.Distribution] = ()
-) -> ModelFile:
-    require_features(table)
-    if settings.by != "speaker" and table.lineage.steps and table.lineage.timing is None:
-        raise EmotkError(f"{table.name} holds vectors, which --by {settings.by} would make all 0.")
-    arrays = {"population": warping.to_matrix(population)} if population else {}
-    lineage = table.lineage.then(KIND, settings.as_options())
-    return ModelFile(KIND, lineage, [table.lineage], Seen(), arrays)
+class Warp(Step):
+    """Like a speaker's own distribution, the population's is enrolment, and so marks no leak."""
 
+    kind = command = "warp-feats"
+    takes, gives = FEATURES, DataKind.FRAMES
+    learns, prefers_processes = False, True
 
-class Warp(Transform):
-    def __init__(self, file: ModelFile) -> None:
-        super().__init__(file)
-        self._settings = file.settings(WarpSettings)
+    def __init__(self, node: Node) -> None:
+        super().__init__(node)
+        self._settings = node.settings(WarpSettings)
         self.needs_speakers = self._settings.by == "speaker"
         self._population: list[warping.Distribution] = []
-        if file.arrays:
+        if node.arrays:
             if not warping.is_matrix_of_distributions(
-                matrix := file.array("population", None, None)
+                matrix := node.array("population", None, None)
             ):
-                raise hdf5.damaged(file.name)
+                raise node.damaged()
             self._population = warping.from_matrix(matrix)
 
     @classmethod
-    def is_complete(cls, file: ModelFile) -> bool:
-        return bool(file.arrays) or file.settings(WarpSettings).by != "speaker"
+    def node_for(
+        cls, table: Table, settings: WarpSettings, population: Sequence[warping.Distribution] = ()
+    ) -> Node:
+        require_kind(table, cls.takes)
+        if settings.by != "speaker" and table.lineage.operations and table.lineage.timing is None:
+            raise EmotkError(
+                f"{table.name} holds vectors, which --by {settings.by} would make all 0."
+            )
+        arrays = {"population": warping.to_matrix(population)} if population else {}
+        lineage = table.lineage.then(cls.command, settings.as_options())
+        return Node(cls.kind, lineage, [node_of(table)], arrays=arrays)
 
     def norm_of(self, own: Sequence[warping.Distribution]) -> warping.SpeakerWarp:
         return warping.SpeakerWarp(own, self._population, self._settings.min_frames)
@@ -121,7 +125,7 @@ def warped_by_speaker(
         population = warping.add_up(ordered_map(stats.of, sorted(members or known), threads))
         if not population:
             raise EmotkError("the speakers of the population have no frames.")
-        warp = Warp(warping_step(table, settings, population))
+        warp = Warp(Warp.node_for(table, settings, population))
 
         def read(key: str) -> Entry:
             entry, extent = spooled[key]
@@ -144,4 +148,4 @@ def warped_by_speaker(
                 "%s with under %d frames backed off to the population: %s",
                 *(counted(len(sparse), "speaker"), settings.min_frames, some(sparse)),
             )
-        yield Table(table.name, warp.output_lineage([table.lineage]), map(read, spooled))
+        yield Table(table.name, warp.node.lineage, map(read, spooled), warp.node)

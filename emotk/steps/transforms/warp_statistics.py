@@ -11,7 +11,7 @@ from emotk.features.warping import (
     is_matrix_of_distributions,
 )
 from emotk.tables.entry import Entry, Table
-from emotk.tables.lineage import Lineage
+from emotk.tables.lineage import DataKind, Lineage
 from emotk.tables.spool import Extent, Spool
 
 STATS_COMMAND = "compute-warp-stats"
@@ -25,10 +25,6 @@ def speaker_of(entry: Entry, table: Table) -> str:
             "Give --utt2spk with real speakers, or warp --by utterance."
         )
     return entry.speaker
-
-
-def is_stats(lineage: Lineage) -> bool:
-    return [step.command for step in lineage.steps[-1:]] == [STATS_COMMAND]
 
 
 class WarpStats:
@@ -60,7 +56,7 @@ class WarpStats:
 
     def add_stats(self, table: Table) -> Lineage:
         """Add a table of statistics, and give the lineage of the features that it describes."""
-        if not is_stats(table.lineage):
+        if table.lineage.kind != DataKind.STATISTICS:
             raise EmotkError(f"{table.name} is not from {STATS_COMMAND}, or has lost its lineage.")
         self._tables += 1
         for entry in table:
@@ -69,7 +65,7 @@ class WarpStats:
                     raise EmotkError(f"{table.name} is damaged at speaker {entry.key}.")
                 self.require_width(entry.values.shape[1] // 2, f"speaker {entry.key}")
             self._stored.add(str(self._tables), entry.values, entry.key)
-        return Lineage(table.lineage.steps[:-1])
+        return Lineage(table.lineage.operations[:-1])
 
     def speakers(self) -> list[str]:
         return sorted(map(str, {*self.frames.groups, *self._stored.groups}))

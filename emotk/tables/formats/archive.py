@@ -15,7 +15,8 @@ from emotk.arrays import Floats, Integers
 from emotk.errors import EmotkError
 from emotk.tables.entry import Entry, InTraining, check_shape
 from emotk.tables.formats import hdf5, placement
-from emotk.tables.lineage import Lineage
+from emotk.tables.lineage import DataKind, Lineage
+from emotk.tables.node import Node
 from emotk.tables.text.names import RESERVED_GROUP, escape_key, unescape_key
 
 _ALL_FRAMES = -1
@@ -74,6 +75,7 @@ class Archive:
         if kind != hdf5.TABLE:
             raise EmotkError(f"{self.path} is a model ({kind}), but a table was expected.")
         self._has_index = reserved is not None
+        self.made_by = hdf5.read_graph(reserved, kind, self.path) if self._has_index else None
         if reserved is None:
             self.keys = [unescape_key(name) for name in file]
             self._names = dict(zip(self.keys, file, strict=True))
@@ -91,6 +93,8 @@ class Archive:
                 f"{self.path} has had datasets added or removed, so its index is wrong. "
                 f"Delete its {RESERVED_GROUP} group to use it without lineage."
             )
+        is_text = self.lineage.kind == DataKind.TEXT
+        self._words = hdf5.read_strings(reserved, "words", self.path) if is_text else None
         self._rows = {key: row for row, key in enumerate(self.keys)}
         self._fingerprints, self._in_training, self._frame_starts = (
             hdf5.read_array(reserved, name, self.path, kinds)
@@ -138,6 +142,7 @@ class Archive:
                 self._fingerprints.item(row),
                 self._frame_indices(row, len(values)),
                 _MARKS[self._in_training.item(row)],
+                () if self._words is None else self._words[row].split(" "),
             )
         except hdf5.FAULTS:
             raise EmotkError(f"{where} is not an array of numbers, or is damaged.") from None
@@ -150,11 +155,13 @@ class Archive:
             self.release()
 
 
-def write_archive(path: Path, lineage: Lineage, entries: Iterable[Entry]) -> dict[str, str]:
+def write_archive(
+    path: Path, lineage: Lineage, entries: Iterable[Entry], made_by: Node | None
+) -> dict[str, str]:
     """Write entries, and give the dataset name of each."""
     names, speakers, fingerprints, in_training, frame_starts = {}, [], [], [], []
-    frames, triples = bytearray(), array("q")
-    with hdf5.create_file(path, hdf5.TABLE, lineage) as file:
+    frames, triples, words = bytearray(), array("q"), []
+    with hdf5.create_file(path, hdf5.TABLE, lineage, made_by) as file:
         root = file.id
         for entry in entries:
             names[entry.key] = escape_key(entry.key)
@@ -162,6 +169,7 @@ def write_archive(path: Path, lineage: Lineage, entries: Iterable[Entry]) -> dic
             offset = hdf5.write_array(root, names[entry.key], values)
             triples.extend((offset, *values.shape, placement.VECTOR)[:3])
             speakers.append(entry.speaker)
+            words.append(" ".join(entry.symbols))
             fingerprints.append(entry.fingerprint)
             in_training.append(entry.in_training)
             frame_starts.append(_ALL_FRAMES if entry.frames is None else len(frames) // 4)
@@ -170,6 +178,8 @@ def write_archive(path: Path, lineage: Lineage, entries: Iterable[Entry]) -> dic
         reserved = file[RESERVED_GROUP].id
         hdf5.write_strings(reserved, "keys", list(names))
         hdf5.write_strings(reserved, "speakers", speakers)
+        if lineage.kind == DataKind.TEXT:
+            hdf5.write_strings(reserved, "words", words)
         hdf5.write_array(reserved, "fingerprints", np.array(fingerprints, np.uint64))
         hdf5.write_array(reserved, "in_training", np.array(in_training, np.uint8))
         hdf5.write_array(reserved, "frame_starts", np.array(frame_starts, np.int64))

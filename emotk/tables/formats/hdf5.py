@@ -4,6 +4,7 @@ Datasets go through h5py's low-level calls, which cost a third as much as the us
 """
 
 import errno
+import json
 import math
 import os
 import re
@@ -21,7 +22,9 @@ from numpy.typing import NDArray
 from emotk import files
 from emotk.errors import EmotkError
 from emotk.tables.entry import MAX_VALUES
+from emotk.tables.formats import node_records
 from emotk.tables.lineage import Lineage
+from emotk.tables.node import Node
 from emotk.tables.text.lists import HDF5_SIGNATURE, describe_bytes
 from emotk.tables.text.names import RESERVED_GROUP
 
@@ -85,7 +88,7 @@ def _writing() -> Iterator[None]:
 
 
 @contextmanager
-def create_file(path: Path, kind: str, lineage: Lineage) -> Iterator[h5py.File]:
+def create_file(path: Path, kind: str, lineage: Lineage, graph: Node | None) -> Iterator[h5py.File]:
     access = h5p.create(h5p.FILE_ACCESS)
     access.set_libver_bounds(h5f.LIBVER_V18, h5f.LIBVER_V18)
     access.set_file_locking(False, True)
@@ -101,6 +104,10 @@ def create_file(path: Path, kind: str, lineage: Lineage) -> Iterator[h5py.File]:
         reserved = file.create_group(RESERVED_GROUP)
         write_strings(reserved.id, "kind", [kind])
         write_strings(reserved.id, "lineage", [lineage.to_json()])
+        records, arrays = node_records.encode(graph)
+        write_strings(reserved.id, "graph", [records])
+        for name, array in arrays.items():
+            write_array(reserved.id, f"graph.{name}", array)
         yield file
         with _writing():
             file.close()
@@ -195,3 +202,17 @@ def read_header(reserved: Any | None, path: str) -> tuple[str, Lineage]:
         return TABLE, Lineage()
     lineage = Lineage.from_json(read_strings(reserved, "lineage", path)[0], path)
     return read_strings(reserved, "kind", path)[0], lineage
+
+
+def read_graph(reserved: Any, kind: str, path: str) -> Node | None:
+    """What `create_file` was given. Formats 1 and 2 kept it in the lineage of tables."""
+    if reserved.links.exists(b"graph"):
+        records = read_strings(reserved, "graph", path)[0]
+        return node_records.decode(
+            records, lambda n: read_array(reserved, f"graph.{n}", path), path
+        )
+    if kind == TABLE:
+        text = read_strings(reserved, "lineage", path)[0]
+        return node_records.decode_old(lambda old: old.add_table(json.loads(text)), path)
+    texts = read_strings(reserved, "inputs", path)
+    return node_records.decode_old(lambda old: old.add_inputs(list(map(json.loads, texts))), path)

@@ -1,15 +1,20 @@
-"""The stream between two emotk commands: a signature, lineage, entries and an end mark."""
+"""The stream between two emotk commands: a signature, lineage, steps, entries and an end mark."""
 
+import io
+import json
 import math
 import struct
 from collections.abc import Iterable, Iterator
-from typing import BinaryIO
+from dataclasses import replace
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from emotk.errors import EmotkError
 from emotk.tables.entry import Entry, InTraining, Table, check_shape
-from emotk.tables.lineage import Lineage
+from emotk.tables.formats import node_records
+from emotk.tables.lineage import DataKind, Lineage
+from emotk.tables.node import Node
 from emotk.tables.streams import read_exactly
 from emotk.tables.text.lists import PIPE_SIGNATURE
 
@@ -17,11 +22,45 @@ _ENTRY, _END = b"E", b"."
 # Bytes of key and of speaker, fingerprint, in_training, has frame indices, dimensions, shape.
 _HEADER = struct.Struct("<HHQB?Bii")
 _NAME = "the pipe"
-_MAX_LINEAGE_BYTES = 2**26
+_MAX_RECORD_BYTES = 2**28
 
 
-def write_table(stream: BinaryIO, lineage: Lineage, entries: Iterable[Entry]) -> None:
+def _write_record(stream: BinaryIO, data: bytes) -> None:
+    stream.write(len(data).to_bytes(4, "little") + data)
+
+
+def _read_record(stream: BinaryIO) -> bytes:
+    if (size := int.from_bytes(read_exactly(stream, 4, _NAME), "little")) > _MAX_RECORD_BYTES:
+        raise EmotkError("the pipe is damaged.")
+    return read_exactly(stream, size, _NAME)
+
+
+def _write_graph(stream: BinaryIO, made_by: Node | None) -> None:
+    records, arrays = node_records.encode(made_by)
+    _write_record(stream, records.encode())
+    for name, array in arrays.items():
+        np.save(saved := io.BytesIO(), array)
+        _write_record(stream, name.encode())
+        _write_record(stream, saved.getvalue())
+    _write_record(stream, b"")
+
+
+def _read_graph(stream: BinaryIO) -> Node | None:
+    records, saved = _read_record(stream), {}
+    while name := _read_record(stream):
+        saved[name] = _read_record(stream)
+
+    def array(name: str) -> Any:
+        return np.lib.format.read_array(io.BytesIO(saved[name.encode()]))
+
+    return node_records.decode(records, array, _NAME)
+
+
+def write_table(
+    stream: BinaryIO, lineage: Lineage, entries: Iterable[Entry], made_by: Node | None = None
+) -> None:
     stream.write(PIPE_SIGNATURE + lineage.to_json().encode() + b"\n")
+    _write_graph(stream, made_by)
     stream.flush()  # the reader can check the lineage while the first entry is made
     for entry in entries:
         key, speaker, values = entry.key.encode(), entry.speaker.encode(), entry.values
@@ -31,6 +70,8 @@ def write_table(stream: BinaryIO, lineage: Lineage, entries: Iterable[Entry]) ->
         stream.write(values.astype("<f4", copy=False).tobytes())
         if entry.frames is not None:
             stream.write(entry.frames.astype("<i4").tobytes())
+        if lineage.kind == DataKind.TEXT:
+            _write_record(stream, " ".join(entry.symbols).encode())
     stream.write(_END)
 
 
@@ -45,10 +86,13 @@ def _read_entry(stream: BinaryIO) -> Entry:
     return Entry(key, values, speaker, fingerprint, frames, InTraining(in_training))
 
 
-def _read_entries(stream: BinaryIO) -> Iterator[Entry]:
+def _read_entries(stream: BinaryIO, is_text: bool) -> Iterator[Entry]:
     try:
         while (mark := stream.read(1)) == _ENTRY:
-            yield _read_entry(stream)
+            entry = _read_entry(stream)
+            if is_text:
+                entry = replace(entry, symbols=_read_record(stream).decode().split(" "))
+            yield entry
     except ValueError:
         raise EmotkError("the pipe is damaged.") from None
     if mark != _END:
@@ -66,5 +110,9 @@ def read_table(stream: BinaryIO) -> Table:
             "standard input is not from an emotk command. "
             "Name its form: ark:- for a Kaldi stream, scp:- for a list, tsv:- for scores."
         )
-    lineage = Lineage.from_json(stream.readline(_MAX_LINEAGE_BYTES), _NAME)
-    return Table(_NAME, lineage, _read_entries(stream))
+    lineage = Lineage.from_json(line := stream.readline(_MAX_RECORD_BYTES), _NAME)
+    if (stored := json.loads(line))["format"] < 3:
+        made_by: Node | None = node_records.decode_old(lambda old: old.add_table(stored), _NAME)
+    else:
+        made_by = _read_graph(stream)
+    return Table(_NAME, lineage, _read_entries(stream, lineage.kind == DataKind.TEXT), made_by)

@@ -16,6 +16,7 @@ from emotk.tables.entry import Entry, Table
 from emotk.tables.formats import hdf5, htk, kaldi
 from emotk.tables.formats.archive import Archive
 from emotk.tables.lineage import Lineage
+from emotk.tables.node import Node
 from emotk.tables.streams import is_command, open_input
 from emotk.tables.text.lists import lines_of, parse_list
 from emotk.tables.text.names import unescape_key
@@ -66,6 +67,9 @@ class _Sources:
             raise EmotkError(f"{location}: no such file.")
         archive = self._archives[path] if member else None
         return (path, archive.lineage) if archive else ("another tool's features", Lineage())
+
+    def made_by(self) -> Node | None:
+        return next((each.made_by for each in self._archives.values() if each), None)
 
     def _from_archive(self, archive: Archive, member: str) -> Entry:
         self._recent[archive.path] = self._recent.pop(archive.path, archive)
@@ -179,4 +183,4 @@ def read_table(path: str, permissive: bool, keys: Collection[str] | None) -> Tab
         if lost:
             log.warning("lost %d of %s", len(lost), counted(len(locations.keys), "utterance"))
 
-    return Table(path, joined, entries())
+    return Table(path, joined, entries(), sources.made_by() if joined.operations else None)

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import soundfile
 
+from emotk.audio.clips import Stream
 from emotk.audio.decode.live import LiveAudio
 from emotk.errors import EmotkError
 
@@ -21,7 +22,8 @@ def live(monkeypatch):
     def open_live(data, **options):
         stream = io.BytesIO(data) if isinstance(data, bytes) else data
         monkeypatch.setattr(sys, "stdin", SimpleNamespace(buffer=stream))
-        return LiveAudio(**options)
+        audio = LiveAudio(**options)
+        return Stream(audio.blocks(), audio.source_rate, audio.channels, options.get("channel"))
 
     return open_live
 

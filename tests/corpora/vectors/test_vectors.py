@@ -60,7 +60,7 @@ def test_vectors_carry_what_our_own_features_do(emotk):
     for key, original in {"u0": "u0", "u1": "u1", "copy": "u0"}.items():
         assert (theirs[key].speaker, theirs[key].fingerprint) == ("s0", ours[original].fingerprint)
     assert theirs["copy"].values.tolist() == [0.5, -2] and not theirs["u1"].values.size
-    assert "--name=mine" in str(read_table("v.h5").lineage.steps[0])
+    assert "--name=mine" in str(read_table("v.h5").lineage.operations[0])
 
 
 def test_segments_are_found_by_their_times(emotk):

@@ -173,7 +173,7 @@ def test_held_out_scores_are_those_of_models_without_the_speaker(emotk):
     assert_same(
         {key: each for key, each in values("held.tsv").items() if key[:2] == "s1"}, "s.tsv", 1e-5
     )
-    assert read_table("held.tsv").lineage.steps[-1].command == "score-held-out"
+    assert read_table("held.tsv").lineage.operations[-1].command == "score-held-out"
     emotk("fuse", "--train", "train", "held.tsv", "fuser.h5")
     emotk("fuse", "--apply", "fuser.h5", "s.tsv", "fused.tsv")
 

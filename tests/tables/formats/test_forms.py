@@ -198,7 +198,7 @@ def test_an_edited_score_file_does_not_inherit_the_old_lineage(emotk):
         [Entry("u", np.ones(2, "f4"), "s")],
     )
     write("s.tsv", "utt\ta\tb\nu\t3\t4\n")
-    assert (read_table("s.tsv").lineage.steps, entries("s.tsv")["u"].speaker) == ((), "")
+    assert (read_table("s.tsv").lineage.operations, entries("s.tsv")["u"].speaker) == ((), "")
 
 
 def test_folds_join_by_class_name(emotk):

@@ -58,7 +58,7 @@ def assert_same_after(resave, tolerance=0):
     resave(cells())
     after = read_table("s.tsv")
     assert after.lineage == before.lineage
-    assert after.lineage.steps
+    assert after.lineage.operations
     found = {entry.key: entry for entry in after}
     assert len(found) == len(expected)
     for entry in expected:
@@ -79,7 +79,7 @@ def write_scores(shape=None, timing=None):
         )
         for n, mark in enumerate([InTraining.NO, InTraining.SPEAKER] * 10)
     ]
-    write_table("s.tsv", Lineage(LINEAGE.steps, timing, LINEAGE.classes), entries)
+    write_table("s.tsv", Lineage(LINEAGE.operations, timing, LINEAGE.classes), entries)
 
 
 @pytest.mark.parametrize("how", [*SAME_CELLS, *SAME_SCORES])
@@ -108,7 +108,7 @@ def test_an_edit_is_told_from_saving_again(emotk, column, cell):
     rows[2][column] = cell
     save(rows)
     assert "s.tsv was edited" in emotk("copy-table", "s.tsv", "t.tsv").err
-    assert read_table("t.tsv").lineage.steps == ()
+    assert read_table("t.tsv").lineage.operations == ()
 
 
 def test_column_order_does_not_cost_another_tools_scores_their_precision(emotk):

@@ -11,20 +11,22 @@ from emotk.features.audio_hash import AudioHash
 from emotk.splits.near_copies import find_matches
 from emotk.splits.survey import ClipInfo
 from emotk.systems.packing import Packed
-from emotk.tables.formats import hdf5
+from emotk.tables.node import in_order
 
 
 @dataclass(frozen=True)
-class Memory:
+class AdaptedClips:
     unadapted_nodes: int
     """How many of the graph's first nodes make the model that had learned from no such clip."""
     fingerprints: Sequence[int] = ()
     hashes: Sequence[AudioHash] = ()
     """They match a clip that has been recoded or cut differently, but cannot be played."""
 
-    def with_clips(self, clips: Sequence[ClipInfo]) -> "Memory":
+    def with_clips(self, clips: Sequence[ClipInfo]) -> "AdaptedClips":
         fingerprints = [*self.fingerprints, *(each.fingerprint for each in clips)]
-        return Memory(self.unadapted_nodes, fingerprints, [*self.hashes, *(c.hash for c in clips)])
+        return AdaptedClips(
+            self.unadapted_nodes, fingerprints, [*self.hashes, *(c.hash for c in clips)]
+        )
 
     def matches(self, clips: Sequence[ClipInfo]) -> set[tuple[int, int]]:
         """Pairs of a remembered clip and one of `clips` that share audio, by their places."""
@@ -47,10 +49,10 @@ class Memory:
         }
 
     @staticmethod
-    def of(model: Packed) -> "Memory":
-        arrays, node_count = model.adaptation, len(model.nodes)
+    def of(model: Packed) -> "AdaptedClips":
+        arrays, node_count = model.adaptation, len(in_order(model.output))
         if not arrays:
-            return Memory(node_count)
+            return AdaptedClips(node_count)
         try:
             ends, unadapted = arrays["ends"][:-1], int(arrays["unadapted_nodes"][0])
             codes = np.split(arrays["codes"].astype(np.uint32), ends)
@@ -60,6 +62,8 @@ class Memory:
             if not 1 < unadapted < node_count:
                 raise ValueError
             hashes = list(map(AudioHash, codes, salient))
-            return Memory(unadapted, arrays["fingerprints"].reshape(len(hashes)).tolist(), hashes)
+            return AdaptedClips(
+                unadapted, arrays["fingerprints"].reshape(len(hashes)).tolist(), hashes
+            )
         except (KeyError, ValueError, TypeError, IndexError):
-            raise hdf5.damaged(model.nodes[-1].file.name) from None
+            raise model.output.damaged() from None
