@@ -44,4 +44,5 @@ def run(model: Node, utterances: Sequence[Utterance], name: str, threads: int) -
         return graph.analyse(clip, wanted, utterance.key, utterance.speaker)
 
     analysed = map_clips(analyse, utterances, threads=threads, forks=graph.forks)
-    return Table(name, graph.lineage({}), graph.finish(analysed))
+    made_by = None if model.lineage.classes else model
+    return Table(name, graph.lineage({}), graph.finish(analysed), made_by)

@@ -26,6 +26,7 @@ from emotk.tables import specifiers
 from emotk.tables.entry import Entry
 from emotk.tables.formats import pipe
 from emotk.tables.io import write_table
+from emotk.tables.lineage import FORMAT_VERSION
 
 # Each example starts by restoring the one file that it damages.
 in_one_folder = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -90,8 +91,10 @@ ODD_VALUES = [None, "", "x", -1, 0, 1.5, 1e300, 10**30, float("nan"), True, [], 
 
 
 @pytest.fixture
-def samples(emotk):
-    shutil.copytree(ROOT / "tests/stored/format-1", ".", dirs_exist_ok=True)
+def samples(emotk, request):
+    shutil.copytree(
+        ROOT / f"tests/stored/format-{getattr(request, 'param', 1)}", ".", dirs_exist_ok=True
+    )
     for name, text in TEXTS.items():
         write(name, text)
     rows = [Entry(key, np.ones((2, 2), "f4"), "s", 5, np.arange(2)) for key in "uv"]
@@ -132,7 +135,7 @@ def test_the_samples_are_sound_until_they_are_damaged(samples, monkeypatch, name
 
 def altered(value, data):
     """JSON with one part left out or replaced, at any depth, in strings that hold JSON too."""
-    if isinstance(value, str) and value.startswith("{"):
+    if isinstance(value, str) and value.startswith(("{", "[{")):
         return json.dumps(altered(json.loads(value), data))
     if not value or not isinstance(value, dict | list) or data.draw(st.integers(0, 7)) == 7:
         return data.draw(st.sampled_from(ODD_VALUES))
@@ -168,13 +171,15 @@ def altered_array(array, data):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("samples", [1, FORMAT_VERSION], indirect=True)
 @in_one_folder
 @given(data=st.data())
 def test_altered_datasets(samples, name, data):
     Path(name).unlink()  # a failed command may still hold it open
     with h5py.File(write(name, samples[Path(name)]), "r+") as file:
         own = [f"__emotk__/{each}" for each in file["__emotk__"]]
-        names = [*sorted(set(file) - {"__emotk__"})[-12:], *own, *["__emotk__/lineage"] * 4]
+        records = [each for each in own if each.endswith(("/lineage", "/graph"))]
+        names = [*sorted(set(file) - {"__emotk__"})[-12:], *own, *records * 4]
         chosen = data.draw(st.sampled_from(names))
         array = altered_array(file.pop(chosen)[()], data)
         if data.draw(st.integers(0, 9)) < 9:

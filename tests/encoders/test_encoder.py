@@ -15,6 +15,7 @@ from emotk.encoders import whisper_graph
 from emotk.errors import EmotkError
 from emotk.features.encoder import Encoder, EncoderSettings
 from emotk.tables.io import read_table
+from emotk.tables.lineage import Lineage
 
 NO_ENCODER, NO_TORCH = "the encoder extra is not installed", "the torch extra is not installed"
 onnx = pytest.importorskip("onnx", reason=NO_ENCODER)
@@ -64,7 +65,8 @@ def write_whisper(seed=0, mel_bins=80):
 
 
 def vector(samples=None, **settings):
-    encoder = Encoder(EncoderSettings(**{"model": "model"} | settings))
+    plain = {"model": "model", "normalise_frames": False, "deviation_step": 1}
+    encoder = Encoder(EncoderSettings(**plain | settings))
     return encoder.extract([voice() if samples is None else samples]).values
 
 
@@ -100,6 +102,12 @@ def test_a_lineage_of_the_release_means_float32_and_knows_its_folder(transformer
     del theirs.layers[2:]
     digest = xxhash.xxh3_64_hexdigest(b"".join(p.detach().numpy() for p in theirs.parameters()))
     stored = {"type": "encoder", "model": "model", "revision": digest, "last-layer": 2}
+    old = {
+        "steps": [{"command": "extract-feats", "settings": stored}],
+        "timing": None,
+        "classes": [],
+    }
+    stored = Lineage.from_json(json.dumps({"format": 1, **old}), "old").operations[0].settings
     assert_same({"u": front_end_of(stored).extract([voice()]).values}, {"u": vector(precision="float32")})  # fmt: skip
     write_whisper(seed=1)
     with pytest.raises(EmotkError, match=f"no longer holds the weights {digest}"):
@@ -108,7 +116,7 @@ def test_a_lineage_of_the_release_means_float32_and_knows_its_folder(transformer
 
 @pytest.mark.slow
 def test_int8_is_close_to_float32_with_published_weights():
-    encoder = Encoder(EncoderSettings(model=TINY))
+    encoder = Encoder(EncoderSettings(model=TINY, normalise_frames=False, deviation_step=1))
     assert len(encoder.resolved["revision"]) == 40
     ours = encoder.extract([voice()]).values
     assert 0 < error_of(ours, vector(model=TINY, precision="float32")) < 0.08
@@ -223,7 +231,7 @@ def test_the_graph_is_built_once_by_racing_jobs_and_again_if_damaged(emotk):
 def test_a_cache_that_cannot_be_written_costs_only_time(emotk):
     write_whisper(), write_voices(count=1), write("cache", "a file")
     assert "EMOTK_CACHE" in emotk(*EXTRACT, "f.h5").err
-    assert values("f.h5")["u0"].shape == (2 * 2 * 48,)
+    assert values("f.h5")["u0"].shape == (3 * 48,)
 
 
 def test_a_node_without_a_network_uses_the_cache_or_says_what_to_do(emotk, monkeypatch):

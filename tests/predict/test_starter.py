@@ -29,10 +29,10 @@ def ravdess(folder, actor, emotion):
 
 
 def test_the_starter_is_small_and_names_its_encoder():
-    nodes = read_system("starter").nodes
+    output = read_system("starter").output
     assert Path(model_path("starter")).stat().st_size < 2e6
-    assert nodes[-1].file.lineage.classes == CLASSES
-    settings = nodes[0].file.lineage.operations[0].settings
+    assert output.lineage.classes == CLASSES
+    settings = output.lineage.history()[0].settings
     assert (settings["model"], len(settings["revision"])) == ("openai/whisper-small", 40)
 
 
