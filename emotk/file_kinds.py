@@ -36,7 +36,7 @@ _HEADINGS = re.compile(rb'"?(\w+)"?[\t,;]"?\w')
 
 
 def kind_of(path: Path) -> str:
-    """A description that reads well after "is". Tables that people keep differ by a heading."""
+    """A phrase such as "an HDF5 file". An unknown table's kind includes its first heading."""
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES).removeprefix(b"\xef\xbb\xbf")
     for pattern, kind in _KINDS:

@@ -21,7 +21,7 @@ StrPath = str | os.PathLike[str]
 
 
 def state_of(path: str) -> str:
-    """Changes whenever the file does; empty if there is no file."""
+    """The file's inode, size and times, which change whenever it does; empty if it is missing."""
     try:
         status = os.stat(path)  # noqa: PTH116
     except (OSError, ValueError):
@@ -34,7 +34,7 @@ class Ledger:
 
     def __init__(self) -> None:
         self.inputs: dict[str, str] = {}
-        """The state of each when it was first opened."""
+        """The `state_of` each input when it was first opened."""
         self.texts: set[str] = set()
         """The inputs that are text: small enough to be compared by their content."""
         self.outputs: set[str] = set()
@@ -45,7 +45,7 @@ _ledger: Ledger | None = None
 
 @contextmanager
 def recording() -> Iterator[Ledger]:
-    """Keep a ledger for the length of one command."""
+    """Track the files that are read and written within the block, which is usually one command."""
     global _ledger
     outer, _ledger = _ledger, Ledger()
     try:
@@ -82,7 +82,7 @@ def _note_output(path: StrPath) -> None:
         _ledger.outputs.add(absolute(path))
 
 
-def _aside(final: Path) -> Path:
+def _temporary_beside(final: Path) -> Path:
     final.parent.mkdir(parents=True, exist_ok=True)
     return final.with_name(f".{final.name[:50]}.{os.urandom(6).hex()}.partial")
 
@@ -102,7 +102,7 @@ def is_stream(path: Path) -> bool:
 
 
 def _refuse_to_replace(path: Path, kind: str, describe: Callable[[Path], str]) -> None:
-    """Empty files hold nothing to lose, and nor do those that `describe` has no name for."""
+    """Refuse to replace a file of another kind, unless it is empty or `describe` gives ""."""
     refuse_to_overwrite_input(path)
     if (
         kind
@@ -127,7 +127,7 @@ def withdraw(path: StrPath) -> None:
 def publish(
     path: StrPath, kind: str = "", describe: Callable[[Path], str] = kind_of
 ) -> Iterator[Path]:
-    """Give a temporary name to write to, and rename it to `path` if the block succeeds.
+    """Write atomically: give a temporary name, and rename it to `path` if the block succeeds.
 
     A writer that states the `kind` of its output, in the words of `describe`, is refused before it
     does its work. Otherwise the kind is read from what it wrote.
@@ -140,18 +140,18 @@ def publish(
         return
     _refuse_to_replace(named, kind, describe)
     final = named.resolve()
-    aside = _aside(final)
+    temporary = _temporary_beside(final)
     try:
-        yield aside
+        yield temporary
         if named.exists():
-            _refuse_to_replace(named, kind or describe(aside), describe)
-        aside.replace(final)
+            _refuse_to_replace(named, kind or describe(temporary), describe)
+        temporary.replace(final)
     except OSError as error:
-        if error.filename in (None, str(aside)) and error.errno:
+        if error.filename in (None, str(temporary)) and error.errno:
             raise OSError(error.errno, os.strerror(error.errno), str(named)) from error
         raise
     finally:
-        aside.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
     _note_output(named)
 
 
@@ -161,28 +161,28 @@ def _files_under(folder: Path) -> set[str]:
 
 @contextmanager
 def publish_folder(path: StrPath) -> Iterator[Path]:
-    """Publish a whole folder of files. One that holds other files is never replaced."""
+    """Write a whole folder atomically. One that holds other files is never replaced."""
     import shutil
 
     final = Path(path).resolve()
     if final.is_file():
         raise EmotkError(f"{path} is a file. Name a folder to write.")
-    aside, old = _aside(final), _aside(final)
-    aside.mkdir()
+    temporary, old = _temporary_beside(final), _temporary_beside(final)
+    temporary.mkdir()
     try:
-        yield aside
-        names = _files_under(aside)
+        yield temporary
+        names = _files_under(temporary)
         if final.exists():
             if others := _files_under(final) - names:
                 raise EmotkError(f"{path} holds other files: {some(others)}. Name a new folder.")
             refuse_to_overwrite_input(Path(path))
             for name in sorted(_files_under(final)):
-                _refuse_to_replace(Path(path, name), kind_of(aside / name), kind_of)
+                _refuse_to_replace(Path(path, name), kind_of(temporary / name), kind_of)
             final.rename(old)
-        aside.rename(final)
+        temporary.rename(final)
         shutil.rmtree(old, ignore_errors=True)
     finally:
-        shutil.rmtree(aside, ignore_errors=True)
+        shutil.rmtree(temporary, ignore_errors=True)
     for name in names:
         _note_output(Path(path, name))
 
@@ -193,5 +193,8 @@ def publish_text(path: StrPath, kind: str = "") -> Iterator[TextIO]:
     if path == "-":
         yield sys.stdout
         return
-    with publish(path, kind) as aside, aside.open("w", encoding="utf-8", newline="") as file:
+    with (
+        publish(path, kind) as temporary,
+        temporary.open("w", encoding="utf-8", newline="") as file,
+    ):
         yield file

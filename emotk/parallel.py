@@ -54,15 +54,15 @@ def ordered_map(
 
 
 def batches(
-    items: Iterable[Item], size: Callable[[Item], float], least: float
+    items: Iterable[Item], size: Callable[[Item], float], min_size: float
 ) -> Iterator[list[Item]]:
-    """Cut items into runs whose sizes add up to `least` or more; the last may be smaller."""
+    """Cut items into runs whose sizes add up to `min_size` or more; the last may be smaller."""
     batch: list[Item] = []
     total = 0.0
     for item in items:
         batch.append(item)
         total += size(item)
-        if total >= least:
+        if total >= min_size:
             yield batch
             batch, total = [], 0.0
     if batch:

@@ -20,16 +20,16 @@ from emotk.parallel import Item, Result
 _BUFFER_BYTES = 2**22
 
 
-def _serve(work: Callable[[Any], Any], link: Connection) -> NoReturn:
+def _serve(work: Callable[[Any], Any], connection: Connection) -> NoReturn:
     try:
         # A pipe that stayed open here would keep the program at its other end waiting.
         gc.freeze()
         for descriptor in {int(each.name) for each in Path("/proc/self/fd").iterdir()}:
-            if descriptor > 2 and descriptor != link.fileno():
+            if descriptor > 2 and descriptor != connection.fileno():
                 os.closerange(descriptor, descriptor + 1)  # unlike close, it allows a closed one
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         while True:
-            item = link.recv()
+            item = connection.recv()
             answer: tuple[Any, Exception | None]
             try:
                 answer = work(item), None
@@ -37,42 +37,44 @@ def _serve(work: Callable[[Any], Any], link: Connection) -> NoReturn:
                 answer = None, error
             except Exception:
                 answer = None, RuntimeError(traceback.format_exc())
-            link.send(answer)
+            connection.send(answer)
     finally:
         os._exit(0)
 
 
-def _link(end: socket.socket) -> Connection:
+def _connection(end: socket.socket) -> Connection:
     end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _BUFFER_BYTES)
     return Connection(end.detach())
 
 
 def forked_map(
-    work: Callable[[Item], Result], items: Iterable[Item], most: int
+    work: Callable[[Item], Result], items: Iterable[Item], max_workers: int
 ) -> Generator[Result, None, None]:
     """Like `map`. What `work` changes is lost, and it cannot use files that were open before."""
     processes: dict[Any, int] = {}
     busy: dict[Any, int] = {}
     answers: dict[int, tuple[Result, Exception | None]] = {}
-    tasks, due = enumerate(items), 0
-    most = min(most, os.sysconf("SC_OPEN_MAX") // 4)  # each worker takes a descriptor
+    tasks, next_number = enumerate(items), 0
+    max_workers = min(max_workers, os.sysconf("SC_OPEN_MAX") // 4)  # each worker takes a descriptor
 
-    def free_link() -> Any:
+    def idle_worker() -> Any:
         if idle := processes.keys() - busy.keys():
             return idle.pop()
-        ours, theirs = map(_link, socket.socketpair())
-        processes[ours] = os.fork() or _serve(work, theirs)
+        ours, theirs = map(_connection, socket.socketpair())
+        if not (pid := os.fork()):
+            _serve(work, theirs)
+        processes[ours] = pid
         theirs.close()
         return ours
 
     try:
         while True:
-            room = min(most, 4 * most - len(answers)) - len(busy)
+            room = min(max_workers, 4 * max_workers - len(answers)) - len(busy)
             for number, item in islice(tasks, room):
-                busy[link := free_link()] = number
-                _through(link.send, item)
-            if due in answers:
-                (result, error), due = answers.pop(due), due + 1
+                busy[connection := idle_worker()] = number
+                _checking_worker(connection.send, item)
+            if next_number in answers:
+                (result, error), next_number = answers.pop(next_number), next_number + 1
                 if error:
                     raise error
                 yield result
@@ -81,15 +83,15 @@ def forked_map(
             else:
                 ready: Any
                 for ready in wait(list(busy)):
-                    answers[busy.pop(ready)] = _through(ready.recv)
+                    answers[busy.pop(ready)] = _checking_worker(ready.recv)
     finally:
-        for link, process in processes.items():
-            link.close()
+        for connection, process in processes.items():
+            connection.close()
             os.kill(process, signal.SIGKILL)
             os.waitpid(process, 0)
 
 
-def _through(transfer: Callable[..., Any], *item: Any) -> Any:
+def _checking_worker(transfer: Callable[..., Any], *item: Any) -> Any:
     try:
         return transfer(*item)
     except (EOFError, OSError):

@@ -60,7 +60,7 @@ def _align(
     default="sethu",
     metavar="sethu|none|FILE",
     show_default=True,
-    help="Sethu's 23 classes, the symbols as they are, or a file of `symbol class` lines.",
+    help="sethu: Sethu's 23 phone classes. none: keep the symbols. FILE: `symbol class` lines.",
 )
 @flag("--textgrids", "Make OUT a folder with a Praat TextGrid for each utterance.")
 @keys_option
@@ -84,9 +84,9 @@ def main(
 ) -> None:
     """Find the phones of English speech, or import existing phone labels.
 
-    AUDIO is a data directory or a wav.scp. An utterance with a transcript is aligned to it. One
-    with none, or with one that does not fit, goes through a phone loop. OUT is a CTM whose times
-    count from each utterance's start; - is standard output.
+    AUDIO is a data directory or a wav.scp. An utterance with a transcript is force-aligned to it.
+    One with none, or whose transcript does not fit, is decoded with a phone loop. OUT is a CTM
+    whose times count from each utterance's start; - is standard output.
     """
     if text is not None and (ignore_text or labels is not None):
         other = "--ignore-text" if ignore_text else "--labels"

@@ -33,14 +33,16 @@ _COPIES = 2
 @click.option(
     "--condition",
     type=click.Choice(planning.CONDITIONS),
-    help="Make a test set instead: the same keys, each degraded in this one way.",
+    help="Make a test set instead: the same keys, each degraded in one way. noise, babble: added "
+    "at 10 dB SNR. room: reverberation. equaliser: a random frequency response. telephone: a "
+    "band-pass filter and a codec. codec: a codec alone.",
 )
 @click.option(
     "--noises",
     metavar="DIR",
     help="Noise recordings to use too. They must not contain test speakers.",
 )
-@click.option("--rooms", metavar="DIR", help="Use these impulse responses too.")
+@click.option("--rooms", metavar="DIR", help="Room impulse responses to use too.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="Random seed.")
 @click.argument("folder", metavar="DATA")
 @click.argument("out")
@@ -56,8 +58,8 @@ def main(
 ) -> None:
     """Add copies with other speeds, rooms, equalisers, noise, babble, telephones and codecs.
 
-    No audio is stored. OUT/utt2aug says what every command does to a copy as it reads it, and
-    OUT/utt2uniq ties each copy to its original, so that no split parts them.
+    No audio is stored. OUT/utt2aug lists each copy's perturbation, which is applied as it is read.
+    OUT/utt2uniq maps each copy to its original, so that splits keep them together.
     """
     if condition and (copies is not None or excerpts):
         raise click.UsageError("give --copies or --condition, not both. --excerpts are copies too.")

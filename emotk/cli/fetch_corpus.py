@@ -44,7 +44,10 @@ def _download(url: str, file: IO[bytes]) -> str:
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
 def main(md5: str | None, url: str, folder: Path) -> None:
     """Download a zip file and unpack it into DIR, which appears only when it is whole."""
-    with files.publish_folder(folder) as aside, tempfile.TemporaryFile(dir=aside) as download:
+    with (
+        files.publish_folder(folder) as temporary,
+        tempfile.TemporaryFile(dir=temporary) as download,
+    ):
         found = _download(url, download)
         if md5 and found != md5.lower():
             raise EmotkError(
@@ -54,10 +57,10 @@ def main(md5: str | None, url: str, folder: Path) -> None:
         try:
             with zipfile.ZipFile(download) as archive:
                 size = sum(member.file_size for member in archive.infolist())
-                if size > shutil.disk_usage(aside).free:
+                if size > shutil.disk_usage(temporary).free:
                     raise EmotkError(f"{url} unpacks to {size / 1e9:,.1f} GB: more than is free.")
                 # zipfile keeps every member inside the folder, and makes no links.
-                archive.extractall(aside)
+                archive.extractall(temporary)
                 log.info("%s", counted(len(archive.infolist()), "file"))
         except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
             raise EmotkError(f"{url} did not give a whole zip file. Try again.") from None

@@ -13,7 +13,8 @@ from emotk.corpora.demo.layouts import WRITERS
 def main(seed: int, kind: str, folder: str) -> None:
     """Generate a small synthetic corpus in a licensed corpus's layout.
 
-    It shows that a recipe runs. Its scores say nothing about accuracy.
+    isl: the ISL Meeting Corpus. vp: Voice Provider's telephone calls. ldc: LDC Emotional Prosody.
+    The corpus shows that a recipe runs. Its scores say nothing about accuracy.
     """
     with files.publish_folder(folder) as root:
         WRITERS[kind](root, np.random.default_rng(seed))

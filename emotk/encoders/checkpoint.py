@@ -1,4 +1,4 @@
-"""A publisher's files, in a folder or on the Hugging Face hub."""
+"""A pretrained model's config and weights, in a folder or on the Hugging Face hub."""
 
 import json
 import logging
@@ -25,7 +25,7 @@ _CLASSIC = "Or train with --system classic, which needs no encoder."
 
 @contextmanager
 def needs_extra(extra: str, purpose: str) -> Iterator[None]:
-    """Turn a failed import into the command that mends it."""
+    """Turn an ImportError into an error that says which extra to install."""
     try:
         yield
     except ImportError as error:
@@ -36,7 +36,7 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
 
 
 def digest_of_weights(tensors: Iterable[Floats]) -> str:
-    """A folder has no revision, but other weights in it must not pass for the same."""
+    """The revision of a model in a local folder, so that changed weights are noticed."""
     digest = xxhash.xxh3_64()
     for tensor in tensors:
         digest.update(np.ascontiguousarray(tensor).data)
@@ -61,16 +61,16 @@ class Checkpoint:
             for each in (Path(name), *Path(name).iterdir()):
                 note_input(each)
         elif Path(name).exists() or not re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", name):
-            raise self.unfit("it is neither a folder nor a name on the hub")
+            raise self.load_error("it is neither a folder nor a name on the hub")
         config = self.find("config.json")
         if config is None:
-            raise self.unfit("it has no config.json")
+            raise self.load_error("it has no config.json")
         self.commit = "" if self.is_folder else config.parent.name
         """The hub's cache keeps a model's files in a folder that is named by their commit."""
         self._revision = self.commit
         self.config = self._read_json(config)
 
-    def unfit(self, cause: str) -> EmotkError:
+    def load_error(self, cause: str) -> EmotkError:
         return EmotkError(
             f"cannot load the encoder {self.name}: {cause}.\n"
             "Name a whole Whisper, wav2vec2, HuBERT or WavLM model, on the hub or in a folder. "
@@ -81,7 +81,7 @@ class Checkpoint:
         """A whole number from config.json."""
         value = self.config.get(name)
         if type(value) is not int or value < 1:
-            raise self.unfit(f"its config.json gives no {name}")
+            raise self.load_error(f"its config.json gives no {name}")
         return value
 
     def find(self, file_name: str) -> Path | None:
@@ -105,7 +105,7 @@ class Checkpoint:
                 log.info("downloading %s of %s, once", file_name, self.name)
             return Path(hf_hub_download(self.name, file_name, revision=self._revision))
         except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError):
-            raise self.unfit(
+            raise self.load_error(
                 f"there is no such folder, and no open model with the revision {self._revision} "
                 "on the hub"
             ) from None
@@ -124,13 +124,13 @@ class Checkpoint:
         try:
             return {**json.loads(path.read_bytes())}
         except (ValueError, TypeError):
-            raise self.unfit(f"its {path.name} is damaged") from None
+            raise self.load_error(f"its {path.name} is damaged") from None
 
     def shards(self, index: Path) -> dict[str, str]:
         """The file of each tensor, in a model that is saved in several."""
         files = self._read_json(index).get("weight_map")
         if not isinstance(files, dict):
-            raise self.unfit(f"its {index.name} is damaged")
+            raise self.load_error(f"its {index.name} is damaged")
         return {tensor: Path(str(file)).name for tensor, file in files.items()}
 
     @cached_property
@@ -140,7 +140,9 @@ class Checkpoint:
                 return dict.fromkeys(file.keys(), _SAFETENSORS)
         if index := self.find(_SHARD_INDEX):
             return self.shards(index)
-        raise self.unfit(f"it has no {_SAFETENSORS}, which transformers' save_pretrained writes")
+        raise self.load_error(
+            f"it has no {_SAFETENSORS}, which transformers' save_pretrained writes"
+        )
 
     @contextmanager
     def _opened(self, path: Path) -> Iterator[Any]:
@@ -152,7 +154,7 @@ class Checkpoint:
             with safe_open(os.fspath(path), "numpy") as file:
                 yield file
         except SafetensorError as error:
-            raise self.unfit(f"its {path.name} is damaged or cut short ({error})") from None
+            raise self.load_error(f"its {path.name} is damaged or cut short ({error})") from None
 
     def tensor(self, name: str, shape: tuple[int, ...]) -> Floats:
         """One tensor in float32, with or without the prefix that a model with a head gives it.
@@ -161,13 +163,15 @@ class Checkpoint:
         """
         stored = name if name in self._file_of_tensor else f"model.{name}"
         if stored not in self._file_of_tensor:
-            raise self.unfit(f"its weights lack {name}")
+            raise self.load_error(f"its weights lack {name}")
         if (path := self.find(self._file_of_tensor[stored])) is None:
-            raise self.unfit(f"it lacks the file {self._file_of_tensor[stored]}")
+            raise self.load_error(f"it lacks the file {self._file_of_tensor[stored]}")
         with self._opened(path) as file:
             tensor: Floats = file.get_tensor(stored)
         if tensor.shape != shape:
-            raise self.unfit(f"{name} is shaped {tensor.shape}, but config.json implies {shape}")
+            raise self.load_error(
+                f"{name} is shaped {tensor.shape}, but config.json implies {shape}"
+            )
         if tensor.dtype.kind in "iub" or not np.isfinite(tensor).all():
-            raise self.unfit(f"{name} does not hold finite real numbers")
+            raise self.load_error(f"{name} does not hold finite real numbers")
         return tensor.astype(np.float32, copy=False)

@@ -11,10 +11,10 @@ log = logging.getLogger(__name__)
 
 
 def is_whisper(checkpoint: Checkpoint) -> bool:
-    """Otherwise it is of the wav2vec2 family; any other model is refused."""
+    """True for Whisper, False for the wav2vec2 family, and an error for any other model."""
     family = checkpoint.config.get("model_type")
     if family not in ("whisper", *wav2vec2.FAMILIES):
-        raise checkpoint.unfit(f"its model_type is {family}")
+        raise checkpoint.load_error(f"its model_type is {family}")
     return bool(family == "whisper")
 
 
@@ -23,7 +23,7 @@ def depth_of(checkpoint: Checkpoint) -> int:
 
 
 def load_network(checkpoint: Checkpoint, depth: int, precision: str) -> Network:
-    """The first `depth` layers."""
+    """Load the encoder's first `depth` layers."""
     if is_whisper(checkpoint):
         return Whisper(checkpoint, depth, precision)
     network = wav2vec2.Wav2Vec2(checkpoint, depth)

@@ -10,7 +10,7 @@ from emotk.errors import some
 
 FAMILIES = ("wav2vec2", "hubert", "wavlm")
 _TRAINING_ONLY = "masked_spec_embed"
-"""Many checkpoints leave it out, and transformers then makes it up anew on each load."""
+"""Many checkpoints leave it out, and transformers then initialises it randomly on each load."""
 _WEIGHT_FILES = (
     "model.safetensors",
     "model.safetensors.index.json",
@@ -30,12 +30,12 @@ def _load(checkpoint: Checkpoint) -> tuple[Any, Any, set[str]]:
 
     weights = next(filter(None, map(checkpoint.find, _WEIGHT_FILES)), None)
     if weights is None:
-        raise checkpoint.unfit("it has no model.safetensors or pytorch_model.bin")
+        raise checkpoint.load_error("it has no model.safetensors or pytorch_model.bin")
     if weights.suffix == ".json":
         for shard in set(checkpoint.shards(weights).values()):
             checkpoint.find(shard)
     if checkpoint.find("preprocessor_config.json") is None:
-        raise checkpoint.unfit("it has no preprocessor_config.json")
+        raise checkpoint.load_error("it has no preprocessor_config.json")
     try:
         # weights_only keeps a .bin file, which is a pickle, from running code.
         network, report = transformers.AutoModel.from_pretrained(
@@ -47,7 +47,7 @@ def _load(checkpoint: Checkpoint) -> tuple[Any, Any, set[str]]:
         )
         extractor = transformers.Wav2Vec2FeatureExtractor.from_pretrained(weights.parent)
     except Exception as error:  # torch, pickle, safetensors and transformers each have their own
-        raise checkpoint.unfit(
+        raise checkpoint.load_error(
             f"its files are damaged, or hold more than plain weights ({type(error).__name__})"
         ) from None
     network.eval().to("cuda" if torch.cuda.is_available() else "cpu")
@@ -62,15 +62,15 @@ class Wav2Vec2:
     def __init__(self, checkpoint: Checkpoint, depth: int) -> None:
         self._network, self._extractor, missing = _load(checkpoint)
         self._depth, self.width = depth, checkpoint.size("hidden_size")
-        # Some of the family normalise their top layer, so one more is left above.
+        # Some models apply layer norm to their last layer's output, so one extra layer is kept.
         del self._network.encoder.layers[depth + 1 :]
         weights = dict(self._network.named_parameters())
         if _TRAINING_ONLY in missing:
             del weights[_TRAINING_ONLY]
         if lacking := missing & weights.keys():
-            raise checkpoint.unfit(f"its weights lack {some(lacking, 2)}")
-        if unfit := [name for name, each in weights.items() if not each.isfinite().all()]:
-            raise checkpoint.unfit(f"{unfit[0]} does not hold finite real numbers")
+            raise checkpoint.load_error(f"its weights lack {some(lacking, 2)}")
+        if bad := [name for name, each in weights.items() if not each.isfinite().all()]:
+            raise checkpoint.load_error(f"{bad[0]} does not hold finite real numbers")
         self.revision = checkpoint.commit or digest_of_weights(
             each.detach().cpu().numpy() for each in weights.values()
         )

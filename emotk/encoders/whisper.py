@@ -42,7 +42,7 @@ def log_mel(samples: Floats, filters: Floats) -> Floats:
     """Whisper's input, shaped (frames, filters): 80 dB of range, scaled to about -1 to 1."""
     padded = np.pad(samples, _FRAME // 2, "reflect")
     frames = np.lib.stride_tricks.sliding_window_view(padded, _FRAME)[::_HOP][:-1]
-    # Only a scaled transform keeps numpy in its faster float32.
+    # Without norm="ortho", numpy works in slower float64.
     spectra = np.fft.rfft(frames * _WINDOW, norm="ortho")
     bels = np.log10(np.maximum((spectra.real**2 + spectra.imag**2) @ filters * _FRAME, 1e-10))
     scaled: Floats = np.maximum(bels, bels.max() - _RANGE_BELS) / 4 + 1
@@ -106,14 +106,14 @@ class Whisper:
         return _session(folder, self.precision)
 
     def _publish(self, folder: Path) -> None:
-        """Jobs need no lock: each builds aside, and the first rename wins."""
+        """Jobs need no lock: each builds in a temporary folder, and the first rename wins."""
         folder.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(".partial", ".", folder.parent) as temporary:
-            aside = Path(temporary, "graph")
-            aside.mkdir()
-            self._write(aside)
+            partial = Path(temporary, "graph")
+            partial.mkdir()
+            self._write(partial)
             try:
-                aside.rename(folder)
+                partial.rename(folder)
             except OSError:
                 if not folder.is_dir():
                     raise

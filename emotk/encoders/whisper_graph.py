@@ -27,10 +27,6 @@ _FUSED_OPERATORS = ("DynamicQuantizeMatMul", "Gelu", "MultiHeadAttention")
 _PAGE = 4096
 
 
-def output_name(layer: int) -> str:
-    return f"layer_{layer}"
-
-
 @dataclass(frozen=True)
 class Sizes:
     mel_bins: int
@@ -43,9 +39,9 @@ class Sizes:
         names = ("num_mel_bins", "d_model", "encoder_attention_heads", "encoder_ffn_dim")
         sizes = Sizes(*map(checkpoint.size, names))
         if sizes.width % sizes.heads:
-            raise checkpoint.unfit("its d_model is no multiple of its attention heads")
+            raise checkpoint.load_error("its d_model is no multiple of its attention heads")
         if checkpoint.config.get("activation_function", "gelu") != "gelu":
-            raise checkpoint.unfit("its activation is not GELU")
+            raise checkpoint.load_error("its activation is not GELU")
         return sizes
 
     def stem_shapes(self) -> dict[str, tuple[int, ...]]:
@@ -125,15 +121,16 @@ class _Graph:
         declare = helper.make_tensor_value_info
         self._graph.input.append(declare(INPUT, real, [1, "frames", sizes.mel_bins]))
         for number, states in enumerate(layers, 1):
-            self._graph.node.append(helper.make_node("Identity", [states], [output_name(number)]))
-            self._graph.output.append(declare(output_name(number), real, [1, None, sizes.width]))
+            name = f"layer_{number}"
+            self._graph.node.append(helper.make_node("Identity", [states], [name]))
+            self._graph.output.append(declare(name, real, [1, None, sizes.width]))
         versions = [helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)]
         model = helper.make_model(self._graph, ir_version=8, opset_imports=versions)
         return bytes(model.SerializeToString())
 
 
 def _linear(graph: _Graph, x: str, weight: Floats, bias: Floats, is_int8: bool) -> str:
-    """x Wᵀ + b. In int8, each output's weights have a scale, and each window's x has one."""
+    """x Wᵀ + b. int8 is dynamic quantisation: W is scaled per output channel, x per tensor."""
     if not is_int8:
         return graph("Add", graph("MatMul", x, weight.T), bias)
     peaks = np.abs(weight).max(axis=1)
@@ -145,7 +142,7 @@ def _linear(graph: _Graph, x: str, weight: Floats, bias: Floats, is_int8: bool) 
 def _convolution(
     graph: _Graph, x: str, weight: Floats, bias: Floats, stride: int, is_int8: bool
 ) -> str:
-    """Three taps in time and GELU, as a matrix product on each frame beside its neighbours."""
+    """Conv1d of kernel size 3, then GELU. It is a matrix product (im2col), so it can use int8."""
     padded = graph("Pad", x, [0, 1, 0, 0, 1, 0])
     taps = [
         graph("Slice", padded, [start], [end], [1], [stride])
@@ -170,30 +167,30 @@ def _layer_norm(graph: _Graph, x: str, weights: Mapping[str, Floats], name: str)
 def _attention(
     graph: _Graph, x: str, weights: Mapping[str, Floats], heads: int, is_int8: bool
 ) -> str:
-    normal = _layer_norm(graph, x, weights, "self_attn_layer_norm")
+    normalised = _layer_norm(graph, x, weights, "self_attn_layer_norm")
     matrix = np.vstack([weights[f"self_attn.{each}_proj.weight"] for each in "qkv"])
     query_bias, value_bias = (weights[f"self_attn.{each}_proj.bias"] for each in "qv")
     bias = np.hstack([query_bias, np.zeros_like(query_bias), value_bias])
-    parts = graph.nodes("Split", _linear(graph, normal, matrix, bias, is_int8), count=3, axis=2)
+    parts = graph.nodes("Split", _linear(graph, normalised, matrix, bias, is_int8), count=3, axis=2)
     mixed = graph("MultiHeadAttention", *parts, num_heads=heads)
     matrix, bias = weights["self_attn.out_proj.weight"], weights["self_attn.out_proj.bias"]
     return graph("Add", x, _linear(graph, mixed, matrix, bias, is_int8))
 
 
 def _feed_forward(graph: _Graph, x: str, weights: Mapping[str, Floats], is_int8: bool) -> str:
-    """A few neurons fire ten times as hard as the rest, and would take up all of int8's range.
+    """The MLP block. A few outlier neurons have activations ten times the rest, too wide for int8.
 
-    Their large input weights give them away, and they run apart in float32.
+    They are found by the norms of their input weights, and computed separately in float32.
     """
-    normal = _layer_norm(graph, x, weights, "final_layer_norm")
+    normalised = _layer_norm(graph, x, weights, "final_layer_norm")
     up, up_bias, down = weights["fc1.weight"], weights["fc1.bias"], weights["fc2.weight"]
     gains = np.linalg.norm(up * weights["final_layer_norm.weight"].astype(np.float64), axis=1)
     is_outlier = (gains > _OUTLIER_GAIN * np.median(gains)) & is_int8
     bias = weights["fc2.bias"]
-    for chosen, rounds in ((~is_outlier, is_int8), (is_outlier, False)):
+    for chosen, int8 in ((~is_outlier, is_int8), (is_outlier, False)):
         if chosen.any():
-            hidden = graph("Gelu", _linear(graph, normal, up[chosen], up_bias[chosen], rounds))
-            x = graph("Add", x, _linear(graph, hidden, down[:, chosen], bias, rounds))
+            hidden = graph("Gelu", _linear(graph, normalised, up[chosen], up_bias[chosen], int8))
+            x = graph("Add", x, _linear(graph, hidden, down[:, chosen], bias, int8))
             bias = np.zeros_like(bias)
     return x
 

@@ -1,4 +1,4 @@
-"""Which frames of an utterance are speech, and whether it has lost its upper band."""
+"""Energy-based voice activity detection (VAD), and detection of telephone-band audio."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -13,9 +13,9 @@ from emotk.features.spectra import FilterBank
 DIGITAL_SILENCE_DB = -20.0
 """On the 16-bit scale: well under the rounding noise of any recording."""
 _RANGE_DB = 40.0
-_RISE = 0.3
-"""Speech rises at least this share of the way from the background to the peak."""
-_SMOOTHING, _MARGIN = 0.05, 0.05
+_THRESHOLD_SHARE = 0.3
+"""The speech threshold in dB is background + this share × (peak - background)."""
+_SMOOTHING_SECONDS, _HANGOVER_SECONDS = 0.05, 0.05
 _BANDS_AROUND_4_KHZ = (2500, 3400), (4500, 6000)
 _TELEPHONE_DROP_DB = 25.0
 
@@ -26,16 +26,19 @@ def _moving_sum(values: Floats, reach: int) -> Floats:
 
 
 def energy_vad(decibels: Floats, shift: float) -> Booleans:
-    """Mark frames that stand out from the background, with a margin. The gain does not matter."""
+    """Which frames are speech, given their levels. The threshold is relative, so gain cancels."""
     is_sound: Booleans = decibels > DIGITAL_SILENCE_DB
     if not is_sound.any():
         return is_sound
-    reach = int(_SMOOTHING / shift / 2)
-    # Digital silence is closed up first, so that adding some changes nothing.
+    reach = int(_SMOOTHING_SECONDS / shift / 2)
+    # Digital silence is removed first, so that padding a clip with zeros changes nothing.
     level = _moving_sum(decibels[is_sound], reach) / (2 * reach + 1)
     peak, background = level.max(), np.partition(level, len(level) // 10)[len(level) // 10]
-    is_loud = level >= min(peak, max(peak - _RANGE_DB, background + _RISE * (peak - background)))
-    is_sound[is_sound.copy()] = _moving_sum(is_loud.astype(float), round(_MARGIN / shift)) > 0.5
+    is_loud = level >= min(
+        peak, max(peak - _RANGE_DB, background + _THRESHOLD_SHARE * (peak - background))
+    )
+    hangover = round(_HANGOVER_SECONDS / shift)
+    is_sound[is_sound.copy()] = _moving_sum(is_loud.astype(float), hangover) > 0.5
     return is_sound
 
 

@@ -30,15 +30,15 @@ _BAND_EDGES = np.rint(np.geomspace(300, 1800, BITS + 2) * _LENGTH / RATE).astype
 _LOUD_RANGE = 10 ** (-30 / 10)
 """Frames further below the loudest than this are background, which codecs do not keep."""
 _FLOOR = 10 ** (-50 / 10)
-"""Of a band's energy, relative to its frame's."""
-_LEAST_CHANGE = 0.5
+"""Added to each band's energy before the log, as a share of the frame's energy."""
+_MIN_CHANGE = 0.5
 """The mean size of the differences, in nepers of energy, below which a frame is a steady sound."""
 
 
 @dataclass(frozen=True, slots=True)
 class AudioHash:
     codes: NDArray[np.uint32]
-    """One for each frame."""
+    """The 32 bits of each frame."""
     is_salient: Booleans
     """Frames that are loud and changing. Silence and steady tones have none."""
 
@@ -51,7 +51,7 @@ def _hash_span(signal: Floats) -> tuple[NDArray[np.uint32], Booleans]:
     changes = slopes[_LAG:] - slopes[:-_LAG]
     is_loud = np.minimum(power[_LAG:], power[:-_LAG]) > _LOUD_RANGE * power.max()
     codes = np.packbits(changes > 0, axis=1).view(np.uint32)[:, 0]
-    return codes, is_loud & (np.abs(changes).mean(axis=1) > _LEAST_CHANGE)
+    return codes, is_loud & (np.abs(changes).mean(axis=1) > _MIN_CHANGE)
 
 
 def audio_hash(blocks: Iterable[Floats]) -> AudioHash:

@@ -1,4 +1,4 @@
-"""The band that a recording really holds, whatever its sample rate says."""
+"""The effective bandwidth of a recording, which may be far under its Nyquist frequency."""
 
 from collections.abc import Iterable, Iterator
 
@@ -23,7 +23,7 @@ class LongTermSpectrum:
         self._window = np.hanning(2 * _BINS_A_BAND * len(self._power)).astype(np.float32)
 
     def adding(self, blocks: Iterable[Floats]) -> Iterator[Floats]:
-        """Pass the blocks on, and take their spectra on the way."""
+        """Yield the blocks unchanged, adding the power spectrum of each to the sum."""
         for block in blocks:
             frames = frames_of(block, len(self._window), self._rate // _FRAMES_A_SECOND)
             bins = power_spectra(frames * self._window).sum(axis=0)
@@ -31,7 +31,7 @@ class LongTermSpectrum:
             yield block
 
     def band_edge(self) -> float:
-        """In Hz: where the power drops for good as behind a low-pass filter, or half the rate."""
+        """The low-pass cut-off in Hz, above which all bands are 20 dB down; else half the rate."""
         for band in range(_LOWEST_EDGE_HZ // _BAND_HZ, len(self._power) - 1):
             if self._power[band + 1 :].max() < self._power[band - 1] * 10 ** (-_DROP_DB / 10):
                 return (band + 1) * _BAND_HZ

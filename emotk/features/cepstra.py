@@ -1,8 +1,7 @@
 """Mel-frequency cepstra as in Neiberg et al. 2006, sections 3.1 and 3.2.
 
-Up to the cosine transform this is Kaldi's computation: each frame loses its mean, is
-pre-emphasised and Hamming-windowed, and its power spectrum is summed under triangles that are
-evenly spaced in mel.
+Up to the DCT this is Kaldi's computation: DC removal, pre-emphasis, a Hamming window, the power
+spectrum, and the log energies of triangular filters that are evenly spaced on the mel scale.
 """
 
 import math
@@ -31,14 +30,16 @@ class MfccSettings(AudioSettings):
     frame_shift: float = setting(10.0, "Step between frames, ms.", low=1, high=500)
     low_freq: float = setting(300.0, "Lower edge of the filter bank, Hz.", low=0)
     high_freq: float = setting(
-        0.0, "Upper edge, Hz; 0 is 3400 at 8 kHz, else 8000 or Nyquist if lower.", low=0
+        0.0, "Upper edge, Hz; 0 means 3400 at 8 kHz, else 8000 or Nyquist if lower.", low=0
     )
-    num_filters: int = setting(0, "Mel filters; 0 is 24 at 8 kHz, else 26.", low=0, high=256)
-    num_ceps: int = setting(12, "Cepstra, not counting c0, which follows them.", low=1)
+    num_filters: int = setting(0, "Mel filters; 0 means 24 at 8 kHz, else 26.", low=0, high=256)
+    num_ceps: int = setting(12, "Cepstral coefficients c1 to cN. c0 is added after them.", low=1)
     preemphasis: float = setting(0.97, "Pre-emphasis coefficient.", low=0, high=1)
     rasta: bool = setting(True, "RASTA-filter the cepstra (never c0).")
     rasta_pole: float = setting(0.94, "Pole of the RASTA filter.", low=0, high=0.999)
-    delta_order: int = setting(2, "1 adds deltas, 2 delta-deltas too.", low=0, high=2)
+    delta_order: int = setting(
+        2, "0: static only. 1: add deltas. 2: add delta-deltas too.", low=0, high=2
+    )
     speech_only: bool = setting(
         False,
         "Drop non-speech frames by energy VAD, and subtract c0's maximum, so that gain does "
@@ -46,7 +47,7 @@ class MfccSettings(AudioSettings):
     )
     dynamic_range: float = setting(
         0.0,
-        "Add a floor this many dB under the loudest frame, to hide faint noise; 0 adds none.",
+        "Add an energy floor this many dB under the loudest frame, to mask faint noise; 0: none.",
         low=0,
     )
 
@@ -54,7 +55,7 @@ class MfccSettings(AudioSettings):
         super().__post_init__()
         nyquist = self.sample_rate / 2
         is_telephone = self.sample_rate <= 8000
-        # Fitting the presets here puts the true values into lineage.
+        # A default of 0 is resolved here, so that lineage records the value that was used.
         if not self.high_freq:
             top = 0.85 * nyquist if is_telephone else min(8000.0, nyquist)
             object.__setattr__(self, "high_freq", top)
@@ -132,7 +133,7 @@ class Mfcc(FrontEnd):
         self._dct = orthonormal_dct(settings.num_filters, c0_last).astype(np.float32)
 
     def _cepstra(self, blocks: Iterable[Floats]) -> tuple[Floats, Booleans]:
-        """The static values, and which frames are digital silence."""
+        """Static cepstra shaped (frames, num_ceps + 1), and which frames are digital silence."""
         pieces = spans(blocks, self._length, self._hop, _SPAN_FRAMES)
         parts: Iterable[Floats] = map(self._bank.energies, pieces)
         floor, is_silent = 0.0, np.empty(0, bool)
@@ -158,7 +159,7 @@ class Mfcc(FrontEnd):
         decibels = static[:, -1] * (10 / math.log(10) / math.sqrt(self.settings.num_filters))
         decibels[is_silent] = -np.inf
         kept = np.flatnonzero(energy_vad(decibels, self.shift))
-        for first in range(0, len(kept), _SPAN_FRAMES):  # in place, as hours of them may be here
+        for first in range(0, len(kept), _SPAN_FRAMES):  # in place: the clip may last hours
             rows = kept[first : first + _SPAN_FRAMES]
             features[first : first + len(rows)] = features[rows]
         features = features[: len(kept)]

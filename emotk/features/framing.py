@@ -8,7 +8,7 @@ from emotk.arrays import Floats
 
 
 def samples_in(milliseconds: float, rate: int) -> int:
-    """Whole samples in a span, rounded down as Kaldi does."""
+    """The number of samples in a duration, rounded down as Kaldi does."""
     return int(milliseconds * rate / 1000 + 1e-6)
 
 
@@ -38,7 +38,7 @@ def joined(blocks: Iterable[Floats], *row_shape: int) -> Floats:
 
 
 def even_blocks(blocks: Iterable[Floats], size: int) -> Iterator[Floats]:
-    """Recut a stream into blocks of `size` and a rest, so that rounding is the same for any cut."""
+    """Regroup into blocks of `size` and a shorter last, so results cannot depend on read sizes."""
     held: list[Floats] = []
     room = size
     for block in blocks:
@@ -52,7 +52,7 @@ def even_blocks(blocks: Iterable[Floats], size: int) -> Iterator[Floats]:
 
 
 def spans(blocks: Iterable[Floats], length: int, hop: int, most: int) -> Iterator[Floats]:
-    """Recut a stream so that each span holds up to `most` whole frames, and each frame one span."""
+    """Regroup into overlapping spans of up to `most` whole frames. No frame is in two spans."""
     rest: Floats = np.empty(0, np.float32)
     for block in blocks:
         signal = np.concatenate([rest, block]) if len(rest) else block

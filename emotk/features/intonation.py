@@ -21,8 +21,8 @@ _CONTOUR_SECONDS, _CONTOUR_TERMS = 0.6, 6
 
 
 class Intonation(FrontEnd):
-    """A row has the `voice` columns; cepstra less their mean, and their deltas; and cosine terms of
-    0.6 s of pitch, in semitones from its median, and of c0, from its peak."""
+    """Columns: those of `Voice`; mean-normalised c1..c10; their deltas; and 6 DCT terms each of the
+    0.6 s contours of pitch (semitones from its median) and of c0 (relative to its maximum)."""
 
     def __init__(self, settings: VoiceSettings) -> None:
         self._voice = voice = Voice(settings)
@@ -61,7 +61,7 @@ class Intonation(FrontEnd):
         voice, cepstra = self._voice.extract([piece]), self._mfcc.extract([piece]).values
         if voice.frames is None or not (len(voice.frames) and len(cepstra)):
             return np.empty((0, len(self.columns)), np.float32), np.empty(0, np.int64)
-        # Where each voiced frame's middle falls among the cepstra's frames.
+        # The index of the MFCC frame that is centred nearest to each voiced frame.
         middles = (voice.frames + 0.5) * self.shift
         places = np.rint((middles - self._mfcc.length / 2) / self._mfcc.shift).astype(int)
         pitch, c0 = voice.values[:, 0], cepstra[:, _CEPSTRA]
@@ -74,5 +74,5 @@ class Intonation(FrontEnd):
         return np.hstack(columns), voice.frames[is_loud]
 
     def extract(self, blocks: Iterable[Floats]) -> Features:
-        """Means, medians and peaks are those of two minutes at a time."""
+        """Long audio is normalised piece by piece: each has its own mean, median and maximum."""
         return Features(*in_pieces(self._of_piece, blocks, self.shift))

@@ -23,9 +23,9 @@ _MEDIAN_FRAMES = 11
 _RANGE_DB = 40.0
 """Sound this far under the peak is a pause, whatever the background."""
 _BACKGROUND_QUANTILE = 0.1
-_RISE, _MOST_RISE_DB = 0.4, 8.0
-"""Speech rises over the background by this share of the way to the peak, or by this many dB."""
-_LEAST_CONTRAST_DB = 6.0
+_THRESHOLD_SHARE, _MAX_THRESHOLD_DB = 0.4, 8.0
+"""The speech threshold in dB is background + min(share × (peak - background), maximum)."""
+_MIN_CONTRAST_DB = 6.0
 
 
 def _levels(samples: Floats, hop: int, lag: int) -> Floats:
@@ -40,12 +40,12 @@ def _levels(samples: Floats, hop: int, lag: int) -> Floats:
 
 
 def _is_speech(levels: Floats) -> Booleans:
-    """Deep silence is left out of the background, so that adding some changes nothing."""
+    """The background level ignores frames 40 dB under the peak, so added silence has no effect."""
     peak = levels.max()
     audible = np.sort(levels[levels > peak - _RANGE_DB])
     background = audible[int(_BACKGROUND_QUANTILE * len(audible))]
-    threshold = background + min(_RISE * (peak - background), _MOST_RISE_DB)
-    is_speech: Booleans = levels > min(threshold, peak - _LEAST_CONTRAST_DB)
+    threshold = background + min(_THRESHOLD_SHARE * (peak - background), _MAX_THRESHOLD_DB)
+    is_speech: Booleans = levels > min(threshold, peak - _MIN_CONTRAST_DB)
     return is_speech
 
 

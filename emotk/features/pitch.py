@@ -16,7 +16,7 @@ _DELTA_REACH = 2
 
 @dataclass(frozen=True)
 class TrackSettings(AudioSettings):
-    """What every front end that tracks pitch can set."""
+    """The settings shared by all front ends that track pitch."""
 
     min_pitch: float = setting(60.0, "Lowest pitch to look for, Hz.", low=30, high=1000)
     # 2,000 Hz is the Nyquist frequency of the lowest sample rate.
@@ -34,7 +34,11 @@ class TrackSettings(AudioSettings):
 
 @dataclass(frozen=True)
 class F0Settings(TrackSettings):
-    tracker: str = setting("amdf", "Pitch tracker.", choices=("yin", "amdf"))
+    tracker: str = setting(
+        "amdf",
+        "Pitch tracker. yin: squared differences. amdf: average magnitude difference function.",
+        choices=("yin", "amdf"),
+    )
 
 
 @dataclass(frozen=True)
@@ -81,8 +85,7 @@ class Pitch(F0):
 
 
 def deltas_within_runs(values: Floats, frames: Integers) -> Floats:
-    """Deltas as if each run of consecutive frames stood alone, with its edge values repeated."""
-
+    """Deltas within each run of consecutive `frames`, whose edge values are repeated."""
     from emotk.kernels.cepstra import fill_deltas
 
     gap = np.diff(frames) > 1

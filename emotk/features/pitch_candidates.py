@@ -12,7 +12,7 @@ OCTAVES, COSTS, POWER, COLUMNS = 0, CANDIDATES, 2 * CANDIDATES, 2 * CANDIDATES +
 """A frame's row: log2 of each candidate's period in samples, their costs (cheapest first, infinite
 where unused), and the mean of the difference function, which is power without the DC offset."""
 
-_SHALLOWEST_DIP = 0.85
+_MAX_CMND = 0.85
 # A formant that rings between two pulses of the glottis makes a dip too, but dies away. So a
 # period this short (over 333 Hz) counts as no deeper than the dip at twice its length.
 _RINGING_LAG = 24
@@ -42,10 +42,10 @@ def frame_candidates(
     longest: float,
     out: Floats,
 ) -> None:
-    """Fill a row of `out` for each frame: the sum of consecutive hops under `weights`.
+    """Fill a row of `out` for each frame, whose d(τ) is the sum of its hops under `weights`.
 
-    A depth is YIN's: the difference over its mean at shorter lags, 0 for a perfect repeat and 1
-    for noise. The AMDF is squared first, which puts it on the same scale and rounds its dips.
+    A dip's depth is YIN's cumulative mean normalised difference (CMND), d(τ) / mean(d(1..τ)): 0
+    if periodic, 1 for noise. The AMDF is squared first, for the same scale and parabolic dips.
     """
     lags = differences.shape[1]
     curve = np.empty(lags, np.float32)
@@ -78,20 +78,20 @@ def frame_candidates(
 
         kept = 0
         for index in range(found):
-            period, depth = _bottom(curve, running, dips[index])
+            period, depth = _interpolate_dip(curve, running, dips[index])
             twice = int(2 * period + 0.5)
             if period < _RINGING_LAG and twice < lags - 2:
                 twice += int(curve[twice + 1] < curve[twice]) - int(curve[twice - 1] < curve[twice])
-                depth = max(depth, _bottom(curve, running, twice)[1])
-            if depth < _SHALLOWEST_DIP and shortest <= period <= longest:
+                depth = max(depth, _interpolate_dip(curve, running, twice)[1])
+            if depth < _MAX_CMND and shortest <= period <= longest:
                 octaves[kept], depths[kept] = np.log2(np.float32(period)), depth
                 kept += 1
         _keep_cheapest(octaves, depths, kept, out, frame)
 
 
 @kernel
-def _bottom(curve: Floats, running: Floats, lag: int) -> tuple[float, float]:
-    """The place and depth of the parabola's bottom around `lag`, or of `lag` if it is no dip."""
+def _interpolate_dip(curve: Floats, running: Floats, lag: int) -> tuple[float, float]:
+    """The period and CMND at the minimum near `lag`, by parabolic interpolation if it is a dip."""
     before, here, after = curve[lag - 1], curve[lag], curve[lag + 1]
     offset = 0.0
     if here < before and here <= after:

@@ -1,4 +1,4 @@
-"""The fixed grid on which pitch is tracked, and the way from it to any other frame shift."""
+"""Pitch is always tracked at 8 kHz every 10 ms, and then interpolated to other frame shifts."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ HOP_MS = 1000 * HOP / RATE
 
 
 def at_shift(hertz: Floats, shift_ms: float, count: int) -> Floats:
-    """Read `count` frames off a track: voiced as the nearest point is, and linear in between."""
+    """`count` frames of a track: linear between two voiced points, else the nearest point."""
     if shift_ms == HOP_MS or not count:
         return hertz[:count]
     position = np.minimum(np.arange(count) * (shift_ms / HOP_MS), len(hertz) - 1)

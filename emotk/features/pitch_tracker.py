@@ -21,13 +21,13 @@ from emotk.features.pitch_path import cheapest_path, unvoiced_costs
 from emotk.kernels.pitch import LAG_GROUP, hop_differences
 
 _WINDOW_HOPS = 2.0
-# Costs are on the scale of a dip's depth.
+# Viterbi transition costs: for each octave of a jump, and for a change of voicing.
 _JUMP_COST = 0.8
 _SWITCH_COST = 0.3
 # Resampling a constant leaves a periodic ripple, smaller than this share of the constant.
 _RIPPLE = 1e-5
 _HOPS_A_BLOCK = 1024
-# A long stream is decided in pieces, each with a minute of context on both sides.
+# A long stream is searched in pieces, each with a minute of context on both sides.
 _HOPS_A_PIECE = 60_000
 _CONTEXT_HOPS = 6_000
 
@@ -47,7 +47,7 @@ class Tracker:
         self._length = len(weights) * HOP + self._lags + LOW_PASS_LOSS
 
     def track(self, blocks: Iterable[Floats], *, first: float) -> tuple[Floats, int]:
-        """Give Hz (0 unvoiced) every hop from `first` seconds to the end, and the sample count."""
+        """The pitch in Hz (0 if unvoiced) at each hop from `first` seconds, and the sample count."""
         samples = 0
         skipped, phase = divmod(round(first * RATE), HOP)
 
@@ -65,7 +65,7 @@ class Tracker:
 
         even = even_blocks(padded(), _HOPS_A_BLOCK * HOP)
         rows = map(self._candidates, spans(even, self._length, HOP, _HOPS_A_BLOCK))
-        return joined(self._decide_in_pieces(rows))[skipped:], samples
+        return joined(self._search_in_pieces(rows))[skipped:], samples
 
     def _candidates(self, span: Floats) -> Floats:
         frames = count_frames(len(span), self._length, HOP)
@@ -77,17 +77,17 @@ class Tracker:
         rows[rows[:, POWER] < np.square(_RIPPLE * middles), COSTS:POWER] = np.inf
         return rows
 
-    def _decide_in_pieces(self, blocks: Iterable[Floats]) -> Iterator[Floats]:
+    def _search_in_pieces(self, blocks: Iterable[Floats]) -> Iterator[Floats]:
         context: Floats = np.empty((0, COLUMNS), np.float32)
         hertz: Floats = np.empty(0, np.float32)
         for piece in even_blocks(blocks, _HOPS_A_PIECE):
-            # The last piece's end is decided again, now that what follows it is known.
+            # The last piece's end is searched again, now that what follows it is known.
             yield hertz[:-_CONTEXT_HOPS]
-            hertz = self._decide(np.concatenate([context, piece]))[len(context) // 2 :]
+            hertz = self._search(np.concatenate([context, piece]))[len(context) // 2 :]
             context = piece[-2 * _CONTEXT_HOPS :]
         yield hertz
 
-    def _decide(self, rows: Floats) -> Floats:
+    def _search(self, rows: Floats) -> Floats:
         octaves, costs = rows[:, OCTAVES:COSTS].copy(), rows[:, COSTS:POWER].copy()
         unvoiced = unvoiced_costs(np.log10(rows[:, POWER] + 1e-30), costs)
         return RATE * np.exp2(-cheapest_path(octaves, costs, unvoiced, _JUMP_COST, _SWITCH_COST))

@@ -22,10 +22,10 @@ _RHYTHM = (
 
 @dataclass(frozen=True)
 class PoolSettings(Settings):
-    correlations: bool = setting(True, "Statistics: include how the dimensions vary together.")
+    correlations: bool = setting(True, "Statistics: include correlations between dimensions.")
     max_gap: int = setting(
         0,
-        "Statistics of rhythm: count a longer gap as this many frames; 0 counts it whole.",
+        "Statistics: in the rhythm features, cap each gap at this many frames; 0 sets no cap.",
         low=0,
         implied=0,
     )
@@ -40,7 +40,7 @@ def _percentiles(frames: Floats) -> Floats:
 
 
 def _log_correlations(standardised: Floats) -> Floats:
-    """The matrix logarithm makes correlation matrices fit for a linear model."""
+    """The lower triangle of logm(R + 0.05 I): log-Euclidean features, which suit linear models."""
     width = standardised.shape[1]
     matrix = standardised.T @ standardised / len(standardised) + _SHRINKAGE * np.eye(width)
     values, vectors = np.linalg.eigh(matrix)
@@ -50,7 +50,7 @@ def _log_correlations(standardised: Floats) -> Floats:
 
 
 def _rhythm(indices: Integers, max_gap: int) -> list[float]:
-    """Of the runs of frames that were kept, such as voiced ones, and the gaps between them."""
+    """The _RHYTHM features: lengths of the runs of kept (such as voiced) frames, and of gaps."""
     ends = np.flatnonzero(indices[1:] - indices[:-1] > 1)
     edges = [-1, *ends.tolist(), len(indices) - 1]
     runs = [end - start for start, end in pairwise(edges)]
@@ -61,8 +61,8 @@ def _rhythm(indices: Integers, max_gap: int) -> list[float]:
 
 
 def statistics(frames: Floats, indices: Integers | None, settings: PoolSettings) -> Floats:
-    """Each dimension's mean, deviation, five percentiles and three cosine terms of its contour; the
-    correlations; and rhythm, where frames were dropped. No frames give an empty vector."""
+    """Functionals of (frames, dimensions): mean, standard deviation, 5 percentiles, 3 DCT terms,
+    correlations, and rhythm if `indices` tells which frames were kept. No frames give size 0."""
     if not len(frames):
         return np.empty(0, np.float32)
     mean = frames.mean(axis=0, dtype=np.float64).astype(np.float32)

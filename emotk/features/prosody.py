@@ -19,7 +19,7 @@ from emotk.settings import setting, typed
 
 _LOW_BAND_TOP = 1000.0
 _HIGH_BAND = (2000.0, 11000.0)
-_LOWEST_RATE = 6000
+_MIN_RATE = 6000
 _TINY = 1e-20
 _FRAMES_A_BLOCK, _WAITING_BLOCKS = 512, 100
 
@@ -37,10 +37,10 @@ class ProsodySettings(TrackSettings):
                 f"Use --min-pitch {math.ceil(2000 / self.frame_length)} or "
                 f"--frame-length {math.ceil(2000 / self.min_pitch)}."
             )
-        if self.sample_rate < _LOWEST_RATE:
+        if self.sample_rate < _MIN_RATE:
             raise EmotkError(
                 f"--sample-rate is {self.sample_rate}, but the energy slope needs the band above "
-                f"{typed(_HIGH_BAND[0])} Hz. Use --sample-rate {_LOWEST_RATE} or more."
+                f"{typed(_HIGH_BAND[0])} Hz. Use --sample-rate {_MIN_RATE} or more."
             )
 
 
@@ -66,7 +66,7 @@ class Prosody(FrontEnd):
 
     def extract(self, blocks: Iterable[Floats]) -> Features:
         measures: list[Floats] = [np.empty((0, 3), np.float32)]
-        # The last blocks wait for the track, so that only their voiced frames need be measured.
+        # Recent blocks are buffered until the pitch is known, to measure only their voiced frames.
         waiting: deque[tuple[Floats, Integers]] = deque()
 
         def passing() -> Iterator[Floats]:
@@ -88,7 +88,7 @@ class Prosody(FrontEnd):
         return Features(np.column_stack([hertz[voiced], np.concatenate(measures)]), voiced)
 
     def _frames(self, blocks: Iterable[Floats]) -> Iterator[tuple[Floats, Floats, Integers]]:
-        """Give each block, a frame at each sample, and the rows of the frames that end in it.
+        """Yield (block, frames at a hop of 1 sample, indices of the real frames that end in it).
 
         The hop need not be whole, so each frame starts at the sample nearest to its own time.
         """

@@ -64,11 +64,12 @@ def resampled(
 
 
 def conformed(blocks: Iterable[tuple[int, Floats]], rate: int, channels: int) -> Iterator[Floats]:
-    """Bring blocks of (samples, channels), each with its own rate, to one rate and width."""
+    """Convert (rate, block) pairs to one rate and channel count. Blocks are (samples, channels)."""
 
-    def widened(block: Floats) -> Floats:
-        is_fit = block.shape[1] == channels
-        return block if is_fit else np.repeat(mix_down(block)[:, None], channels, axis=1)
+    def with_channels(block: Floats) -> Floats:
+        if block.shape[1] == channels:
+            return block
+        return np.repeat(mix_down(block)[:, None], channels, axis=1)
 
     for own_rate, run in groupby(blocks, itemgetter(0)):
-        yield from resampled((widened(block) for _, block in run), own_rate, rate, channels)
+        yield from resampled((with_channels(block) for _, block in run), own_rate, rate, channels)

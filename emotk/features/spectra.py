@@ -9,7 +9,7 @@ _ENERGY_FLOOR = np.finfo(np.float32).eps
 
 
 def power_spectra(frames: Floats) -> Floats:
-    """Of rows of any length. Only a scaled transform keeps numpy in its faster float32."""
+    """|FFT|² / length for each row. Without norm="ortho", numpy works in slower float64."""
     parts = np.fft.rfft(frames, norm="ortho").view(frames.dtype)
     np.square(parts, out=parts)
     return parts[:, 0::2] + parts[:, 1::2]
@@ -31,7 +31,7 @@ def orthonormal_dct(length: int, orders: Integers) -> Floats:
 
 
 class FilterBank:
-    """Each frame loses its mean, and is pre-emphasised and windowed, before its FFT."""
+    """Filter-bank energies as in Kaldi: DC removal, pre-emphasis, window, FFT, weighted sums."""
 
     def __init__(self, filters: Floats, window: Floats, hop: int, emphasis: float) -> None:
         """`filters` is (bins, filters), lowest first, for an FFT whose size is a power of two."""
@@ -49,7 +49,7 @@ class FilterBank:
         self._bit_reversed = np.append(bit_reversed, 0).astype(np.uint32)
 
     def energies(self, signal: Floats) -> Floats:
-        """Shaped (frames, filters), and never 0."""
+        """Shaped (frames, filters), and floored at float32's epsilon so that logs are finite."""
         count = count_frames(len(signal), len(self._window), self._hop)
         energies = np.empty((count, len(self._filters)), np.float32)
         if count:

@@ -47,8 +47,8 @@ def in_pieces(
 
 
 class Voice(FrontEnd):
-    """Pitch is in semitones over 100 Hz. Energy is in dB from the loudest voiced frame, and each
-    band's in dB from the frame's. Harmonicity and h1-h2 are in dB; jitter and shimmer are logs."""
+    """Units: pitch, semitones over 100 Hz; energy, dB re the loudest voiced frame; each band, dB re
+    its frame; harmonicity (HNR) and h1-h2, dB; jitter and shimmer, natural logs."""
 
     columns = COLUMNS
     _last: ClassVar[tuple[object, tuple[Floats, Integers]] | None] = None
@@ -65,7 +65,7 @@ class Voice(FrontEnd):
         self._bands = (band[:, None] == np.arange(1, len(_BAND_EDGES))).astype(np.float32)
 
     def _measure(self, piece: Floats, voiced: Integers, hertz: Floats) -> Floats:
-        from emotk.kernels.voice import measure_cycles
+        from emotk.kernels.jitter_shimmer import measure_cycles
 
         margin = np.zeros(self._margin, np.float32)
         middles = self._margin + np.rint((voiced + 0.5) * self.shift * RATE).astype(np.int64)
@@ -91,7 +91,7 @@ class Voice(FrontEnd):
         return np.column_stack(columns).astype(np.float32)
 
     def _voiced_frames(self, piece: Floats) -> tuple[Floats, Integers]:
-        """The last result is kept, since `intonation` asks for the same piece again."""
+        """Static features and frame indices. Cached, as `Intonation` asks for the same piece."""
         key, last = (self._settings, xxhash.xxh3_128_intdigest(piece.data)), Voice._last
         if last and last[0] == key:
             return last[1]

@@ -18,7 +18,7 @@ _VALUES_AT_ONCE = 2**20
 
 @cache
 def _quantiles_by_log_odds() -> tuple[Floats, Floats]:
-    """Against log odds the curve is so nearly straight that this table is good to 0.000001."""
+    """A table of Φ⁻¹(p) by logit(p): so nearly linear that interpolation is good to 1e-6."""
     lower = np.linspace(-25, 0, 2501)
     quantiles = np.array([NormalDist().inv_cdf(each) for each in 1 / (1 + np.exp(-lower))])
     return np.append(lower, -lower[-2::-1]), np.append(quantiles, -quantiles[-2::-1])
@@ -31,7 +31,7 @@ def _normal_quantile(share: Floats) -> Floats:
 
 
 def _ordered_bits(values: Floats) -> Integers:
-    """Integers in the order of their float32 values: a scale that suits any magnitude."""
+    """The bits of float32 values as int32 that sort in the same order, on a roughly log scale."""
     bits = (values.astype(np.float32) + np.float32(0)).view(np.int32)  # adding 0 turns -0 into 0
     ordered: Integers = bits ^ ((bits >> 31) & 0x7FFFFFFF)
     return ordered
@@ -46,10 +46,10 @@ def _sorting_order(values: Floats) -> Integers:
 
 @dataclass(frozen=True)
 class Distribution:
-    """A histogram of one dimension that adds up, in any order, to the same result.
+    """A histogram of one dimension. Histograms can be summed in any order with the same result.
 
-    A bin holds the float32 values that are alike but for their last `coarseness` bits, which is
-    the least that leaves at most MAX_BINS in use. So with few distinct values it is exact.
+    A bin holds the float32 values that differ only in their last `coarseness` bits, the fewest
+    bits that leave at most MAX_BINS bins. So with few distinct values the histogram is exact.
     """
 
     values: Floats
@@ -64,7 +64,7 @@ class Distribution:
         return _binned(values[order], counts, max(self.coarseness, other.coarseness))
 
     def share_below(self, values: Floats) -> Floats:
-        """The share of the frames under each value, counting half of those equal to it."""
+        """The empirical CDF: the share of frames under each value, plus half of those equal to it."""
         middles = (np.cumsum(self.counts) - self.counts / 2) / self.counts.sum()
         shares: Floats = np.interp(values, self.values, middles)
         return shares
@@ -125,7 +125,7 @@ def from_matrix(matrix: Floats) -> list[Distribution]:
 
 
 class SpeakerWarp:
-    """Warps by a speaker's distributions. With under `enough` frames, the population's fill in."""
+    """x → Φ⁻¹(w F_speaker(x) + (1 - w) F_population(x)), with w = min(1, frames / `enough`)."""
 
     def __init__(
         self, own: Sequence[Distribution], population: Sequence[Distribution], enough: int
@@ -149,14 +149,16 @@ class SpeakerWarp:
 
 
 def _normal_by_doubled_rank(count: int) -> Floats:
-    """Indexed by the number of values under one, plus the number that are not over it."""
+    """Φ⁻¹((R - ½) / N), indexed by 2R - 1, which is whole even where ties share their ranks."""
     return _normal_quantile(np.arange(2 * count) / (2 * count)).astype(np.float32)
 
 
 def warp_whole(frames: Floats) -> Floats:
     """Warp by exact ranks among these frames."""
+    if not frames.size:
+        return frames.copy()
     columns, normal = frames.T.copy(), _normal_by_doubled_rank(len(frames))
-    for part in np.array_split(columns, columns.size // _VALUES_AT_ONCE + 1) if frames.size else ():
+    for part in np.array_split(columns, columns.size // _VALUES_AT_ONCE + 1):
         order = _sorting_order(part) + len(frames) * np.arange(len(part))[:, None]
         ascending = part.take(order)
         is_new = np.ones(part.shape, bool)

@@ -1,1 +1,1 @@
-"""Compiled loops. numba's internals and unchecked memory access stay in this folder."""
+"""Inner loops in numba, named for the modules they serve. Unchecked memory access stays here."""

@@ -16,13 +16,8 @@ def rasta(values: Floats, pole: np.float32, out: Floats) -> None:
         for c in range(values.shape[1] - 1):
             out[t, c] = 0
         if t >= 4:
-            now, one, three, four, before = (
-                values[t],
-                values[t - 1],
-                values[t - 3],
-                values[t - 4],
-                out[t - 1],
-            )
+            now, one, three, four = values[t], values[t - 1], values[t - 3], values[t - 4]
+            before = out[t - 1]
             for c in range(values.shape[1] - 1):
                 change = np.float32(2) * (now[c] - four[c]) + one[c] - three[c]
                 out[t, c] = pole * before[c] + np.float32(0.1) * change
@@ -32,7 +27,7 @@ def rasta(values: Floats, pole: np.float32, out: Floats) -> None:
 def fill_deltas(features: Floats, width: int) -> None:
     """Make each block of `width` columns the deltas of the block before it.
 
-    A delta is HTK's regression over two frames each way, with the edge frames repeated.
+    As in HTK, Δx[t] = (x[t+1] - x[t-1] + 2 (x[t+2] - x[t-2])) / 10, with the edge frames repeated.
     """
     last = len(features) - 1
     for first in range(0, features.shape[1] - width, width):

@@ -24,9 +24,9 @@ _PACKAGE = Path(__file__).parent.parent
 
 @cache
 def _digest_of_sources(path: Path) -> str:
-    """Of a module and all of emotk that it imports, whose code and constants a kernel bakes in.
+    """A hash of a module and of all the emotk modules that it imports.
 
-    numba watches only a kernel's own file.
+    A kernel inlines their code and constants, but numba's cache watches only the kernel's own file.
     """
     digest, waiting, read = xxhash.xxh3_64(), [path], set()
     while waiting:
@@ -53,7 +53,7 @@ def _use_temporary_cache() -> None:
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
-    """numba's cache, fitted to many short jobs. It uses numba's internals, hence the pinned range.
+    """numba's cache, made safe for parallel jobs. It uses numba's internals, hence the pinned range.
 
     numba numbers a function's files as it finds them, so two jobs that compile at once for other
     processors or types can end up with each other's code. Here each variant has its own name.

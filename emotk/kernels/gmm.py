@@ -1,7 +1,7 @@
-"""The sparse parts of GMM work: of 512 Gaussians, only some 30 matter to any one frame of speech.
+"""GMM likelihoods, posterior pruning and Gaussian selection. Of 512, some 30 matter to a frame.
 
-Rows of densities, terms and classes come padded to whole lanes. Indices are unsigned where they
-can be, which spares numba its test for a negative one.
+`densities` are log(weight × density), shaped (frames, Gaussians) unless stated. Rows are padded to
+a multiple of LANES. Indices are unsigned where possible, so numba does not test for negative ones.
 """
 
 import math
@@ -27,29 +27,31 @@ from emotk.kernels.padding import LANES
 NEGLIGIBLE = np.float32(-12.0)
 """A Gaussian this far under a frame's best, in log density, has a posterior under 0.00001."""
 _BISECTIONS = 7
-_WORD = 64
-"""The bits in a mask of comparisons."""
+_MASK_BITS = 64
 
 
 @kernel
 def expand(frames: Floats, centre: Floats, scale: Floats, expanded: Floats) -> None:
+    """Fill each row of `expanded` with [z, z², 1, 0...], where z = (x - centre) / scale."""
     width, inverse = len(centre), np.float32(1) / scale
     for frame in range(len(frames)):
         row = frame * expanded.shape[1]
         store(expanded, row + expanded.shape[1] - LANES, filled(0))
         expanded[frame, 2 * width] = 1
-        for first in range(0, width if width >= LANES else 0, LANES):
-            at = min(first, width - LANES)
-            z = (load(frames, frame * width + at) - load(centre, at)) * load(inverse, at)
-            store(expanded, row + at, z)
-            store(expanded, row + width + at, z * z)
-        for at in range(width if width < LANES else 0):
-            value = (frames[frame, at] - centre[at]) * inverse[at]
-            expanded[frame, at], expanded[frame, width + at] = value, value * value
+        if width >= LANES:
+            for first in range(0, width, LANES):
+                at = min(first, width - LANES)
+                z = (load(frames, frame * width + at) - load(centre, at)) * load(inverse, at)
+                store(expanded, row + at, z)
+                store(expanded, row + width + at, z * z)
+        else:
+            for at in range(width):
+                value = (frames[frame, at] - centre[at]) * inverse[at]
+                expanded[frame, at], expanded[frame, width + at] = value, value * value
 
 
 @kernel
-def _best(densities: Floats, frame: int) -> np.float32:
+def _row_max(densities: Floats, frame: int) -> np.float32:
     first, size = frame * densities.shape[1], densities.shape[1]
     low, high = load(densities, first), load(densities, first + size - LANES)
     for at in range(0, size // 2, LANES):
@@ -60,14 +62,14 @@ def _best(densities: Floats, frame: int) -> np.float32:
 
 @kernel
 def _select(
-    densities: Floats, frame: int, least: np.float32, found: Integers, values: Floats
+    densities: Floats, frame: int, threshold: np.float32, found: Integers, values: Floats
 ) -> int:
-    """List the Gaussians that reach `least`, and their densities. Give their number."""
+    """List the Gaussians that reach `threshold`, and their densities. Give their number."""
     size, count = densities.shape[1], np.uint64(0)
-    for first in range(0, size, _WORD):
+    for first in range(0, size, _MASK_BITS):
         bits = np.uint64(0)
-        for at in range(0, min(_WORD, size - first), LANES):
-            bits |= at_least(load(densities, frame * size + first + at), least) << np.uint64(at)
+        for at in range(0, min(_MASK_BITS, size - first), LANES):
+            bits |= at_least(load(densities, frame * size + first + at), threshold) << np.uint64(at)
         while bits:
             gaussian = np.uint64(first) + trailing_zeros(bits)
             found[count], values[count] = gaussian, densities[frame, gaussian]
@@ -78,17 +80,18 @@ def _select(
 
 @kernel
 def sum_densities(densities: Floats, log_likelihoods: Floats) -> None:
+    """The log-sum-exp of each row."""
     for frame in range(len(densities)):
-        best, shares = _best(densities, frame), filled(0)
+        best, shares = _row_max(densities, frame), filled(0)
         for at in range(0, densities.shape[1], LANES):
             shares += exp(load(densities, frame * densities.shape[1] + at) - best)
         log_likelihoods[frame] = best + math.log(total(shares))
 
 
 @kernel
-def _best_of_columns(densities: Floats) -> Floats:
+def _column_maxima(densities: Floats) -> Floats:
     count = densities.shape[1]
-    best = np.full(count + _WORD, -np.inf, np.float32)
+    best = np.full(count + _MASK_BITS, -np.inf, np.float32)
     for row in range(0, len(densities), 4):
         for at in range(0, count, LANES):
             first = row * count + at
@@ -103,18 +106,18 @@ def _best_of_columns(densities: Floats) -> Floats:
 def _select_by_gaussian(
     densities: Floats, best: Floats, starts: Integers, frames: Integers, values: Floats
 ) -> None:
-    """List the frames that each Gaussian matters to, and its densities less their best."""
-    size, count, least = densities.shape[1], np.uint64(0), np.empty_like(best)
+    """Prune to a sparse (CSR) matrix: each Gaussian's frames, and its densities less `best`."""
+    size, count, threshold = densities.shape[1], np.uint64(0), np.empty_like(best)
     for at in range(len(best)):
-        least[at] = best[at] + NEGLIGIBLE
+        threshold[at] = best[at] + NEGLIGIBLE
     for gaussian in range(len(densities)):
         starts[gaussian], row = count, densities[gaussian]
-        for first in range(0, size, _WORD):
+        for first in range(0, size, _MASK_BITS):
             bits = np.uint64(0)
-            for at in range(0, _WORD, LANES):
+            for at in range(0, _MASK_BITS, LANES):
                 own = load(densities, gaussian * size + first + at)
-                bits |= at_least(own, load(least, first + at)) << np.uint64(at)
-            bits &= ~np.uint64(0) >> np.uint64(max(0, first + _WORD - size))
+                bits |= at_least(own, load(threshold, first + at)) << np.uint64(at)
+            bits &= ~np.uint64(0) >> np.uint64(max(0, first + _MASK_BITS - size))
             while bits:
                 frame = np.uint64(first) + trailing_zeros(bits)
                 frames[count], values[count] = frame, row[frame] - best[frame]
@@ -127,7 +130,7 @@ def _select_by_gaussian(
 def _add_rows(
     expanded: Floats, starts: Integers, frames: Integers, posteriors: Floats, sums: Floats
 ) -> None:
-    """A Gaussian's sums stay in registers, five lanes at a time. The last few may repeat."""
+    """sums += posteriors @ expanded, five SIMD registers at a time; the last ones may overlap."""
     terms = expanded.shape[1]
     for gaussian in range(len(sums)):
         for a in range(0, terms, 5 * LANES):
@@ -149,11 +152,11 @@ def _add_rows(
 
 @kernel
 def add_statistics(densities: Floats, expanded: Floats, sums: Floats) -> float:
-    """Add each frame to `sums`, by its posteriors. Give the log-likelihood of all the frames.
+    """The E step: add γ [z, z², 1] to `sums`. Give the total log-likelihood of the frames.
 
     Here `densities` is (Gaussians, frames), and comes from `aligned`.
     """
-    best, starts = _best_of_columns(densities), np.empty(len(densities) + 1, np.uint32)
+    best, starts = _column_maxima(densities), np.empty(len(densities) + 1, np.uint32)
     frames = np.empty(densities.size, np.uint32)
     posteriors = np.empty(densities.size + LANES, np.float32)
     _select_by_gaussian(densities, best, starts, frames, posteriors)
@@ -174,8 +177,8 @@ def add_statistics(densities: Floats, expanded: Floats, sums: Floats) -> float:
 
 
 @kernel
-def _bound(densities: Floats, frame: int, top: int, maxima: Floats) -> np.float32:
-    """A density that `top` Gaussians reach, and few more. It is sought among groups' maxima."""
+def _top_threshold(densities: Floats, frame: int, top: int, maxima: Floats) -> np.float32:
+    """A density that `top` Gaussians or a few more reach, by bisection on groups' maxima."""
     first, size, groups = frame * densities.shape[1], densities.shape[1], len(maxima)
     highest, lowest_negated = filled(-np.inf), filled(-np.inf)
     for group in range(0, groups, LANES):
@@ -207,12 +210,14 @@ def _keep_best(found: Integers, values: Floats, count: int, top: int) -> None:
 
 @kernel
 def choose_top(densities: Floats, chosen: Integers, relative: Floats) -> None:
-    """Fill each frame's row with its best Gaussians, and their densities less one of them."""
+    """Gaussian selection: each frame's best Gaussians, and their densities less the first's."""
     size, top = densities.shape[1], chosen.shape[1]
     found, values = np.empty(size, np.uint32), np.empty(size, np.float32)
     maxima = np.empty(min(size, LANES * (top // 3 + 1)), np.float32)
     for frame in range(len(densities)):
-        count = _select(densities, frame, _bound(densities, frame, top, maxima), found, values)
+        count = _select(
+            densities, frame, _top_threshold(densities, frame, top, maxima), found, values
+        )
         _keep_best(found, values, count, top)
         for rank in range(top):
             chosen[frame, rank], relative[frame, rank] = found[rank], values[rank] - values[0]
@@ -222,7 +227,7 @@ def choose_top(densities: Floats, chosen: Integers, relative: Floats) -> None:
 def score_chosen(
     chosen: Integers, relative: Floats, terms: Floats, changes: Floats, peaks: Floats, sums: Floats
 ) -> None:
-    """Over the chosen Gaussians, a model's likelihood is in proportion to sums·e^peaks.
+    """Each model's log-sum-exp over the chosen Gaussians, as peaks + log(sums), up to a constant.
 
     Its log density is the UBM's plus `terms[frame] @ changes[gaussian, :, model]`.
     """
@@ -231,7 +236,7 @@ def score_chosen(
     for frame in range(len(chosen)):
         for model in range(0, models, LANES):
             peak = filled(-np.inf)
-            # Four sums run side by side, since each must wait for its last step.
+            # Four independent accumulators hide the latency of the multiply-adds.
             for pair in range(0, top, 2):
                 one, two = pair, min(pair + 1, top - 1)
                 first = chosen[frame, one] * width * models + model
@@ -239,11 +244,8 @@ def score_chosen(
                 a, b = filled(relative[frame, one]), filled(relative[frame, two])
                 c = d = filled(0)
                 for half in range(width // 2):
-                    at, even, odd = (
-                        2 * half * models,
-                        terms[frame, 2 * half],
-                        terms[frame, 2 * half + 1],
-                    )
+                    at = 2 * half * models
+                    even, odd = terms[frame, 2 * half], terms[frame, 2 * half + 1]
                     a += load(changes, first + at) * even
                     b += load(changes, second + at) * even
                     c += load(changes, first + at + models) * odd

@@ -1,4 +1,4 @@
-"""Eight float32 values as one number inside a kernel, which LLVM maps to any processor's vectors.
+"""A SIMD type for numba kernels: "lanes" are eight float32 values in one LLVM vector.
 
 numba vectorises only the simplest loops by itself. Lanes take + - * with lanes or with numbers.
 Nothing checks an index: a caller pads its arrays with `whole_lanes`.
@@ -66,7 +66,7 @@ def _larger(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
-def _folded(builder: Any, values: Any, combine: Callable[..., Any]) -> Any:
+def _reduced(builder: Any, values: Any, combine: Callable[..., Any]) -> Any:
     for distance in (4, 2, 1):
         partners = _INTEGERS([lane ^ distance for lane in range(LANES)])
         values = combine(builder, values, builder.shuffle_vector(values, values, partners))
@@ -122,17 +122,17 @@ def magnitude(_: Any, lanes: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def largest(_: Any, lanes: Any) -> Any:
-    return types.float32(lanes), _lowered(lambda builder, each: _folded(builder, each, _larger))
+    return types.float32(lanes), _lowered(lambda builder, each: _reduced(builder, each, _larger))
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def total(_: Any, lanes: Any) -> Any:
-    return types.float32(lanes), _lowered(lambda b, each: _folded(b, each, ir.IRBuilder.fadd))
+    return types.float32(lanes), _lowered(lambda b, each: _reduced(b, each, ir.IRBuilder.fadd))
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def at_least(_: Any, lanes: Any, least: Any) -> Any:
-    """A bit for each lane that is not under `least`, the first lane lowest."""
+    """A bit mask of the lanes that are ≥ `least` or NaN, with lane 0 in the lowest bit."""
 
     def build(builder: Any, a: Any, b: Any) -> Any:
         bits = builder.bitcast(builder.fcmp_unordered(">=", a, b), ir.IntType(LANES))
@@ -147,7 +147,7 @@ def bit_count(_: Any, bits: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _split_at_point(_: Any, lanes: Any) -> Any:
+def _split_exponent(_: Any, lanes: Any) -> Any:
     """2 to the power of x's whole part, and the rest of x, for x from -126 to 0."""
     pair = types.UniTuple(_lanes, 2)
 
@@ -166,8 +166,8 @@ _SERIES = (1.0932892e-4, 1.2755401e-3, 9.5798597e-3, 0.055490933, 0.24022433, 0.
 
 @kernel
 def exp(lanes: Any) -> Any:
-    """For values up to 0. Those under -60 count as -60, which keeps slow denormal numbers out."""
-    power, rest = _split_at_point(larger(lanes, -60) * math.log2(math.e))
+    """e^x for x ≤ 0. x is clamped at -60, which keeps out denormal numbers, as they are slow."""
+    power, rest = _split_exponent(larger(lanes, -60) * math.log2(math.e))
     value = filled(_SERIES[0])
     for coefficient in _SERIES[1:]:
         value = value * rest + coefficient

@@ -1,4 +1,4 @@
-"""The padding and alignment that kernels want. Importing this does not load numba."""
+"""Padding and memory alignment for SIMD kernels. Importing this does not load numba."""
 
 import math
 
@@ -7,6 +7,7 @@ import numpy as np
 from emotk.arrays import Floats
 
 LANES = 8
+"""The SIMD width, in float32 values."""
 
 
 def whole_lanes(count: int) -> int:
@@ -14,9 +15,6 @@ def whole_lanes(count: int) -> int:
 
 
 def aligned(*shape: int) -> Floats:
-    """An empty float32 array that starts a cache line. Lanes that straddle two are slow.
-
-    A kernel may read 64 values past its end.
-    """
-    room = np.empty(math.prod(shape) + 16 + 64, np.float32)
-    return np.ndarray(shape, np.float32, room, -room.ctypes.data % 64)
+    """An empty float32 array, aligned to a cache line. A kernel may read 64 values past its end."""
+    buffer = np.empty(math.prod(shape) + 16 + 64, np.float32)
+    return np.ndarray(shape, np.float32, buffer, -buffer.ctypes.data % 64)

@@ -42,7 +42,7 @@ def _added(total: Any, difference: Any, squared: bool) -> Any:
 def hop_differences(signal: Floats, hop: int, squared: bool, out: Floats) -> None:
     """Fill out[t, lag] with the sum of |x[n] - x[n + lag]|, or its square, over hop t.
 
-    Each pair straddles n, so every lag describes the same instant. Overlapping windows share these
+    Pairs are centred on the hop, so all lags describe one instant. Overlapping windows share these
     sums. Each lane takes a run of consecutive hops.
     """
     hops, lags = out.shape

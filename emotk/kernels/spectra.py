@@ -1,7 +1,7 @@
-"""Filter-bank energies of eight frames at once, one in each lane.
+"""Filter-bank energies of eight frames at once, one in each SIMD lane.
 
-numpy's FFT alone takes twice as long as all of this. A complex point is two lanes in a row: its
-real part, then its imaginary part.
+numpy's FFT alone takes twice as long as all of this. A complex point is two consecutive vectors:
+the real parts, then the imaginary parts.
 """
 
 from typing import Any
@@ -63,20 +63,16 @@ def _store_rotated(points: Floats, at: int, real: Any, imaginary: Any, cos: Any,
 
 
 @kernel
-def _transform(points: Floats, twiddles: Floats) -> None:
-    """An FFT in place: decimation in frequency, two halvings a pass. Bins come bit-reversed."""
+def _fft(points: Floats, twiddles: Floats) -> None:
+    """An in-place radix-2² FFT, by decimation in frequency. Bins come out bit-reversed."""
     size = len(points) // _POINT
     while size >= 4:
         quarter, stride = size // 4 * _POINT, len(twiddles) // size
         for place in range(size // 4):
             one = np.uint64(place * stride)
             two, three = one + one, one + one + one
-            cos1, sin1, cos2, sin2 = (
-                twiddles[one, 0],
-                twiddles[one, 1],
-                twiddles[two, 0],
-                twiddles[two, 1],
-            )
+            cos1, sin1 = twiddles[one, 0], twiddles[one, 1]
+            cos2, sin2 = twiddles[two, 0], twiddles[two, 1]
             cos3, sin3 = twiddles[three, 0], twiddles[three, 1]
             a = place * _POINT
             while a < len(points):
@@ -92,18 +88,19 @@ def _transform(points: Floats, twiddles: Floats) -> None:
                 _store_rotated(points, d, cr - di, ci + dr, cos3, sin3)
                 a += 4 * quarter
         size //= 4
-    for pair in range(0, len(points) if size == 2 else 0, 2 * _POINT):
-        for at in (pair, pair + LANES):
-            early, late = load(points, at), load(points, at + _POINT)
-            store(points, at, early + late)
-            store(points, at + _POINT, early - late)
+    if size == 2:  # an odd power of two leaves one radix-2 pass
+        for pair in range(0, len(points), 2 * _POINT):
+            for at in (pair, pair + LANES):
+                early, late = load(points, at), load(points, at + _POINT)
+                store(points, at, early + late)
+                store(points, at + _POINT, early - late)
 
 
 @kernel
-def _powers(points: Floats, twiddles: Floats, places: Integers, bins: range, out: Floats) -> None:
+def _powers(points: Floats, twiddles: Floats, order: Integers, bins: range, out: Floats) -> None:
     """The real signal's power spectrum, from the FFT of its even samples plus i times its odd."""
     for k in bins:
-        own, mirror = places[k] * _POINT, places[np.uint64(len(places) - 1 - k)] * _POINT
+        own, mirror = order[k] * _POINT, order[np.uint64(len(order) - 1 - k)] * _POINT
         (ar, ai), (br, bi) = _point(points, own), _point(points, mirror)
         cos, sin = twiddles[k, 0], twiddles[k, 1]
         real = ar + br + (ai + bi) * cos + (ar - br) * sin
@@ -118,27 +115,27 @@ def filter_energies(
     emphasis: np.float32,
     window: Floats,
     twiddles: Floats,
-    places: Integers,
+    order: Integers,
     filters: Floats,
     supports: Integers,
-    least: np.float32,
+    floor: np.float32,
     out: Floats,
 ) -> None:
     """Fill `out`, shaped (frames, filters). Each lane takes a run of consecutive frames."""
     run = -(-len(out) // LANES)
     by_lane = interleaved(signal, run * hop, (run - 1) * hop + len(window))
     points = np.empty(len(twiddles) * LANES, np.float32)
-    powers = np.empty(len(places) * LANES, np.float32)
+    powers = np.empty(len(order) * LANES, np.float32)
     energies = np.empty((len(filters), LANES), np.float32)
     for step in range(run):
         _window(by_lane, step * hop, emphasis, window, points)
-        _transform(points, twiddles)
-        _powers(points, twiddles, places, range(supports[0, 0], supports[-1, 1]), powers)
+        _fft(points, twiddles)
+        _powers(points, twiddles, order, range(supports[0, 0], supports[-1, 1]), powers)
         for number in range(len(filters)):
             energy = filled(0)
             for k in range(supports[number, 0], supports[number, 1]):
                 energy += load(powers, k * LANES) * filters[number, k]
-            store(energies, number * LANES, larger(least, energy))
+            store(energies, number * LANES, larger(floor, energy))
         for lane, frame in enumerate(range(step, len(out), run)):
             for number in range(len(filters)):
                 out[np.uint64(frame), number] = energies[number, np.uint64(lane)]

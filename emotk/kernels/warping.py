@@ -1,4 +1,4 @@
-"""Ranks in a sliding window."""
+"""Short-time feature warping: each value's rank in a sliding window, mapped to a normal."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from emotk.kernels.compiled import kernel
 
 @kernel
 def warp_in_windows(columns: Floats, window: int, normal: Floats, out: Floats) -> None:
-    """`normal` has the result for each doubled rank. `out` is shaped as `columns.T`."""
+    """`normal[2R - 1]` is the warped value of rank R. `out` is shaped as `columns.T`."""
     for dimension in range(len(columns)):
         column = columns[dimension]
         for frame in range(len(column)):

@@ -1,4 +1,4 @@
-"""Class-balanced logistic regression on the TF-IDF of word n-grams, and of letters within words."""
+"""Class-balanced logistic regression on the TF-IDF of word n-grams and character n-grams."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -19,16 +19,16 @@ from emotk.parallel import ordered_map
 from emotk.settings import Settings, setting
 
 _PENALTIES = (10.0, 3.0, 1.0, 0.3, 0.1)
-_LETTERS = (3, 4)
+_CHARACTER_ORDERS = (3, 4)
 _TYPICAL_VARIANCE = 0.05
-"""Of a class indicator, p (1 - p), once the model fits."""
+"""A typical p (1 - p) of a fitted model, for estimating the diagonal of the Hessian."""
 _TOLERANCE = 1e-5
 
 
 @dataclass(frozen=True)
 class TextSettings(Settings):
     order: int = setting(2, "Words in the longest n-gram.", low=1, high=5)
-    min_count: int = setting(2, "Leave out terms that are in fewer utterances.", low=1)
+    min_count: int = setting(2, "Leave out terms that occur in fewer utterances than this.", low=1)
 
 
 def terms_of(words: Sequence[str], order: int) -> Iterator[str]:
@@ -37,8 +37,8 @@ def terms_of(words: Sequence[str], order: int) -> Iterator[str]:
     for length in range(2, order + 1):
         yield from (" ".join(padded[at : at + length]) for at in range(len(padded) - length + 1))
     for word in (f" {each} " for each in words if len(each) > 2):
-        # The tab keeps letters apart from a word that is spelled alike.
-        yield from ("\t" + word[at : at + n] for n in _LETTERS for at in range(len(word) - n + 1))
+        for n in _CHARACTER_ORDERS:  # the tab tells a character n-gram from a word spelled alike
+            yield from ("\t" + word[at : at + n] for at in range(len(word) - n + 1))
 
 
 @dataclass(frozen=True)
@@ -53,18 +53,18 @@ class BagOfWords:
         return {term: at for at, term in enumerate(self.terms)}
 
     @cached_property
-    def _is_letters(self) -> Booleans:
+    def _is_character_gram(self) -> Booleans:
         return np.array([term.startswith("\t") for term in self.terms], bool)
 
     def vectors(self, sentences: Sequence[Sequence[str]]) -> Any:
-        """Sparse rows. The words' part and the letters' part each have length 1."""
+        """Sparse (sentences, terms). Word and character n-grams are L2-normalised separately."""
         from scipy.sparse import csr_array
 
         known = self._columns
         found = [{known[t] for t in terms_of(s, self.order) if t in known} for s in sentences]
         rows = np.repeat(np.arange(len(found)), [len(each) for each in found])
         columns = np.array([at for each in found for at in sorted(each)], np.int64)
-        parts, idf = 2 * rows + self._is_letters[columns], self.idf[columns]
+        parts, idf = 2 * rows + self._is_character_gram[columns], self.idf[columns]
         values = idf / np.sqrt(np.bincount(parts, idf**2))[parts]
         return csr_array((values, (rows, columns)), (len(found), len(self.terms)))
 
@@ -72,8 +72,7 @@ class BagOfWords:
 def _fit(vectors: Any, truth: Integers, penalty: float, start: Floats) -> Floats:
     """Weights shaped (terms + 1, classes). The last row is the constant, which has no penalty."""
     shares = balanced_weights(truth) * len(truth)
-    # The solver sees each weight in units of its curvature, so the number of its steps does not
-    # grow with the corpus.
+    # Diagonal preconditioning, so that the number of L-BFGS steps does not grow with the corpus.
     penalties = np.append(np.full(vectors.shape[1], penalty), 0)[:, None]
     curvatures = np.append(shares @ vectors**2, len(truth))[:, None] * _TYPICAL_VARIANCE
     units: Floats = (curvatures + penalties) ** -0.5

@@ -1,8 +1,7 @@
-"""A correction of a classifier's logits for new audio, which spares the classes it has not learned.
+"""The correction that adaptation applies to a classifier's logits z, given the input vector x.
 
-With z the old logits, a class that is not learned has its probability under softmax(z +
-old_offsets), however the others are changed. The learned classes share the rest, in the proportions
-of softmax(z · mixing + a linear map of the vector + offsets).
+A class that was not relearned has its probability under softmax(z + old_offsets). The relearned
+classes divide the remaining probability in proportion to softmax(z · mixing + x · slopes + offsets).
 """
 
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ import numpy as np
 from emotk.arrays import Booleans, Floats
 from emotk.models.linear import log_softmax
 
-_LEAST_PROBABILITY = 1e-30
+_MIN_PROBABILITY = 1e-30
 _LOGITS_A_UNIT = 5.0
 """Roughly turns a least-squares fit to class indicators into logits."""
 
@@ -20,7 +19,7 @@ _LOGITS_A_UNIT = 5.0
 def as_logits(scores: Floats, are_probabilities: bool) -> Floats:
     values = scores.astype(np.float64)
     if are_probabilities:
-        return log_softmax(np.log(values.clip(_LEAST_PROBABILITY)))
+        return log_softmax(np.log(values.clip(_MIN_PROBABILITY)))
     return log_softmax(_LOGITS_A_UNIT * values)
 
 
@@ -53,7 +52,7 @@ class Correction:
 
 
 def with_kept_classes(old_logits: Floats, new_logits: Floats, is_learned: Booleans) -> Floats:
-    """Log posteriors in which only the learned classes' shares of their total are new."""
+    """The old log posteriors, with the learned classes' total redivided by `new_logits`."""
     if is_learned.all():
         return log_softmax(new_logits)
     result = log_softmax(old_logits)

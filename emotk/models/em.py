@@ -18,9 +18,9 @@ log = logging.getLogger(__name__)
 
 _SAMPLE_PER_GAUSSIAN = 32
 _KMEANS_ROUNDS = 5
-_DENSITIES_WORTH_THREADS = 2**19
-_LEAST_OCCUPANCY = 1e-3
-"""A Gaussian with less than this, in frames, keeps its mean and variance."""
+_MIN_DENSITIES_FOR_THREADS = 2**19
+_MIN_OCCUPANCY = 1e-3
+"""A Gaussian whose occupancy Σγ is under this keeps its mean and variance."""
 
 
 class Frames(Protocol):
@@ -36,13 +36,13 @@ class EmSettings(Settings):
     num_gauss: int = setting(512, "Gaussians in the mixture.", low=1, high=16384)
     num_iters: int = setting(10, "Passes of EM over all frames.", low=0)
     variance_floor: float = setting(
-        0.01, "Least variance, as a share of that of all frames.", low=1e-4, high=1
+        0.01, "Variance floor, as a share of the variance of all frames.", low=1e-4, high=1
     )
-    seed: int = setting(0, "Seed of the sample that training starts from.", low=0)
+    seed: int = setting(0, "Random seed of the k-means initialisation.", low=0)
 
 
-def _usable(variance: Floats, mean: Floats) -> Floats:
-    """Give a constant column unit variance: it is then harmless, where a tiny one would swamp."""
+def _nonzero_variance(variance: Floats, mean: Floats) -> Floats:
+    """Give a constant dimension variance 1, as a tiny variance would dominate the likelihood."""
     return np.where(variance > (1e-7 * mean) ** 2 + 1e-24, variance, 1.0)
 
 
@@ -56,8 +56,8 @@ def _sample(frames: Frames, size: int, random: np.random.Generator) -> Floats:
     return np.concatenate(parts, dtype=np.float64)
 
 
-def _spread_centres(points: Floats, count: int, random: np.random.Generator) -> Floats:
-    """k-means++, which never puts two centres on the identical frames of digital silence."""
+def _kmeans_plus_plus(points: Floats, count: int, random: np.random.Generator) -> Floats:
+    """Initial centres. Unlike a random draw, it never picks two frames of digital silence."""
     norms = (points * points).sum(axis=1)
     columns = np.ascontiguousarray(points.T)
     distances = np.full(len(points), np.inf, np.float32)
@@ -72,7 +72,7 @@ def _spread_centres(points: Floats, count: int, random: np.random.Generator) -> 
 
 
 def initialise(frames: Frames, settings: EmSettings) -> Gmm:
-    """Cluster a sample that depends only on the seed and on the frames in their fixed order."""
+    """A GMM from k-means on a random sample, which depends only on the seed and the frames."""
     size = settings.num_gauss
     if frames.count < size:
         remedy = (
@@ -84,10 +84,10 @@ def initialise(frames: Frames, settings: EmSettings) -> Gmm:
         )
     random = np.random.default_rng(settings.seed)
     sample = _sample(frames, max(4096, _SAMPLE_PER_GAUSSIAN * size), random)
-    centre, spread = sample.mean(axis=0), sample.var(axis=0)
-    scale = np.sqrt(_usable(spread, centre))
+    centre, global_var = sample.mean(axis=0), sample.var(axis=0)
+    scale = np.sqrt(_nonzero_variance(global_var, centre))
     points = ((sample - centre) / scale).astype(np.float32)
-    centres = _spread_centres(points, size, random)
+    centres = _kmeans_plus_plus(points, size, random)
     for _ in range(_KMEANS_ROUNDS):
         bias = 0.5 * (centres * centres).sum(axis=1)
         blocks = np.array_split(points, len(points) // 256 + 1)
@@ -97,7 +97,7 @@ def initialise(frames: Frames, settings: EmSettings) -> Gmm:
         centres = np.where(counts, sums / np.maximum(counts, 1), centres).astype(np.float32)
     within = np.maximum((points - centres[nearest]).var(axis=0), settings.variance_floor)
     weights = counts[:, 0] + 1.0
-    variances = np.tile(_usable(within * spread, centre), (size, 1))
+    variances = np.tile(_nonzero_variance(within * global_var, centre), (size, 1))
     return Gmm(weights / weights.sum(), centre + scale * centres, variances)
 
 
@@ -106,23 +106,23 @@ def update(gmm: Gmm, statistics: Statistics, variance_floor: float) -> Gmm:
     centre, scale = (each.astype(np.float64) for each in (gmm.space.centre, gmm.space.scale))
     occupancy, first, second = statistics.moments()
     overall = first.sum(axis=0) / occupancy.sum()
-    spread = (second.sum(axis=0) / occupancy.sum() - overall**2) * scale**2
-    usable = _usable(spread, centre)
-    floor = np.where(usable == spread, variance_floor * spread, usable)
-    is_alive = occupancy > _LEAST_OCCUPANCY
-    occupancy = np.maximum(occupancy, _LEAST_OCCUPANCY)
+    global_var = (second.sum(axis=0) / occupancy.sum() - overall**2) * scale**2
+    usable = _nonzero_variance(global_var, centre)
+    floor = np.where(usable == global_var, variance_floor * global_var, usable)
+    is_occupied = occupancy > _MIN_OCCUPANCY
+    occupancy = np.maximum(occupancy, _MIN_OCCUPANCY)
     means = first / occupancy
     variances = (second / occupancy - means**2) * scale**2
     return Gmm(
         occupancy[:, 0] / occupancy.sum(),
-        np.where(is_alive, centre + scale * means, gmm.means),
-        np.maximum(np.where(is_alive, variances, gmm.variances), floor),
+        np.where(is_occupied, centre + scale * means, gmm.means),
+        np.maximum(np.where(is_occupied, variances, gmm.variances), floor),
     )
 
 
 def gather(gmm: Gmm, frames: Frames, threads: int) -> Statistics:
-    """Sum the chunks' statistics in their order, so that the number of threads cannot matter."""
-    is_small = frames.count * len(gmm.weights) < _DENSITIES_WORTH_THREADS
+    """The E step. Chunks are summed in order, so any number of threads gives the same bits."""
+    is_small = frames.count * len(gmm.weights) < _MIN_DENSITIES_FOR_THREADS
     parts = ordered_map(partial(accumulate, gmm), frames.chunks(), 1 if is_small else threads)
     return sum(parts, Statistics.zero(gmm))
 

@@ -1,7 +1,7 @@
-"""Combining classifiers. Scores are shaped (utterances, streams, classes).
+"""Score fusion and calibration. Scores are shaped (utterances, streams, classes).
 
-Only differences between a stream's classes count. What they have in common says how well the
-speech suits the models at all, and that differs between training data and new speech.
+Each stream's mean over the classes is subtracted first. That mean says only how well the speech
+matches the models, which differs between training data and new speech.
 """
 
 from dataclasses import dataclass
@@ -16,21 +16,22 @@ from emotk.models.linear import apply, softmax
 from emotk.settings import Settings, setting
 
 _PRIOR_PRECISION = 0.1
-_LEAST_CLASS_SIZE = 3
-_FAINT = 0.01
+_MIN_CLASS_SIZE = 3
+_FALLBACK_GAIN = 0.01
 
 
 @dataclass(frozen=True)
 class FusionSettings(Settings):
     method: str = setting(
         "logistic",
-        "logistic gives calibrated probabilities, and is for held-out scores; regression is "
-        "Neiberg's least squares.",
+        "logistic: logistic regression, which gives calibrated probabilities; train it on held-out "
+        "scores. regression: Neiberg's least squares onto class indicators.",
         choices=["logistic", "regression"],
     )
     priors: str = setting(
         "equal",
-        "Equal priors favour average recall; those of the training data favour accuracy.",
+        "Class priors in training. equal: favours unweighted average recall. training: the class "
+        "shares of the training data, which favour accuracy.",
         choices=["equal", "training"],
     )
     intercept: bool = setting(
@@ -46,8 +47,8 @@ class FusionSettings(Settings):
     )
     calm_class: str = setting(
         "",
-        "The class that most of a conversation has. predict then scores a talker against their "
-        "own baseline, and its summary has cut-offs.",
+        "The class of most speech in a conversation, such as neutral. predict then scores each "
+        "talker against their own baseline, and flags talkers in its summary.",
         implied="",
     )
 
@@ -57,7 +58,7 @@ class FusionSettings(Settings):
             raise EmotkError("--class-priors and --calm-class need --method logistic.")
 
 
-def _inputs(scores: Floats) -> Floats:
+def _centred(scores: Floats) -> Floats:
     differences: Floats = scores - scores.mean(axis=2, keepdims=True)
     return differences.reshape(len(scores), -1)
 
@@ -67,35 +68,35 @@ def _regression(
 ) -> Floats:
     """Least squares onto class indicators (Neiberg et al. 2006, section 4.1)."""
     count = scores.shape[2]
-    inputs, targets = _inputs(scores), np.eye(count)[truth]
+    inputs, targets = _centred(scores), np.eye(count)[truth]
     priors = weights @ targets
-    centre = weights @ inputs * settings.intercept
+    centre = weights @ inputs if settings.intercept else np.zeros(inputs.shape[1])
     spread = np.sqrt(weights @ (inputs - centre) ** 2)
     spread = np.where(spread > 1e-6 * np.abs(centre), spread, np.inf)
     root = np.sqrt(weights)[:, None]
-    # Differences sum to zero, so one direction a stream holds only rounding, and must be left.
+    # Centred scores sum to 0, so each stream has a null direction, which rcond=1e-5 discards.
     slopes = np.linalg.lstsq(root * (inputs - centre) / spread, root * (targets - priors), 1e-5)[0]
     slopes /= spread[:, None]
     return np.vstack([slopes, priors - centre @ slopes])
 
 
 def _logistic(scores: Floats, truth: Integers, weights: Floats, settings: FusionSettings) -> Floats:
-    """Multinomial logistic regression with a weight a stream and a constant a class.
+    """Multinomial logistic regression: logit_c = Σ_s gain_s × score_sc + offset_c.
 
-    No weight is negative: a stream that seems worse than chance has met too little data, and to
-    turn it round would make its decisions wrong. If all seem so, they count faintly and alike.
+    Gains are not negative: a stream that seems worse than chance has had too little data, and
+    inverting it would be wrong on new data. If all gains are 0, all get one small gain instead.
     """
     size, streams, count = scores.shape
-    differences = _inputs(scores).reshape(scores.shape)
+    differences = _centred(scores).reshape(scores.shape)
     spread = np.sqrt(np.einsum("u,usc->s", weights, differences**2) / count) + 1e-30
     differences /= spread[:, None]
     # Platt's soft targets keep the weights finite where the training scores are never wrong.
     smoothing = 1 / (size + 2)
     targets = np.eye(count)[truth] * (1 - smoothing) + smoothing / count
-    constants = np.eye(count)[: count * settings.intercept]
+    constants = np.eye(count) if settings.intercept else np.empty((0, count))
     repeated = np.broadcast_to(constants, (size, *constants.shape))
-    # The one or two utterances of a tiny class cannot speak for a whole class.
-    weights = weights * np.minimum(1, np.bincount(truth)[truth] / _LEAST_CLASS_SIZE)
+    # A class of one or two utterances is down-weighted, as they would otherwise dominate the fit.
+    weights = weights * np.minimum(1, np.bincount(truth)[truth] / _MIN_CLASS_SIZE)
     inputs = np.concatenate([differences, repeated], axis=1)
     found = logistic.fit(
         lambda theta: theta @ inputs,
@@ -108,7 +109,7 @@ def _logistic(scores: Floats, truth: Integers, weights: Floats, settings: Fusion
     )
     gains, offsets = found[:streams], found[streams:] @ constants
     if not gains.any():
-        gains, offsets = np.full(streams, _FAINT), np.zeros(count)
+        gains, offsets = np.full(streams, _FALLBACK_GAIN), np.zeros(count)
     return np.vstack([np.kron((gains / spread)[:, None], np.eye(count)), offsets])
 
 
@@ -134,9 +135,9 @@ def fit(
 
 
 def fit_ratings(predictions: Floats, ratings: Floats, weights: Floats) -> Floats:
-    """The matrix for ratings, which are NaN where they are missing.
+    """The fusion matrix for regression. `ratings` is (utterances, targets), NaN where missing.
 
-    Each target mixes the streams by non-negative least squares, stretched to the ratings' spread.
+    Each target mixes the streams by non-negative least squares, rescaled to the ratings' variance.
     """
     from scipy.optimize import nnls
 
@@ -161,6 +162,6 @@ def combine_ratings(matrix: Floats, predictions: Floats) -> Floats:
 
 
 def combine(matrix: Floats, scores: Floats, method: str, odds: Floats | float = 1.0) -> Floats:
-    """`odds` is each class's new prior over the one that the matrix was fitted for."""
-    fused: Floats = _inputs(scores) @ matrix[:-1] + matrix[-1]
+    """Fused scores, (utterances, classes). `odds` is each class's new prior / training prior."""
+    fused: Floats = _centred(scores) @ matrix[:-1] + matrix[-1]
     return softmax(fused + np.log(odds)) if method == "logistic" else fused

@@ -1,7 +1,7 @@
 """Gaussian mixtures with diagonal covariances: likelihoods and additive statistics.
 
-A Gaussian's log density is linear in [z, z², 1], so a block of frames meets all Gaussians in one
-float32 matrix product. Frames are standardised to z first, which keeps that product precise.
+A Gaussian's log density is linear in [z, z², 1], so one float32 matrix product scores a block of
+frames under all Gaussians. Frames are standardised to z first, which keeps that product precise.
 """
 
 from collections.abc import Iterator
@@ -15,8 +15,8 @@ from emotk.errors import EmotkError
 from emotk.kernels.padding import aligned, whole_lanes
 
 _BLOCK_FRAMES, _BLOCK_DENSITIES = 1024, 2**19
-"""What is computed at once: little enough to stay in the cache."""
-_NEVER = -3e38
+"""Limits on a block of frames, so that its densities stay in the CPU's cache."""
+_LOG_ZERO = -3e38
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Space:
     scale: Floats
 
     def expand(self, frames: Floats) -> Floats:
-        """[z, z², 1] for each frame, and zeros up to whole lanes."""
+        """[z, z², 1] for each frame, zero-padded to a multiple of the SIMD width."""
         from emotk.kernels.gmm import expand
 
         if frames.shape[1:] != self.centre.shape:
@@ -41,12 +41,11 @@ class Space:
 
 @dataclass(frozen=True)
 class Gmm:
+    """K Gaussians in D dimensions: weights are shaped (K,), and means and variances (K, D)."""
+
     weights: Floats
-    """(K,)"""
     means: Floats
-    """(K, D)"""
     variances: Floats
-    """(K, D)"""
 
     @cached_property
     def space(self) -> Space:
@@ -66,9 +65,9 @@ class Gmm:
         return scales
 
     def coefficients(self, space: Space) -> Floats:
-        """In float64: `space.expand(x) @ coefficients` is log(weight × density).
+        """The float64 C for which `space.expand(x) @ C` is log(w N(x; μ, σ²)) of each Gaussian.
 
-        Gaussians of no weight fill the last lanes.
+        Both axes are padded to the SIMD width; the extra Gaussians have zero weight.
         """
         offsets = self.means - space.centre
         normaliser = (np.log(2 * np.pi * self.variances) + offsets**2 / self.variances).sum(axis=1)
@@ -77,7 +76,7 @@ class Gmm:
         constant = np.log(self.weights) - 0.5 * normaliser
         rows = np.vstack([linear.T, square.T, constant])
         padded = np.zeros([whole_lanes(size) for size in rows.shape])
-        padded[len(rows) - 1] = _NEVER
+        padded[len(rows) - 1] = _LOG_ZERO
         padded[: len(rows), : len(constant)] = rows
         return padded
 
@@ -86,16 +85,16 @@ class Gmm:
         return np.ascontiguousarray(self.coefficients(self.space), np.float32)
 
     def blocks(self, frames: Floats, transposed: bool = False) -> Iterator[tuple[Floats, Floats]]:
-        """Give the expanded frames and their log(weight × density), each block over the last.
+        """Yield blocks of expanded frames, and their log(weight × density) in a reused buffer.
 
-        The densities are shaped (frames, Gaussians), unless they are `transposed`.
+        The densities are shaped (frames, Gaussians), or (Gaussians, frames) if `transposed`.
         """
         size = min(_BLOCK_FRAMES, max(64, _BLOCK_DENSITIES // len(self.weights)))
         coefficients = self.own_coefficients
-        room = aligned(min(size, len(frames)), coefficients.shape[1])
+        buffer = aligned(min(size, len(frames)), coefficients.shape[1])
         for first in range(0, len(frames), size):
             expanded = self.space.expand(frames[first : first + size])
-            out = room[: len(expanded)]
+            out = buffer[: len(expanded)]
             if transposed:
                 yield expanded, np.matmul(coefficients.T, expanded.T, out.reshape(out.T.shape))
             else:
@@ -114,7 +113,7 @@ class Gmm:
 
 @dataclass(frozen=True)
 class Statistics:
-    """Posterior-weighted sums of [z, z², 1] in one mixture's space, in float64. They add up."""
+    """Baum-Welch statistics: float64 sums of γ [z, z², 1], with z in one mixture's `space`."""
 
     sums: Floats
     """(K, 2D + 1)"""

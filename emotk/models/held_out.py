@@ -1,4 +1,4 @@
-"""Assigning groups of utterances to folds, and weighing classes alike."""
+"""Stratified group k-fold assignment for cross-validation, and class-balanced weights."""
 
 from collections.abc import Iterable, Sequence
 
@@ -6,11 +6,11 @@ import numpy as np
 
 from emotk.arrays import Floats, Integers
 
-MOST_FOLDS = 10
+_MAX_FOLDS = 10
 
 
 def connected(names: Iterable[str], links: Iterable[tuple[str, str]]) -> list[str]:
-    """For each name, the first in sorted order of all the names that `links` join it to."""
+    """Connected components by union-find: for each name, the least name in its component."""
     parent: dict[str, str] = {}
 
     def root(name: str) -> str:
@@ -53,10 +53,10 @@ def _even_folds(groups: Sequence[str] | Integers, most: int) -> Integers:
 def inner_folds(
     speakers: Sequence[str], classes: Sequence[str] | None, originals: Sequence[str] | None = None
 ) -> Integers:
-    """A fold for each utterance, given in key order. Speakers stay whole, and folds are even.
+    """A fold for each utterance, given in key order. Folds are speaker-disjoint and even in size.
 
-    With one speaker, or none known (""), each class's utterances go to the folds in turn. So do
-    those of a class that one fold would hold alone, which no model could then get right.
+    With one speaker or none known (""), folds are stratified by class instead. So is a class that
+    would lie in a single fold, since the model trained without that fold would never have seen it.
     Utterances with the same entry in `originals` always share a fold. Regression has no `classes`.
     """
     count = len(speakers)
@@ -71,12 +71,12 @@ def inner_folds(
     )
     groups = connected(names, links)
     if not any(speakers) or len(set(groups)) < 2:
-        return _even_folds(by_class, MOST_FOLDS)
-    folds = _even_folds(groups, MOST_FOLDS)
-    confined = [label for label in np.unique(labels) if np.ptp(folds[labels == label]) == 0]
-    if confined:
+        return _even_folds(by_class, _MAX_FOLDS)
+    folds = _even_folds(groups, _MAX_FOLDS)
+    in_one_fold = [label for label in np.unique(labels) if np.ptp(folds[labels == label]) == 0]
+    if in_one_fold:
         in_turn = _even_folds(by_class, int(folds.max()) + 1)
-        folds = np.where(np.isin(labels[firsts][sources], confined), in_turn, folds)
+        folds = np.where(np.isin(labels[firsts][sources], in_one_fold), in_turn, folds)
     return folds
 
 

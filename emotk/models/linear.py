@@ -1,4 +1,4 @@
-"""A linear classifier on several vectors an utterance, each brought to one scale first."""
+"""A linear classifier's settings, and the scaling of its input: one vector from each table."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -10,8 +10,8 @@ from emotk.errors import EmotkError
 from emotk.settings import Settings, setting
 
 _MEAN_PRIOR, _VARIANCE_PRIOR = 2.0, 20.0
-"""The population counts as this many utterances beside a speaker's own."""
-_MOST_DEVIATIONS = 8.0
+"""Prior counts, in utterances, that shrink a speaker's mean and variance to the population's."""
+_MAX_Z_SCORE = 8.0
 
 
 @dataclass(frozen=True)
@@ -81,9 +81,9 @@ class Scaler:
 
     @staticmethod
     def fit(moments: Moments, widths: Sequence[int], keeps_scale: Sequence[bool]) -> "Scaler":
-        """Give each table the same total variance, and all of them together 1.
+        """Give each table the same total variance, so that the joined vector's is 1.
 
-        Within a table all dimensions weigh alike, unless it keeps its scale, as supervectors do.
+        A table's dimensions get equal variances, unless `keeps_scale` (supervectors) keeps ratios.
         """
         count, first, second = moments.sums
         mean = first / np.maximum(count, 1)
@@ -91,22 +91,19 @@ class Scaler:
         varies = variance > 1e-14 * mean**2 + 1e-30
         deviation = np.sqrt(np.where(varies, variance, 1))
         gains = []
-        for own, used, keeps in zip(
-            *(np.split(e, np.cumsum(widths)[:-1]) for e in (deviation, varies)),
-            keeps_scale,
-            strict=True,
-        ):
-            gain = used * (own if keeps else 1.0)
+        by_table = (np.split(each, np.cumsum(widths)[:-1]) for each in (deviation, varies))
+        for own, used, keeps in zip(*by_table, keeps_scale, strict=True):
+            gain = np.where(used, own if keeps else 1.0, 0.0)
             gains.append(gain / (np.linalg.norm(gain) or 1) / np.sqrt(len(widths)))
         return Scaler(
             *(each.astype(np.float32) for each in (mean, deviation, np.concatenate(gains)))
         )
 
     def standardise(self, vectors: Floats) -> Floats:
-        """NaN is kept. A wild value is clipped, so that no one dimension can decide."""
+        """z-scores, clipped so that an outlier in one dimension cannot dominate. NaN is kept."""
         scaled: Floats = vectors - self.mean
         scaled /= self.deviation
-        return scaled.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS, out=scaled)
+        return scaled.clip(-_MAX_Z_SCORE, _MAX_Z_SCORE, out=scaled)
 
     def speaker_norm(self, chunks: Iterable[Floats]) -> Floats:
         """A speaker's mean and deviation of standardised vectors, shaped (2, dimensions)."""
@@ -117,7 +114,7 @@ class Scaler:
         return np.stack([mean, np.sqrt(variance)]).astype(np.float32)
 
     def __call__(self, vectors: Floats, norms: Sequence[Floats] = ()) -> Floats:
-        """`norms` has each row's `speaker_norm`. Without them there is no such normalisation."""
+        """Scale (utterances, dimensions). `norms` may give each row's `speaker_norm`."""
         scaled = self.standardise(vectors)
         for row, (mean, deviation) in zip(scaled, norms, strict=False):
             row -= mean
@@ -148,6 +145,7 @@ def join(parts: Sequence[Floats], widths: Sequence[int]) -> Floats:
 
 
 def apply(weights: Floats, scaled: Floats) -> Floats:
+    """x W + b, where b is the last row of `weights`."""
     scores: Floats = scaled @ weights[:-1] + weights[-1]
     return scores
 

@@ -1,7 +1,8 @@
 """Penalised multinomial logistic regression, for any model whose logits are linear in θ.
 
 It minimises Σ_u w_u H(t_u, softmax(z_u)) + ½ Σ_i λ_i θ_i², whose gradient is Aᵀ(w (p - t)) + λθ,
-where z = Aθ. Fusion and the text classifier each give their own A.
+where z = Aθ. Fusion and the text classifier each give their own A. The search stops when a step
+lowers the loss by less than `tolerance` of it.
 """
 
 from collections.abc import Callable
@@ -22,16 +23,16 @@ def fit(
     lower_bounds: Floats | None = None,
     tolerance: float = 1e-12,
 ) -> Floats:
-    """θ, shaped as `start`. It stops once a step gains less than `tolerance` of the loss."""
+    """θ by L-BFGS, shaped as `start`. `logits_of` multiplies by A, and `transposed` by Aᵀ."""
     from scipy.optimize import Bounds, minimize
     from scipy.special import log_softmax
 
     def loss_and_gradient(flat: Floats) -> tuple[float, Floats]:
         theta = flat.reshape(start.shape)
-        logs, pull = log_softmax(logits_of(theta), axis=1), penalties * theta
+        logs, decay = log_softmax(logits_of(theta), axis=1), penalties * theta
         cross_entropy = -np.einsum("u,uc,uc", weights, targets, logs)
-        gradient = transposed(weights[:, None] * (np.exp(logs) - targets)) + pull
-        return float(cross_entropy + np.vdot(pull, theta) / 2), gradient.ravel()
+        gradient = transposed(weights[:, None] * (np.exp(logs) - targets)) + decay
+        return float(cross_entropy + np.vdot(decay, theta) / 2), gradient.ravel()
 
     found: Floats = minimize(
         loss_and_gradient,

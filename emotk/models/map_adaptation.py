@@ -19,7 +19,7 @@ _VARIANCE_FLOOR = 0.01
 class MapSettings(Settings):
     relevance: float = setting(
         16.0,
-        "MAP relevance factor r: a Gaussian with n frames moves n / (n + r) of the way to them.",
+        "MAP relevance factor r: a Gaussian of occupancy n gives the data the weight n / (n + r).",
         low=0.001,
     )
     adapt_weights: bool = setting(False, "Adapt the weights as well as the means.")
@@ -35,7 +35,7 @@ def _mean_shifts(ubm: Gmm, statistics: Statistics, relevance: float) -> Floats:
 
 
 def adapt(ubm: Gmm, statistics: Statistics, settings: MapSettings) -> Gmm:
-    """With α = n / (n + r), each moment becomes α of the data's and 1 - α of the UBM's."""
+    """μ' = α E[x] + (1 - α) μ, with α = n / (n + r) for occupancy n; likewise E[x²] and w."""
     occupancy, _, second = statistics.moments()
     relevance = settings.relevance
     means = ubm.means + _mean_shifts(ubm, statistics, relevance)
@@ -56,7 +56,7 @@ def adapt(ubm: Gmm, statistics: Statistics, settings: MapSettings) -> Gmm:
 class AdaptedScorer:
     """Log-likelihood ratios of adapted models to their UBM, over each frame's `top` Gaussians.
 
-    With `top` 0, or no fewer than there are, all Gaussians count and the result is exact.
+    The UBM chooses them (Kaldi's gselect). With `top` 0, all count and the result is exact.
     """
 
     def __init__(self, ubm: Gmm, models: Sequence[Gmm], top: int) -> None:
@@ -99,10 +99,7 @@ class SupervectorSettings(Settings):
 
 
 def supervector(ubm: Gmm, statistics: Statistics, settings: SupervectorSettings) -> Floats:
-    """How far MAP moves each mean, in its deviations, times the root of its weight.
-
-    No frames give an empty vector.
-    """
+    """The GMM supervector √w (μ_MAP - μ_UBM) / σ, of length K × D; empty if there are no frames."""
     if not statistics.frames:
         return np.empty(0, np.float32)
     shifts = _mean_shifts(ubm, statistics, settings.relevance)
@@ -111,7 +108,7 @@ def supervector(ubm: Gmm, statistics: Statistics, settings: SupervectorSettings)
 
 
 def mean_score(scores: Floats, shares: Sequence[float] = ()) -> Floats:
-    """With no frames there is no evidence, and every class scores 0."""
+    """The mean over rows of (frames, classes), weighted by any `shares`; 0 if there are none."""
     weights = np.array(shares, np.float64) if shares else np.ones(len(scores))
     mean: Floats = weights @ scores / (weights.sum() or 1)
     return mean.astype(np.float32)

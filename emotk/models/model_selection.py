@@ -6,10 +6,10 @@ from emotk.arrays import Floats
 
 
 def best_held_out(candidates: Floats, targets: Floats, weights: Floats) -> int:
-    """Of outputs shaped (candidates, utterances, outputs), those that best follow the targets.
+    """The index into (candidates, utterances, outputs) that correlates best with the targets.
 
-    The measure is their weighted correlation. Average recall would be too noisy to choose by, and
-    a loss would depend on the outputs' scale, which calibration sets later.
+    Average recall would be too noisy to choose by, and a loss would depend on the outputs' scale,
+    which calibration sets later.
     """
     centred = candidates - np.einsum("u,kuc->kc", weights / weights.sum(), candidates)[:, None]
     covariances = np.einsum("u,kuc,uc->k", weights, centred, targets)

@@ -25,18 +25,18 @@ class NgramSettings(Settings):
     order: int = setting(3, "Words in the longest n-gram.", low=1, high=9)
     smoothing: str = setting(
         "witten-bell",
-        "Good-Turing with Katz back-off (SRILM's default), or interpolated Witten-Bell.",
+        "katz: Good-Turing with Katz back-off, as in SRILM. witten-bell: interpolated Witten-Bell.",
         choices=["katz", "witten-bell"],
     )
     min_counts: str = setting(
         "auto",
-        "Least count of an n-gram of each order, such as 1,1,2; the last serves higher orders. "
-        "auto is SRILM's 1,1,2 for katz, else 1,2.",
+        "Minimum count of an n-gram of each order, such as 1,1,2; the last applies to higher "
+        "orders too. auto means SRILM's 1,1,2 for katz, else 1,2.",
     )
     tokenize: str = setting(
         "words",
         "words: lower case, keeping <noises>, [noises] and ! ? . but no other punctuation. "
-        "whitespace: as it stands.",
+        "whitespace: split at spaces, and change nothing.",
         choices=TOKENIZERS,
     )
 
@@ -49,7 +49,7 @@ class NgramSettings(Settings):
                 f"--min-counts is {self.min_counts}, but must be counts such as 1,1,2."
             )
 
-    def least_count(self, order: int) -> int:
+    def min_count(self, order: int) -> int:
         return int(self.min_counts.split(",")[:order][-1])
 
 
@@ -87,7 +87,7 @@ class Ngram:
         return {gram[0] for gram in self.probabilities if len(gram) == 1}
 
     def log10(self, gram: Gram) -> float:
-        """Of the last word, given those before it."""
+        """log10 P(last word | the words before it), backing off to shorter contexts."""
         penalty = 0.0
         for first in range(len(gram)):
             if (known := self.probabilities.get(gram[first:])) is not None:
@@ -96,7 +96,7 @@ class Ngram:
         return LOG_ZERO
 
     def average_log_likelihood(self, words: Sequence[str], vocabulary: Collection[str]) -> float:
-        """Natural log, a token, the sentence end included. Unknown words are left out."""
+        """The mean natural-log probability per token, </s> included. OOV words are skipped."""
         padded = (START, *words, END)
         scores = [
             self.log10(padded[max(0, end - self.order) : end])
@@ -117,14 +117,17 @@ def count_grams(sentences: Iterable[Sequence[str]], length: int) -> Counter[Gram
 
 def good_turing(counts: Iterable[int], limit: int) -> dict[int, float]:
     """Katz's discount for each count up to `limit`; a count that is left out keeps its mass."""
-    sizes = Counter(counts)
-    while limit > 0 and not sizes[limit + 1]:
+    count_of_counts = Counter(counts)
+    while limit > 0 and not count_of_counts[limit + 1]:
         limit -= 1
-    if not sizes[1] or (common := (limit + 1) * sizes[limit + 1] / sizes[1]) == 1:
+    if (
+        not count_of_counts[1]
+        or (common := (limit + 1) * count_of_counts[limit + 1] / count_of_counts[1]) == 1
+    ):
         return {}
     discounts = {}
-    for count in filter(sizes.get, range(1, limit + 1)):
-        turing = (count + 1) * sizes[count + 1] / (count * sizes[count])
+    for count in filter(count_of_counts.get, range(1, limit + 1)):
+        turing = (count + 1) * count_of_counts[count + 1] / (count * count_of_counts[count])
         discount = (turing - common) / (1 - common)
         if turing <= 1 and _NO_MASS < discount <= 1:
             discounts[count] = discount
@@ -137,7 +140,7 @@ def _estimate(
     discounts: Mapping[int, float] | None,
     is_complete: bool,
 ) -> dict[str, float]:
-    """The probabilities after one context, of the words in `lower`, which holds their back-offs."""
+    """P(word | context) for the words in `lower`, the lower order's. Witten-Bell if no discounts."""
     total = sum(counts.values())
     if discounts is None:
         kinds = len(counts)
@@ -151,11 +154,11 @@ def _estimate(
 def _add_context(
     model: Ngram, context: Gram, listed: dict[str, float], unseen_lower_mass: float
 ) -> None:
-    spare = 1 - math.fsum(listed.values())
+    left_over = 1 - math.fsum(listed.values())
     if unseen_lower_mass > 1e-12:
-        model.backoffs[context] = math.log10(max(spare, 1e-99) / unseen_lower_mass)
+        model.backoffs[context] = math.log10(max(left_over, 1e-99) / unseen_lower_mass)
     else:
-        listed = {word: probability / (1 - spare) for word, probability in listed.items()}
+        listed = {word: probability / (1 - left_over) for word, probability in listed.items()}
     for word, probability in listed.items():
         model.probabilities[(*context, word)] = math.log10(probability)
 
@@ -174,13 +177,13 @@ def train(
         following: dict[Gram, dict[str, int]] = {}
         for gram in sorted(counts):
             following.setdefault(gram[:-1], {})[gram[-1]] = counts[gram]
-        least = settings.least_count(length)
+        min_count = settings.min_count(length)
         for context, after in following.items():
             # ARPA readers need an n-gram's prefix and suffix to be listed too.
             lower = {
                 word: 10 ** model.probabilities[(*context[1:], word)]
                 for word, count in after.items()
-                if count >= least and (*context[1:], word) in model.probabilities
+                if count >= min_count and (*context[1:], word) in model.probabilities
             }
             if lower and (length == 1 or context in model.probabilities):
                 listed = _estimate(after, lower, discounts, len(lower) == len(words))
@@ -189,7 +192,7 @@ def train(
             # Unigrams back off to the uniform distribution, which ARPA cannot say: list them all.
             weight = model.backoffs.pop((), 0.0)
             for gram, probability in uniform.items():
-                if counts[gram] < least:
+                if counts[gram] < min_count:
                     model.probabilities[gram] = weight + probability
             model.probabilities[START,] = LOG_ZERO
     return model

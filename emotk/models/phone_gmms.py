@@ -21,7 +21,7 @@ class GmmSettings(EmSettings):
     per_phone: bool = setting(False, "Train a set of GMMs for each phone too. Needs --phones.")
     frames_per_gauss: int = setting(
         10,
-        "A phone backs off to the shared GMMs unless each class has this many frames a Gaussian.",
+        "A phone backs off to the shared GMMs unless each class has this many frames per Gaussian.",
         low=1,
     )
 
@@ -29,7 +29,7 @@ class GmmSettings(EmSettings):
 def log_likelihoods(
     sets: Mapping[str, Sequence[Gmm]], frames: Floats, phones: NDArray[np.str_]
 ) -> Floats:
-    """Shaped (frames, classes). A frame whose phone has no set of its own meets the shared one.
+    """Shaped (frames, classes). A frame whose phone has no GMMs is scored by the shared ones.
 
     A phone backs off for all classes or for none: a density of one phone and a density of all
     speech cannot be compared.

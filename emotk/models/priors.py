@@ -1,4 +1,4 @@
-"""Class priors, as --class-priors spells them."""
+"""Parsing and formatting the class priors of --class-priors."""
 
 from collections.abc import Mapping, Sequence
 
@@ -36,7 +36,7 @@ def mostly_one_class(count: int, which: int, share: float) -> Floats:
 
 
 def spell_priors(priors: Mapping[str, float] | str | None) -> str:
-    """What a caller in Python gave, as the option's value; empty if nothing."""
+    """The Python API's priors as a value of --class-priors; "" for None."""
     if isinstance(priors, str):
         return priors
     return ",".join(f"{name}={share}" for name, share in (priors or {}).items())

@@ -1,8 +1,8 @@
-"""Ridge regression on corpora that differ in more than their classes.
+"""Ridge regression on several corpora, each mean-normalised on a reference class.
 
 Where one corpus is acted and another is all neutral, a classifier learns to tell the corpora apart,
-and then calls any unfamiliar voice neutral. A class that every corpus has is a reference for that
-difference. With μ_c and μ_s the means of that class in a vector's corpus and for its speaker, and μ
+and then calls any unfamiliar voice neutral. A class that every corpus has measures the corpus's
+offset. With μ_c and μ_s the means of that class in a vector's corpus and for its speaker, and μ
 the mean of all μ_c, training sees
 
     x - (μ_c - μ) + (k - 1) (μ_s - μ_c)
@@ -53,8 +53,10 @@ class ReferenceProblem:
         for corpus in np.unique(self.corpora[places]):
             own = np.unique(self.speakers[self.corpora == corpus])
             means.append((own, mean := sums[own].sum(axis=0) / sizes[own].sum()))
-            heard = own[sizes[own] > 0]
-            shifts[heard] = (self.speaker_stretch - 1) * (sums[heard] / sizes[heard, None] - mean)
+            with_reference = own[sizes[own] > 0]
+            shifts[with_reference] = (self.speaker_stretch - 1) * (
+                sums[with_reference] / sizes[with_reference, None] - mean
+            )
         centre = np.mean([mean for _, mean in means], axis=0)
         for own, mean in means:
             shifts[own] -= mean - centre
@@ -82,7 +84,7 @@ class ReferenceProblem:
                 outputs[:, chunk] = [apply(each, self.rows(chunk)) for each in weights]
         best = best_held_out(outputs, targets, self._weights())
         (final,) = self._solve(np.arange(len(folds)), targets, [penalties[best]])
-        # Scores of 0 must favour no class, since those of unusual audio are drawn towards 0.
+        # Centred so that 0 favours no class, since the scores of unusual audio are shrunk to 0.
         mean = balanced_weights(self.truth) @ outputs[best]
         final[-1] -= mean
         return ridge.Fit(final, penalties[best], outputs[best] - mean)

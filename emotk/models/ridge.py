@@ -80,6 +80,8 @@ class _Problem:
 
 
 class _Dual(_Problem):
+    """Solves with K = XXᵀ + λI, for no more rows than dimensions."""
+
     def __init__(self, rows: Rows, width: int, targets: Floats, weights: Floats) -> None:
         super().__init__(rows, width, targets, weights)
         self._gram = np.zeros((self.count, self.count), np.float32, "F")
@@ -110,9 +112,9 @@ class _Dual(_Problem):
 
 
 class _Primal(_Problem):
-    """XᵀX is in LAPACK's rectangular full packed form, which takes half the room of a square.
+    """Solves with XᵀX + λI, in LAPACK's rectangular full packed (RFP) format: half the memory.
 
-    Each factorisation overwrites it, so two copies wait on disk: with and without the test fold.
+    Each factorisation overwrites XᵀX, so two copies are on disk: with and without the test fold.
     """
 
     def __init__(self, rows: Rows, width: int, targets: Floats, weights: Floats) -> None:
@@ -182,7 +184,7 @@ def solve(
 
 
 def class_targets(truth: Integers) -> Floats:
-    """Class indicators that sum to 0."""
+    """One-hot targets less their mean, shaped (utterances, classes)."""
     count = int(truth.max()) + 1
     targets: Floats = np.eye(count)[truth] - 1 / count
     return targets
@@ -225,9 +227,9 @@ def fit_ratings(
     folds: Integers,
     penalties: Sequence[float],
 ) -> Fit:
-    """Fit each column where it is not NaN, and stretch its outputs to the ratings' spread.
+    """Fit each column where it is not NaN, and rescale its outputs to the ratings' variance.
 
-    Ridge shrinks its outputs toward the mean, which concordance punishes.
+    Ridge shrinks its outputs toward the mean, which lowers the concordance correlation (CCC).
     """
 
     def fit_column(column: Floats) -> Fit:

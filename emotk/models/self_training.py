@@ -1,4 +1,4 @@
-"""Adapting a classifier to new audio that has no labels, given the shares of its classes.
+"""Unsupervised domain adaptation, given the class priors: logit offsets and self-training.
 
 A new channel or population adds a constant to each class's score. The scores alone cannot tell such
 an offset from a class that is common, so the shares must come from the user.
@@ -10,18 +10,17 @@ from emotk.arrays import Floats
 from emotk.models.correction import LinearMap
 from emotk.models.linear import softmax
 
-_ROUNDS, _PENALTY, _SHARPNESS = 3, 0.2, 3.0
-_OWN_LABELS_WEIGHT = 2.0
-_LEAST_CLASS_SIZE = 15
-"""Own labels are worth learning from only where even the rarest class has more than this."""
+_ROUNDS, _PENALTY, _INVERSE_TEMPERATURE = 3, 0.2, 3.0
+_PSEUDO_LABEL_WEIGHT = 2.0
+_MIN_CLASS_SIZE = 15
+"""Pseudo-labels are used only if the rarest class is expected to have more utterances than this."""
 
 
 def calming_offsets(logits: Floats, calm_class: int, shares: Floats) -> Floats:
-    """The least that each emotion's logit must fall for it to win no more than its share of calm
-    speech. None rises, so no emotion is invented.
+    """Logit offsets ≤ 0 that limit each class's false-alarm rate on calm speech to its share.
 
-    Real emotion lengthens the upper tail of an emotion's log odds. So where the lower tail,
-    mirrored in the median, is the shorter, it stands for the upper tail of the calm speech.
+    The offset is minus the (1 - share) quantile of the class's log odds against `calm_class`. Real
+    emotion lengthens that upper tail, so the lower tail, mirrored in the median, is used if shorter.
     """
     offsets = np.zeros(len(shares))
     for at, log_odds in enumerate((logits - logits[:, [calm_class]]).T):
@@ -30,7 +29,7 @@ def calming_offsets(logits: Floats, calm_class: int, shares: Floats) -> Floats:
     return offsets
 
 
-def _offsets_for(shares: Floats, logits: Floats) -> Floats:
+def _prior_matching_offsets(shares: Floats, logits: Floats) -> Floats:
     """Offsets under which the mean posterior is `shares`, by Sinkhorn's iteration."""
     offsets = np.zeros(len(shares))
     for _ in range(100):
@@ -43,26 +42,26 @@ def _spread(scores: Floats) -> float:
 
 
 def self_train(old_logits: Floats, vectors: Floats, shares: Floats) -> LinearMap:
-    """Label the audio in these shares, and learn from those labels. The logits keep their spread.
+    """Self-training on soft pseudo-labels with the priors `shares`. Logits keep their variance.
 
-    Each round fits ridge regression to the current posteriors P, and takes each utterance's new
-    score from a fit without it: P - α / diag(K⁻¹), with K = XXᵀ + λI and α = K⁻¹P.
-    The vectors' variances sum to 1.
+    Each round fits ridge regression to the current posteriors P, and takes its leave-one-out
+    predictions as the new scores: P - α / diag(K⁻¹), with K = XXᵀ + λI and α = K⁻¹P.
+    `vectors` must be scaled to a total variance of 1.
     """
     size, count = old_logits.shape
     centring, mean = np.eye(count) - 1 / count, vectors.mean(axis=0)
     centred, old_mean = vectors - mean, old_logits.mean(axis=0) @ centring
     inverse = np.linalg.inv(centred @ centred.T + _PENALTY * np.eye(size))
     current = old = old_logits @ centring - old_mean
-    own_weight = _OWN_LABELS_WEIGHT * count * max(0, shares.min() - _LEAST_CLASS_SIZE / size)
+    pseudo_weight = _PSEUDO_LABEL_WEIGHT * count * max(0, shares.min() - _MIN_CLASS_SIZE / size)
     for _ in range(_ROUNDS):
-        sharpened = _SHARPNESS * current / _spread(current)
-        targets = softmax(sharpened + _offsets_for(shares, sharpened)) - shares
+        sharpened = _INVERSE_TEMPERATURE * current / _spread(current)
+        targets = softmax(sharpened + _prior_matching_offsets(shares, sharpened)) - shares
         duals = inverse @ targets
         left_out = targets - duals / np.diag(inverse)[:, None]
-        gain = own_weight * _spread(old) / _spread(left_out)
+        gain = pseudo_weight * _spread(old) / _spread(left_out)
         current = old + gain * left_out
     scale = _spread(old) / _spread(current)
     slopes = scale * gain * centred.T @ duals.astype(centred.dtype)
-    offsets = _offsets_for(shares, scale * current) - scale * old_mean - mean @ slopes
+    offsets = _prior_matching_offsets(shares, scale * current) - scale * old_mean - mean @ slopes
     return LinearMap(scale * centring, slopes, offsets)

@@ -63,7 +63,7 @@ _SAMPA_TO_IPA = str.maketrans(
     "ABCDEFGHIJLNOQRSTUVXYZ{}@123469?", "ɑβçðɛɱɣɥɪɲʎŋɔɒʁʃθʊʌχʏʒæʉəɨøɜɾɐœʔ"
 )
 
-# Where EmoDB's labellers part from SAMPA. V is a weak /v/, 4 a tapped /r/ and L a voiceless /l/.
+# Where EmoDB's labels differ from SAMPA. V is a weak /v/, 4 a tapped /r/ and L a voiceless /l/.
 _EMODB = _table(
     {
         "fr": "V",
@@ -82,11 +82,9 @@ _EMODB_STOP_PART = re.compile(r"!|[_!][bdgptk]|[bdgptk](asp|sap|as)")
 def bare_arpabet(symbol: str) -> str:
     """Without case, stress, Kaldi's place in the word (`AH0_B`) or HTK's context (`k-ah+t`)."""
     folded = symbol.lower()
-    return (
-        folded
-        if folded in ARPABET
-        else re.sub(r"^.+-|\+.+$|(?<=[a-z])[012]?(_[bies])?$", "", folded)
-    )
+    if folded in ARPABET:
+        return folded
+    return re.sub(r"^.+-|\+.+$|(?<=[a-z])[012]?(_[bies])?$", "", folded)
 
 
 def _of_arpabet(symbol: str) -> str | None:

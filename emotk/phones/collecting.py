@@ -17,7 +17,7 @@ from emotk.phones.maps import PhoneMap
 from emotk.tables.text.lists import read_list
 
 log = logging.getLogger(__name__)
-_MOST_NAMED = 50
+_MAX_NAMED = 50
 
 
 class Labelled(NamedTuple):
@@ -29,7 +29,7 @@ class Labelled(NamedTuple):
 
 def _warn(keys: Sequence[str], what: str) -> None:
     if keys:
-        log.warning("%s %s: %s", counted(len(keys), "utterance"), what, some(keys, _MOST_NAMED))
+        log.warning("%s %s: %s", counted(len(keys), "utterance"), what, some(keys, _MAX_NAMED))
 
 
 def _with_counts(counts: Counter[str], most: int) -> str:
@@ -56,7 +56,7 @@ def read_transcripts(
 
 
 def aligned(alignments: Iterable[tuple[str, float, Alignment]]) -> Iterator[Labelled]:
-    """From each utterance's key, length in seconds and alignment."""
+    """Convert (key, seconds, alignment) triples, and at the end log OOV words and failures."""
     forced: Counter[bool] = Counter()
     failures: dict[str, list[str]] = {}
     unknown: Counter[str] = Counter()
@@ -67,7 +67,7 @@ def aligned(alignments: Iterable[tuple[str, float, Alignment]]) -> Iterator[Labe
             failures.setdefault(alignment.failure, []).append(key)
         yield Labelled(key, alignment.segments, "arpabet", seconds)
     if unknown:
-        log.warning("words that the dictionary lacks: %s", _with_counts(unknown, _MOST_NAMED))
+        log.warning("words that the dictionary lacks: %s", _with_counts(unknown, _MAX_NAMED))
     for reason, keys in failures.items():
         _warn(keys, f"went to the phone loop ({reason})")
     log.info("aligned %d to a transcript and %d by the phone loop", forced[True], forced[False])
@@ -95,7 +95,7 @@ def imported(utterances: Iterable[Utterance], importer: LabelImporter) -> Iterat
             "Labels are matched by utterance key, recording key or the audio file's stem."
         )
     _warn(missing, "without labels")
-    log.info("alphabet of the labels: %s", _with_counts(alphabets, _MOST_NAMED))
+    log.info("alphabet of the labels: %s", _with_counts(alphabets, _MAX_NAMED))
 
 
 def mapped(results: Iterable[Labelled], phone_map: PhoneMap) -> Iterator[Labelled]:
@@ -133,8 +133,6 @@ def write_textgrids(results: Iterable[Labelled], out: str) -> None:
         )
     with files.publish_folder(out) as folder:
         for key, segments, _, seconds in results:
-            # Exclusive, for file systems on which two keys can be one name.
-            with (folder / f"{key.replace('/', '%2F')}.TextGrid").open(
-                "x", encoding="utf-8"
-            ) as file:
+            path = folder / f"{key.replace('/', '%2F')}.TextGrid"
+            with path.open("x", encoding="utf-8") as file:  # fails if the file system merges names
                 file.write(format_textgrid(segments, seconds))

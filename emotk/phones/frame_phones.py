@@ -36,10 +36,8 @@ def frames_with_phones(
         own = segments.get(entry.key, ())
         phones = np.array(phones_of_frames(own, entry.starts(timing), timing.length), np.str_)
         kept = phones != ""
-        yield (
-            replace(entry, values=entry.values[kept], frames=entry.frame_indices()[kept]),
-            phones[kept],
-        )
+        speech = replace(entry, values=entry.values[kept], frames=entry.frame_indices()[kept])
+        yield speech, phones[kept]
     if len(without) == total:
         raise EmotkError(f"{ctm} has phones for none of {table.name}, such as {some(without, 2)}.")
     if without:

@@ -19,7 +19,7 @@ def _sethu_class(alphabet: str, symbol: str) -> str | None:
 
 
 def likeliest_alphabet(segments: Sequence[Segment]) -> str:
-    """The one that has most of the symbols. Vowels tell them apart: `ah`, `ʌ`, `V`."""
+    """The alphabet that has most of the symbols. Vowels tell them apart: `ah`, `ʌ`, `V`."""
     symbols = {each.phone for each in segments if not is_silence(each.phone)}
     return min(
         ("arpabet", "ipa", "sampa"),

@@ -1,4 +1,4 @@
-"""Choosing what is done to each copy, and the data directory that lists the copies."""
+"""Drawing each augmented copy's perturbation, and the data directory that lists the copies."""
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -20,7 +20,7 @@ from emotk.errors import EmotkError, some
 
 CONDITIONS = ("noise", "babble", "room", "equaliser", "telephone", "codec")
 _CONDITION_SNR = 10.0
-_LEAST_EXCERPT = 5.0
+_MIN_NOISE_SECONDS = 5.0
 _SHORT_TURN_SECONDS = (0.35, 1.6)
 
 Options = dict[str, Any]
@@ -49,7 +49,7 @@ def _seconds_of_noise(path: str) -> float:
         reader.open(utterance) as clip,
     ):
         seconds = clip.seconds
-    if seconds <= _LEAST_EXCERPT and not read_excerpt(path, 0, _LEAST_EXCERPT, 8000).any():
+    if seconds <= _MIN_NOISE_SECONDS and not read_excerpt(path, 0, _MIN_NOISE_SECONDS, 8000).any():
         raise EmotkError(f"{path} is silent, and so would add no noise. Remove it.")
     return seconds
 
@@ -64,7 +64,7 @@ class Augmenter:
 
     seed: int = 0
     noises: Sequence[tuple[str, float]] = ()
-    """The user's own: each one's path, and its length in seconds."""
+    """The path and length in seconds of each file under --noises."""
     rooms: Sequence[str] = ()
 
     @staticmethod
@@ -76,15 +76,15 @@ class Augmenter:
             read_room(path, 8000)
         return Augmenter(seed, lengths, responses)
 
-    def _noise(self, random: Generator, own_share: float) -> Options:
-        if not self.noises or random.random() >= own_share:
+    def _noise(self, random: Generator, file_probability: float) -> Options:
+        if not self.noises or random.random() >= file_probability:
             return {"noise": "coloured"}
         path, seconds = self.noises[int(random.integers(len(self.noises)))]
-        start = _uniform(random, 0, max(0, seconds - _LEAST_EXCERPT))
+        start = _uniform(random, 0, max(0, seconds - _MIN_NOISE_SECONDS))
         return {"noise": "file", "noise_file": path, "noise_start": start}
 
-    def _room(self, random: Generator, own_share: float) -> Options:
-        if not self.rooms or random.random() >= own_share:
+    def _room(self, random: Generator, file_probability: float) -> Options:
+        if not self.rooms or random.random() >= file_probability:
             return {"rt60": _uniform(random, 0.15, 0.9)}
         return {"room_file": self.rooms[int(random.integers(len(self.rooms)))]}
 
@@ -127,21 +127,25 @@ class Augmenter:
 
     def copy(self, utterance: Utterance, number: int) -> Utterance:
         seed, random = self._random(utterance.key, number)
-        how = Perturbation(seed, **self._for_training(random))
-        return replace(utterance, key=f"{utterance.key}-aug{number}", perturbation=str(how))
+        perturbation = Perturbation(seed, **self._for_training(random))
+        return replace(
+            utterance, key=f"{utterance.key}-aug{number}", perturbation=str(perturbation)
+        )
 
     def short_turn(self, utterance: Utterance, number: int) -> Utterance:
         """An excerpt as short as a backchannel or a one-word answer. Half are perturbed too."""
         seed, random = self._random(utterance.key, f"short{number}")
         seconds = round(float(np.exp(random.uniform(*np.log(_SHORT_TURN_SECONDS)))), 2)
         options = self._for_training(random) if random.random() < 0.5 else {}
-        how = Perturbation(seed, excerpt=seconds, **options)
-        return replace(utterance, key=f"{utterance.key}-short{number}", perturbation=str(how))
+        perturbation = Perturbation(seed, excerpt=seconds, **options)
+        return replace(
+            utterance, key=f"{utterance.key}-short{number}", perturbation=str(perturbation)
+        )
 
     def degraded(self, utterance: Utterance, condition: str) -> Utterance:
         seed, random = self._random(utterance.key, condition)
-        how = Perturbation(seed, **self._for_condition(random, condition))
-        return replace(utterance, perturbation=str(how))
+        perturbation = Perturbation(seed, **self._for_condition(random, condition))
+        return replace(utterance, perturbation=str(perturbation))
 
 
 def with_copies(data: DataDir, augmenter: Augmenter, count: int, excerpts: int = 0) -> DataDir:
@@ -167,7 +171,7 @@ def with_copies(data: DataDir, augmenter: Augmenter, count: int, excerpts: int =
 
 
 def in_condition(data: DataDir, augmenter: Augmenter, condition: str) -> DataDir:
-    """The same keys, each heard through one kind of degradation."""
+    """The same keys, each with the one degradation that `condition` names."""
     return DataDir([augmenter.degraded(each, condition) for each in data.utterances], data.columns)
 
 

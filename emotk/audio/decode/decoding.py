@@ -44,11 +44,11 @@ def _head(path: str) -> bytes:
 
 
 @lru_cache(64)
-def _joins(path: str, state: str) -> list[int]:
+def _concatenation_offsets(path: str, state: str) -> list[int]:
     """Where further files begin, if `cat` made this one of several. `state` keys the cache."""
     with open(path, "rb") as file:  # noqa: PTH123
         if not (pattern := _STREAM_STARTS.get(file.read(4))):
-            return wav.joins(file)
+            return wav.concatenation_offsets(file)
         starts, block = [0], b""
         while more := file.read(_COPY_BYTES):
             block = block[-11:] + more
@@ -56,8 +56,8 @@ def _joins(path: str, state: str) -> list[int]:
     return [start for before, start in pairwise(starts) if start - before > _FIRST_PAGE_BYTES]
 
 
-def _is_joined(path: str) -> bool:
-    return bool(_joins(path, files.state_of(path)))
+def _is_concatenated(path: str) -> bool:
+    return bool(_concatenation_offsets(path, files.state_of(path)))
 
 
 def _open_wav(path: str, name: str) -> wav.WavFile | None:
@@ -72,14 +72,14 @@ def _open_wav(path: str, name: str) -> wav.WavFile | None:
 
 
 def open_directly(path: str, name: str) -> Sound | None:
-    """Open a file that can be read from any sample as it is. None if it needs `decode`."""
+    """Open a file whose format allows seeking to an exact sample. None if it needs `decode`."""
     if opened := _open_wav(path, name):
-        if opened.is_regular or not _is_joined(path):
+        if opened.has_stated_size or not _is_concatenated(path):
             return opened
         opened.close()
         return None
     head = _head(path)
-    if head.startswith(b"OggS") or _MP3_START.match(head) or _is_joined(path):
+    if head.startswith(b"OggS") or _MP3_START.match(head) or _is_concatenated(path):
         return None
     from emotk.audio.decode import libsndfile
 
@@ -121,11 +121,11 @@ def _decode_one(path: str, name: str, by_timestamps: bool) -> Iterator[tuple[int
 
 def _parts(path: str, folder: Path) -> Iterator[str]:
     """The file itself, or in turn each of the files that were joined to make it."""
-    if not (joins := _joins(path, files.state_of(path))):
+    if not (offsets := _concatenation_offsets(path, files.state_of(path))):
         yield path
         return
     with Path(path).open("rb") as file, tempfile.NamedTemporaryFile(dir=folder) as part:
-        for start, end in pairwise([0, *joins, Path(path).stat().st_size]):
+        for start, end in pairwise([0, *offsets, Path(path).stat().st_size]):
             copy_bytes(file, end - start, Path(part.name))
             yield part.name
 

@@ -31,14 +31,14 @@ _MIN_GAP_SECONDS = 0.1
 """Timestamps that stray by less than this are jitter."""
 _MAX_GAP_SECONDS = 3600
 _MAX_BAD_SHARE = 0.1
-"""Of a track's packets, beyond the two that a tag between joined files can spoil."""
+"""The share of packets that may fail to decode, beyond two that a tag between files can spoil."""
 
 
 class _Shortened(io.FileIO):
-    """A file that seems a little smaller than it is."""
+    """Reports a size 64 bytes too small, to test whether FFmpeg's duration depends on the size."""
 
     def seek(self, offset: int, whence: int = os.SEEK_SET, /) -> int:
-        return super().seek(offset - 64 * (whence == os.SEEK_END), whence)
+        return super().seek(offset - 64 if whence == os.SEEK_END else offset, whence)
 
 
 @contextmanager
@@ -149,11 +149,11 @@ def _side_by_side(tracks: list[Iterator[Floats]], channels: list[int]) -> Iterat
     edges = np.cumsum([0, *channels])
     for blocks in zip_longest(*(even_blocks(each, _BLOCK_SAMPLES) for each in tracks)):
         length = max(len(each) for each in blocks if each is not None)
-        joined = np.zeros((length, edges[-1]), np.float32)
+        merged = np.zeros((length, edges[-1]), np.float32)
         for block, first, last in zip(blocks, edges, edges[1:], strict=False):
             if block is not None:
-                joined[: len(block), first:last] = block
-        yield joined
+                merged[: len(block), first:last] = block
+        yield merged
 
 
 def decode(path: str, name: str) -> Iterator[tuple[int, Floats]]:

@@ -14,7 +14,7 @@ from emotk.arrays import Floats
 from emotk.audio.decode import sound
 
 _UNKNOWN_LENGTH = 2**62
-_LEAST_PLACEHOLDER = 0x7F000000
+_MIN_PLACEHOLDER_SIZE = 0x7F000000
 _SIZE_MISMATCH = re.compile(r"^ *(?:data|SSND|Data Size|riff) *: (\d+) \(should be (\d+)", re.M)
 
 
@@ -72,20 +72,20 @@ class LibsndfileSound:
 
 
 def _stated_length(file: _Unseeking, path: str) -> float:
-    """libsndfile reports the samples that a cut file still holds, not those that it should."""
+    """The samples that the header states, or 0. libsndfile counts those that a cut file holds."""
     if file.format == "NIST":
         with Path(path).open("rb") as raw:
             count = re.search(rb"\nsample_count -i (\d+)", raw.read(4096))
         return int(count[1]) if count else 0
     if file.format not in ("FLAC", "OGG") and (sizes := _SIZE_MISMATCH.search(file.extra_info)):
         stated, found = map(int, sizes.groups())
-        if stated < _LEAST_PLACEHOLDER:
+        if stated < _MIN_PLACEHOLDER_SIZE:
             return float(max(file.frames, 1) * stated / max(found, 1))
     return 0
 
 
 def open_file(path: str, name: str) -> LibsndfileSound | None:
-    """None if the file is for FFmpeg."""
+    """None if FFmpeg must decode the file instead."""
     try:
         file = _Unseeking(os.fsencode(path))
     except (soundfile.LibsndfileError, TypeError):

@@ -26,7 +26,7 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _ARCHIVE_MEMBER = re.compile(r"(.+):([0-9]{1,15})")
 
 
-def _number(audio: str) -> int:
+def _hash_of(audio: str) -> int:
     return xxhash.xxh3_128_intdigest(audio.encode(errors="surrogateescape"))
 
 
@@ -55,16 +55,16 @@ def _extract_member(path: str, offset: int, target: Path) -> None:
 
 
 def _is_plain_file(audio: str) -> bool:
-    """As against a command, an archive's member or a named pipe, which are first copied to one."""
+    """False for a command, an archive's member or a named pipe, which must be copied to a file."""
     if is_command(audio) or _archive_member(audio):
         return False
     return not stat.S_ISFIFO(os.stat(audio).st_mode)  # noqa: PTH116
 
 
 class Recordings:
-    """Any thread or forked worker may call `open`; the other methods are for the one who made it.
+    """Opens utterances' audio. Any thread or worker may `open`; only the creator calls the rest.
 
-    A recording that cannot be sought in is decoded once, to a temporary file that lasts until its
+    A recording that is not seekable is decoded once, to a temporary file that is deleted when its
     last segment is finished.
     """
 
@@ -83,7 +83,7 @@ class Recordings:
         self._folder.cleanup()
 
     def _copy_of(self, audio: str) -> str:
-        return f"{self._folder.name}/{_number(audio):x}"
+        return f"{self._folder.name}/{_hash_of(audio):x}"
 
     def begin(self, utterance: Utterance) -> None:
         """Note the files that the utterance's recording is read from."""
@@ -104,14 +104,14 @@ class Recordings:
             Path(self._copy_of(utterance.audio)).unlink(missing_ok=True)
 
     def open(self, utterance: Utterance) -> Sound:
-        """A want of room for the decoded copy is an OSError: it is no fault of the audio."""
+        """A full disk raises OSError, not EmotkError, so that it is not taken for bad audio."""
         audio = utterance.audio
         is_shared, is_file = audio in self._shared, _is_plain_file(audio)
         if is_file and (sound := decoding.open_directly(audio, audio)):
             return sound
         copy = Path(self._copy_of(audio))
         try:
-            with self._locks[_number(audio) % _LOCKS] if is_shared else nullcontext():
+            with self._locks[_hash_of(audio) % _LOCKS] if is_shared else nullcontext():
                 if not copy.exists():
                     self._make_copy(audio, is_file, copy)
         except OSError as error:

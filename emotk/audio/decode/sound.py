@@ -17,7 +17,7 @@ LENGTH_TOLERANCE = 0.25
 
 
 class Sound(Protocol):
-    """A recording that can be read from any sample."""
+    """An open recording that can seek to any sample."""
 
     rate: int
     channels: int
@@ -41,7 +41,7 @@ def truncated(name: str, found: float, stated: float) -> EmotkError:
 
 
 def check_length(name: str, found: float, stated: float) -> None:
-    """For formats that count their samples exactly, so that a short clip may lack only a tenth."""
+    """Refuse audio that lacks over 0.25 s or 10% of the length that its header states exactly."""
     if stated - found > min(LENGTH_TOLERANCE, stated / 10):
         raise truncated(name, found, stated)
 

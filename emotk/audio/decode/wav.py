@@ -1,4 +1,4 @@
-"""WAV's container: where the samples lie, which the sizes in its header often fail to say.
+"""A WAV parser that finds the samples even when the sizes in the header are wrong.
 
 A program that writes to a pipe cannot know the sizes, one that crashes leaves them too small, and
 none can state more than 4 GiB. Decoders stop at the stated size, so emotk finds the samples itself.
@@ -36,7 +36,7 @@ class Header(NamedTuple):
     channels: int
     rate: int
     block_bytes: int
-    """The least that can be decoded: in PCM, one sample of each channel."""
+    """WAV's block alignment, the unit of decoding: in PCM, one sample of each channel."""
     bits: int
     data_bytes: int | None
     """None if the size is a placeholder."""
@@ -44,14 +44,14 @@ class Header(NamedTuple):
 
     @property
     def is_pcm(self) -> bool:
-        """Whether each sample stands alone, at a place that can be computed."""
+        """Whether samples have a fixed size and decode independently, so that seeking is exact."""
         is_plain = self.encoding in (PCM, FLOAT, _A_LAW, _MU_LAW)
         return is_plain and 0 < self.block_bytes == self.channels * -(-self.bits // 8)
 
     def decode(self, data: bytes, name: str) -> Floats:
         """Turn the whole blocks of `data` into float32 (samples, channels)."""
         data = data[: len(data) - len(data) % self.block_bytes]
-        if (self.encoding, self.bits) == (PCM, 16):
+        if (self.encoding, self.bits) == (PCM, 16):  # the two commonest skip soundfile, for speed
             return sound.scaled_16_bit(np.frombuffer(data, "<i2").reshape(-1, self.channels))
         if (self.encoding, self.bits) == (FLOAT, 32):
             return sound.checked_floats(np.frombuffer(data, "<f4").reshape(-1, self.channels), name)
@@ -112,7 +112,7 @@ def metadata_bytes(head: bytes) -> int | None:
     return size + size % 2 if _CHUNK_NAME.match(name) and size < _MAX_CHUNK_BYTES else None
 
 
-def joins(file: BinaryIO) -> list[int]:
+def concatenation_offsets(file: BinaryIO) -> list[int]:
     """Where further WAV files begin, in a file that `cat` made of several."""
     found = [file.seek(0)]
     while header := read_header(file):
@@ -121,7 +121,7 @@ def joins(file: BinaryIO) -> list[int]:
 
 
 class WavFile:
-    """A `Sound` in PCM. The file stands at its first sample."""
+    """A `Sound` in PCM. `file` must be positioned at its first sample."""
 
     def __init__(self, file: BinaryIO, header: Header, name: str) -> None:
         sound.check_format(name, header.rate, header.channels)
@@ -129,10 +129,11 @@ class WavFile:
         self.rate, self.channels = header.rate, header.channels
         self._start = file.tell()
         file_bytes = os.fstat(file.fileno()).st_size
-        self.is_regular = header.file_bytes == file_bytes
+        self.has_stated_size = header.file_bytes == file_bytes
         self.length = self._data_bytes(file_bytes - self._start) // header.block_bytes
 
     def _data_bytes(self, available: int) -> int:
+        """The header's size, unless it is a placeholder or more samples follow it."""
         stated, bytes_a_second = self._header.data_bytes, self.rate * self._header.block_bytes
         if stated is None:
             return available
@@ -142,7 +143,7 @@ class WavFile:
         if stated and available - stated < sound.LENGTH_TOLERANCE * bytes_a_second:
             return stated
         self._file.seek(self._start + stated + stated % 2)
-        if stated and self.is_regular:
+        if stated and self.has_stated_size:
             return stated
         rest = self._file.read(_MAX_PADDING_BYTES)
         is_padding = stated and len(rest) < _MAX_PADDING_BYTES and not rest.strip(b"\0")

@@ -1,1 +1,1 @@
-"""Where there is speech, and on which channel."""
+"""Voice activity detection (VAD), endpointing, and telling talkers apart by channel."""

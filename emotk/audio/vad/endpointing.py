@@ -30,21 +30,21 @@ class SpeechSegment:
 
 
 class _Endpointer:
-    """Turns one talker's frames into spans of them, each given as soon as its pause is over."""
+    """Turns one talker's frames into (first, end) spans of speech, each once a pause follows."""
 
     def __init__(self, min_pause: float) -> None:
         self._pause = round(min_pause / silero.FRAME_SECONDS) - _LAG_FRAMES
         self._detector = silero.SpeechDetector()
         self._levels: list[float] = []
-        """Of the open span's frames."""
+        """The level in dB of each frame of the span that is still open."""
         self._levels_before: deque[float] = deque(maxlen=_LOOK_BACK_FRAMES)
         self._silent_frames = 0
         self.first = 0
         """The number of the open span's first frame, or else of the next frame."""
 
-    def add(self, frame: Floats, level: float, is_own: bool) -> Iterator[tuple[int, int]]:
+    def add(self, frame: Floats, level: float, may_be_speech: bool) -> Iterator[tuple[int, int]]:
         probability = 0.0
-        if is_own:
+        if may_be_speech:
             probability = self._detector.probability(frame)
         else:
             self._detector.skip()
@@ -84,7 +84,7 @@ class _Endpointer:
 
 
 class _RecentAudio:
-    """The end of a stream of (samples, talkers), by time."""
+    """A buffer of the latest audio, shaped (samples, talkers), that is addressed in seconds."""
 
     def __init__(self, rate: int) -> None:
         self._rate, self._dropped = rate, 0
@@ -125,11 +125,11 @@ def speech_segments(
         audio.add(block, needed_from=earliest * silero.FRAME_SECONDS - margin)
         frames = framer.frames(block)
         for frame, levels in zip(frames, silero.frame_levels(frames), strict=True):
-            is_own = levels > _DIGITAL_SILENCE_DB
+            may_be_speech = levels > _DIGITAL_SILENCE_DB
             if talkers:
                 recent.append(levels)
-                is_own &= ~talkers.is_crosstalk(np.max(recent, axis=0))
+                may_be_speech &= ~talkers.is_crosstalk(np.max(recent, axis=0))
             for at, endpointer in enumerate(endpointers):
-                yield from segments(at, endpointer.add(frame[at], levels[at], is_own[at]))
+                yield from segments(at, endpointer.add(frame[at], levels[at], may_be_speech[at]))
     for at, endpointer in enumerate(endpointers):
         yield from segments(at, endpointer.finish())

@@ -1,7 +1,7 @@
 """Voice activity detection with Silero's recurrent networks (github.com/snakers4/silero-vad).
 
-The 16 kHz network gives each frame's probability of speech. Alone it passes some noises and refuses
-some shouts, so a whole clip or segment is judged by `is_confirmed`.
+The 16 kHz network gives each frame's probability of speech. It accepts some noises and rejects some
+shouts, so a whole clip or segment must also pass `is_confirmed`.
 """
 
 import weakref
@@ -21,11 +21,11 @@ ONSET = 0.4
 OFFSET = 0.2
 """It lasts until the probability falls under this."""
 
-_NARROW_RATE, _SLOW_SPEED, _WINDOW_FRAMES, _CONFIRMING = 8000, 0.7, 8, 0.66
-_PROBE_FRAMES, _PROBE_LEAD, _LOUD = 12, 2, 0.03
-_CERTAIN_FRAMES, _CERTAIN = 2, 0.9
+_NARROW_RATE, _SLOW_SPEED, _WINDOW_FRAMES, _MIN_PROBABILITY_SUM = 8000, 0.7, 8, 0.66
+_PROBE_FRAMES, _PROBE_LEAD, _LOUD_ENERGY_SHARE = 12, 2, 0.03
+_CERTAIN_FRAMES, _CERTAIN_PROBABILITY = 2, 0.9
 # The networks miss very quiet speech, so a gain keeps the recent peak between these levels.
-_LEAST_PEAK, _MOST_PEAK, _MOST_GAIN = 0.1, 1.0, 1000.0
+_MIN_PEAK, _MAX_PEAK, _MAX_GAIN = 0.1, 1.0, 1000.0
 _PEAK_DECAY = 10 ** (-0.5 / 20 * FRAME_SECONDS)  # 0.5 dB a second
 
 _idle_networks: dict[int, list[Any]] = defaultdict(list)
@@ -50,12 +50,12 @@ class SpeechDetector:
         """Take the next 32 ms of float32 samples."""
         frame = frame - frame.sum() / len(frame)
         self._peak = max(self._peak * _PEAK_DECAY, float(np.abs(frame).max()))
-        wanted = min(max(self._peak, _LEAST_PEAK), _MOST_PEAK)
-        gain = wanted / max(self._peak, wanted / _MOST_GAIN)
+        wanted = min(max(self._peak, _MIN_PEAK), _MAX_PEAK)
+        gain = wanted / max(self._peak, wanted / _MAX_GAIN)
         return float(self._network.process((frame * gain).data))
 
     def skip(self) -> None:
-        """Pass over a frame that is known not to be this talker's speech."""
+        """Reset the network's state at a frame of crosstalk or digital silence."""
         self._network.reset()
 
 
@@ -84,7 +84,7 @@ class Framer:
 
 
 def frame_levels(frames: Floats) -> Floats:
-    """Decibels along the last axis. First differences leave out an offset and most rumble."""
+    """The level in dB of each frame (last axis), after a first difference against DC and rumble."""
     steps = np.diff(frames)
     levels: Floats = 10 * np.log10(np.einsum("...i,...i->...", steps, steps) / FRAME + 1e-12)
     return levels
@@ -94,7 +94,7 @@ def _peak_of(samples: Floats) -> float:
     return float(np.ptp(samples)) / 2
 
 
-def _best_window(samples: Floats, rate: float, network_rate: int, enough: float) -> float:
+def _max_mean_probability(samples: Floats, rate: float, network_rate: int, enough: float) -> float:
     """The highest mean probability of a window of frames. The search stops at `enough`."""
     import soxr
 
@@ -109,13 +109,14 @@ def _best_window(samples: Floats, rate: float, network_rate: int, enough: float)
 
 
 def is_confirmed(samples: Floats, rate: int) -> bool:
-    """Whether mono samples hold speech, by the sum of two opinions.
+    """Whether mono samples hold speech, by the summed probabilities of the 8 and 16 kHz networks.
 
-    One is the 8 kHz network's, which insects and hiss do not fool. The other is the 16 kHz
-    network's at a slower speed, which brings a scream down to the pitch of speech.
+    The 8 kHz network rejects insects and hiss. The 16 kHz network gets the audio at 0.7 times its
+    speed, which lowers a scream to the pitch of speech. Each gives its best mean over 8 frames.
     """
-    missing = _CONFIRMING - _best_window(samples, rate, _NARROW_RATE, _CONFIRMING)
-    return missing <= 0 or _best_window(samples, _SLOW_SPEED * rate, RATE, missing) >= missing
+    narrow = _max_mean_probability(samples, rate, _NARROW_RATE, _MIN_PROBABILITY_SUM)
+    needed = _MIN_PROBABILITY_SUM - narrow
+    return needed <= 0 or _max_mean_probability(samples, _SLOW_SPEED * rate, RATE, needed) >= needed
 
 
 def has_speech(samples: Floats, rate: int) -> bool:
@@ -123,9 +124,9 @@ def has_speech(samples: Floats, rate: int) -> bool:
     frames = Framer(rate, 1).frames(samples[:, None])[:, 0]
     if not len(frames):
         return False
-    # Most clips are settled by the few frames at which they first grow loud.
+    # A shortcut for most clips: two confident frames just after the onset of energy are enough.
     energies = frames.var(axis=1)
-    first = max(0, int(np.argmax(energies > _LOUD * energies.max())) - _PROBE_LEAD)
+    first = max(0, int(np.argmax(energies > _LOUD_ENERGY_SHARE * energies.max())) - _PROBE_LEAD)
     probe = map(SpeechDetector(RATE, _peak_of(samples)).probability, frames[first:][:_PROBE_FRAMES])
-    counts = accumulate(int(each >= _CERTAIN) for each in probe)
+    counts = accumulate(int(each >= _CERTAIN_PROBABILITY) for each in probe)
     return any(count == _CERTAIN_FRAMES for count in counts) or is_confirmed(samples, rate)

@@ -1,4 +1,4 @@
-"""A phonetically tied triphone model: all states of a phone mix the same Gaussians."""
+"""A phonetically tied mixture (PTM) triphone HMM: a phone's states share their Gaussians."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -58,7 +58,7 @@ class AcousticModel:
     """(left, phone, right): P(right | left, phone)."""
 
     def senones(self, phone: int, left: int, right: int, place: int) -> list[int]:
-        """Of the triphone at this place in a word; else at another place; else of the phone."""
+        """The triphone's senones, backing off to other word positions and then to the monophone."""
         for tried in (place, INSIDE, FIRST, LAST, ALONE):
             found: list[int] = self.triphones[tried, phone, left, right].tolist()
             if found[0] >= 0:
@@ -85,7 +85,7 @@ class AcousticModel:
                 scores[first : first + count, low:high] = mixed[:, :count].T
         return scores
 
-    def best_fit(self, features: Floats) -> Floats:
+    def best_log_likelihoods(self, features: Floats) -> Floats:
         """For each frame, the log-likelihood of whichever monophone state fits it best."""
         mixtures = [(phone, self.weights[:, own]) for phone, own in enumerate(self.monophones)]
         best: Floats = self.log_likelihoods(features, mixtures).max(axis=1)

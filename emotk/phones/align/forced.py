@@ -1,4 +1,4 @@
-"""Forced alignment: the best path through every way to say a transcript."""
+"""Forced alignment: Viterbi search through a graph of a transcript's pronunciations."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,10 +13,10 @@ from emotk.phones.align.observations import Observations
 from emotk.phones.align.pronunciations import Gap, Reading, Token
 from emotk.phones.align.viterbi import Arc, best_path
 
-MAX_CELLS = 40_000_000
+_MAX_CELLS = 40_000_000
 """Frames times states, which bounds the memory of the search."""
-_MAX_SHORTFALL = 4.0
-"""Log-likelihood a loud frame by which the path may trail each frame's best phone."""
+_MAX_LOG_LIKELIHOOD_GAP = 4.0
+"""A transcript is rejected if, per loud frame, its path scores this far under the best state."""
 _PAUSE_COST = 25.0
 _REDUCTIONS = {"ah": ["ih"]}
 """The dictionary writes every reduced vowel as ah, but many are said as ih."""
@@ -27,7 +27,7 @@ _START = -1
 
 
 class AlignmentError(Exception):
-    """Says why a transcript cannot be used, in words that fit any utterance."""
+    """Why a transcript cannot be used. It names no utterance, so the log can group by message."""
 
 
 TOO_LONG = "too long to align; cut such recordings with a segments file"
@@ -38,13 +38,13 @@ class _Node:
     phone: int
     predecessors: list[int]
     place: int | None = None
-    """In its word. A pause, a noise or a phone of an unknown word has none, and no context."""
+    """Its position in its word. None for a pause, a noise or an OOV phone, which are monophones."""
     cost: float = 0.0
 
 
 @dataclass
 class _PhoneGraph:
-    """Each method appends to the nodes in `ends`, and gives the nodes at which it may end."""
+    """Each method adds a subgraph after the nodes in `ends`, and returns its own final nodes."""
 
     phones: Sequence[str]
     nodes: list[_Node] = field(default_factory=list)
@@ -92,10 +92,12 @@ class _StateGraph:
     last: list[int] = field(default_factory=list)
 
 
-def _expand(model: AcousticModel, nodes: list[_Node], ends: list[int], most: int) -> _StateGraph:
-    """Give each node the three states of a triphone for each pair of neighbours."""
+def _expand(
+    model: AcousticModel, nodes: list[_Node], ends: list[int], max_states: int
+) -> _StateGraph:
+    """Expand phones to triphone HMMs: three states for each node and left and right context."""
     silence = model.phones.index(SILENCE)
-    # What a node looks like to its neighbours. The last item is that of _START.
+    # The context phone that each node gives its neighbours. The last item is that of _START.
     context = [silence if node.place is None else node.phone for node in nodes] + [silence]
     following: list[set[int]] = [set() for _ in context]
     for index, node in enumerate(nodes):
@@ -110,10 +112,8 @@ def _expand(model: AcousticModel, nodes: list[_Node], ends: list[int], most: int
     entries: dict[tuple[int, int], list[int]] = {}
     exits: dict[tuple[int, int], list[int]] = {}
     for index, node in enumerate(nodes):
-        lefts, rights = (
-            sorted({context[each] for each in node.predecessors}),
-            sorted(following[index]),
-        )
+        lefts = sorted({context[each] for each in node.predecessors})
+        rights = sorted(following[index])
         if node.place is None:
             copies = [(lefts, rights, model.monophones[node.phone].tolist())]
         else:
@@ -123,7 +123,7 @@ def _expand(model: AcousticModel, nodes: list[_Node], ends: list[int], most: int
             ]
         for own_lefts, own_rights, senones in copies:
             head = len(graph.arcs)
-            if head > most:
+            if head > max_states:
                 raise AlignmentError(TOO_LONG)
             graph.nodes += [index] * STATES
             graph.senones += senones
@@ -168,7 +168,7 @@ def align(
     ends = words.token([_START], Gap.NOISE)
     for token in [*tokens, Gap.NOISE]:
         ends = words.token(ends, token)
-    graph = _expand(model, words.nodes, ends, MAX_CELLS // frames)
+    graph = _expand(model, words.nodes, ends, _MAX_CELLS // frames)
 
     phones = np.array([words.nodes[node].phone for node in graph.nodes])
     # Sorted by phone, so that each phone's Gaussians are scored once.
@@ -181,10 +181,8 @@ def align(
     initial, final = np.full((2, len(phones)), -np.inf)
     initial[graph.first] = final[graph.last] = 0
     path = best_path(scores, columns, graph.arcs, initial, final)
-    shortfall = np.mean(
-        observations.best_fit - scores[observations.probes, columns[path[observations.probes]]]
-    )
-    if shortfall > _MAX_SHORTFALL:
+    on_path = scores[observations.probes, columns[path[observations.probes]]]
+    if np.mean(observations.best_log_likelihoods - on_path) > _MAX_LOG_LIKELIHOOD_GAP:
         raise AlignmentError("the transcript does not sound like the audio")
     starts = np.flatnonzero(np.diff(np.array(graph.nodes)[path], prepend=-1))
     return starts, phones[path[starts]]

@@ -1,4 +1,4 @@
-"""The ways in which English speakers read numbers and dates aloud."""
+"""Text normalisation: the ways in which English speakers read numbers and dates aloud."""
 
 import re
 
@@ -15,7 +15,7 @@ MONTHS = (
     *("january", "february", "march", "april", "may", "june", "july", "august", "september"),
     *("october", "november", "december"),
 )
-_MOST_DIGITS = 12
+_MAX_DIGITS = 12
 
 
 def _cardinal(number: int, joiner: str = " ") -> str:
@@ -23,9 +23,9 @@ def _cardinal(number: int, joiner: str = " ") -> str:
         if number >= size:
             count, rest = divmod(number, size)
             said = f"{_cardinal(count, joiner)} {name}"
-            return (
-                said + (joiner if rest < 100 else " ") + _cardinal(rest, joiner) if rest else said
-            )
+            if rest:
+                said += (joiner if rest < 100 else " ") + _cardinal(rest, joiner)
+            return said
     if number < 20:
         return _SMALL[number]
     return _TENS[number // 10 - 2] + (f" {_SMALL[number % 10]}" if number % 10 else "")
@@ -36,21 +36,25 @@ def _ordinal(number: int) -> str:
     return " ".join([*head, _ORDINALS.get(last, re.sub("y$", "ie", last) + "th")])
 
 
+def _two_digits(number: int) -> str:
+    """The end of a year or a time: "oh five", "fifteen"."""
+    return f"oh {_cardinal(number)}" if number < 10 else _cardinal(number)
+
+
 def _one_by_one(digits: str) -> list[str]:
     said = " ".join(_SMALL[int(digit)] for digit in digits)
     return [said, said.replace("zero", "oh")]
 
 
 def _whole(digits: str) -> list[str]:
-    if len(digits) > _MOST_DIGITS:
+    if len(digits) > _MAX_DIGITS:
         return _one_by_one(digits)
     number = int(digits)
     readings = [_cardinal(number), _cardinal(number, " and "), *_one_by_one(digits)]
     if 100 < number < 10000:
         # As years and room numbers are read: nineteen oh five.
         hundreds, rest = divmod(number, 100)
-        tail = f"{'oh ' * (rest < 10)}{_cardinal(rest)}" if rest else "hundred"
-        readings.append(f"{_cardinal(hundreds)} {tail}")
+        readings.append(f"{_cardinal(hundreds)} {_two_digits(rest) if rest else 'hundred'}")
     return readings
 
 
@@ -75,7 +79,7 @@ def _readings(text: str, beside_month: bool) -> list[str]:
         hour, minute = _cardinal(int(match[1])), int(match[2])
         if not minute:
             return [hour, f"{hour} o'clock"]
-        return [f"{hour} {'oh ' * (minute < 10)}{_cardinal(minute)}"]
+        return [f"{hour} {_two_digits(minute)}"]
     if match := re.fullmatch(r"(\d{1,12})(st|nd|rd|th)", text):
         return [_ordinal(int(match[1]))]
     if match := re.fullmatch(r"(\d{1,12})\.(\d+)", text):
@@ -89,8 +93,8 @@ def _readings(text: str, beside_month: bool) -> list[str]:
 def number_readings(text: str, *, beside_month: bool = False) -> list[str]:
     """Each likely way to say `text`, in words; none if it is not a number, time or date."""
     if text.startswith("$"):
-        amounts = _readings(text[1:], False)
-        return [f"{each} dollar{'s' * (each != 'one')}" for each in dict.fromkeys(amounts)]
+        amounts = dict.fromkeys(_readings(text[1:], False))
+        return ["one dollar" if each == "one" else f"{each} dollars" for each in amounts]
     if text.endswith("%"):
         return [f"{each} percent" for each in dict.fromkeys(_readings(text[:-1], False))]
     return list(dict.fromkeys(_readings(text, beside_month)))

@@ -1,4 +1,4 @@
-"""The features that Sphinx's English model expects, fitted to one utterance and nothing else."""
+"""MFCCs for Sphinx's English model, with spectral subtraction, CMN and VTLN per utterance."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -23,14 +23,14 @@ _PROBES = 64
 """Frames on which the warps are compared."""
 _FLOOR_DB = 45
 """A floor this far under the mean speech spectrum makes all quiet backgrounds alike."""
-_LEAST_GAIN = 0.3
+_SPECTRAL_FLOOR = 0.3
 """Of a band's power, the share that spectral subtraction always leaves."""
 _SPEECH_RANGE_DB = 35
 _PAUSE_SHARE = 0.15
 """The weight of pauses in the cepstral mean. It is fixed, so that their length cannot matter."""
 _STEADY_DB = 4
 """Audio whose level varies by less is silence, hum or hiss."""
-_LEAST_FRAMES = 5
+_MIN_FRAMES = 5
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Observations:
     """(stream, frame, dimension). Frame i is centred on the 10 ms from i * 10 ms."""
     probes: Integers
     """Some loud frames, spread over the utterance."""
-    best_fit: Floats
+    best_log_likelihoods: Floats
     """The log-likelihood that the best phone reaches on each of the probes."""
 
 
@@ -86,14 +86,11 @@ def _features(spectra: Floats, loud: Booleans, warp: float) -> Floats:
     bands = spectra @ _filter_bank(warp)
     # The quietest tenth of the frames stands for the background.
     quietest = np.argsort(bands.sum(axis=1), kind="stable")[: len(bands) // 10 + 1]
-    bands = np.maximum(bands - bands[quietest].mean(axis=0), _LEAST_GAIN * bands)
+    bands = np.maximum(bands - bands[quietest].mean(axis=0), _SPECTRAL_FLOOR * bands)
     floor = bands[loud].mean(axis=0) * 10 ** (-_FLOOR_DB / 10) + 1e-4
     cepstra = np.log(bands + floor) @ _liftered_cosines()
-    cepstra -= np.average(
-        [cepstra[loud].mean(axis=0), cepstra[~loud].mean(axis=0)],
-        axis=0,
-        weights=[1 - _PAUSE_SHARE, _PAUSE_SHARE],
-    )
+    means = [cepstra[loud].mean(axis=0), cepstra[~loud].mean(axis=0)]
+    cepstra -= np.average(means, axis=0, weights=[1 - _PAUSE_SHARE, _PAUSE_SHARE])
     padded = np.pad(cepstra, ((3, 3), (0, 0)), "edge")
     deltas = padded[4:] - padded[:-4]
     return np.stack([cepstra, deltas[1:-1], deltas[2:] - deltas[:-2]], dtype=np.float32)
@@ -101,7 +98,7 @@ def _features(spectra: Floats, loud: Booleans, warp: float) -> Floats:
 
 def observe(samples: Floats, model: AcousticModel) -> Observations | None:
     """Features at the warp that the model finds likeliest; None if the audio holds no speech."""
-    if len(samples) < _LEAST_FRAMES * HOP:
+    if len(samples) < _MIN_FRAMES * HOP:
         return None
     spectra = _power_spectra(samples)
     loud = _loud_frames(spectra)
@@ -110,6 +107,6 @@ def observe(samples: Floats, model: AcousticModel) -> Observations | None:
     candidates = np.flatnonzero(loud)
     probes = candidates[np.linspace(0, len(candidates) - 1, _PROBES).astype(int)]
     warped = [_features(spectra, loud, warp) for warp in _WARPS]
-    fits = model.best_fit(np.hstack([each[:, probes] for each in warped])).reshape(-1, _PROBES)
-    best = int(fits.sum(axis=1).argmax())
-    return Observations(warped[best], probes, fits[best])
+    scores = model.best_log_likelihoods(np.hstack([each[:, probes] for each in warped]))
+    best = int(scores.reshape(-1, _PROBES).sum(axis=1).argmax())
+    return Observations(warped[best], probes, scores.reshape(-1, _PROBES)[best])

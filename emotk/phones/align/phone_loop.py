@@ -18,9 +18,9 @@ _ACOUSTIC_SCALE = 0.18
 _PLACE_SHARES = np.array([2.0, 1.0, 1.0, 0.2])
 """Roughly how often a phone stands inside a word, first, last and alone."""
 _CLASS_SHARE = 0.7
-"""How far a phone is credited with the posterior of all the phones in its class."""
+"""A phone scores this × the posterior of its whole class + (1 - this) × its own posterior."""
 _CHANGE_COST = 0.8
-"""A new segment must gain this many frames of posterior, which stops flicker."""
+"""The phone insertion penalty, in summed posteriors, which prevents very short segments."""
 _FLOOR = np.float32(1e-20)
 
 
@@ -40,7 +40,7 @@ def _pooled_weights(model: AcousticModel, phone: int, frequency: Floats) -> Floa
 
 
 def _stationary_trigrams(trigram: Floats) -> Floats:
-    """How often each three phones follow one another, in the long run."""
+    """P(left, phone, right) in the stationary distribution of the trigram, by power iteration."""
     pairs = np.ones(trigram.shape[:2])
     for _ in range(20):
         pairs = np.einsum("ab,abc->bc", pairs / pairs.sum(), trigram)
@@ -125,7 +125,7 @@ class PhoneLoop:
         credit = _CLASS_SHARE * (classes == classes[:, None]) + (1 - _CLASS_SHARE) * np.eye(count)
         self._credit = credit.astype(np.float32)
         self._arcs = [
-            [(source, -_CHANGE_COST * (source != phone)) for source in range(count)]
+            [(source, 0.0 if source == phone else -_CHANGE_COST) for source in range(count)]
             for phone in range(count)
         ]
 

@@ -1,4 +1,4 @@
-"""From a transcript as people write it to the ways in which it may have been said."""
+"""Text normalisation and lexicon look-up: from a transcript to its possible pronunciations."""
 
 import re
 import unicodedata
@@ -10,6 +10,8 @@ from emotk.phones.align.numbers import MONTHS, number_readings
 
 
 class Gap(Enum):
+    """A token with no pronunciation, which the aligner matches with a loop of phones."""
+
     NOISE = auto()
     UNKNOWN_WORD = auto()
 

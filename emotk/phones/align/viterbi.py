@@ -8,7 +8,7 @@ from emotk.arrays import Floats, Integers
 from emotk.kernels.compiled import kernel
 
 Arc = tuple[int, float]
-"""The state that it comes from, and its score."""
+"""An incoming arc: its source state and its log probability."""
 
 
 @kernel

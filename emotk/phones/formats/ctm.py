@@ -48,7 +48,7 @@ class PackedSegments(Mapping[str, Sequence[Segment]]):
         }
 
     def __getitem__(self, key: str) -> list[Segment]:
-        """Those of all its channels."""
+        """The utterance's segments on all channels, in order of time."""
         segments = chain.from_iterable(map(self._unpacked, self._triples[key].values()))
         return in_order(segments, f"{self._name}, {key}")
 
@@ -97,9 +97,9 @@ def _read_file(path: str, _state: str) -> PackedSegments:
 
 
 def channel_index(name: str, all_names: Collection[str]) -> int | None:
-    """Count from 0 a channel that is named A, B... or 1, 2..., or 0, 1... where some name is 0."""
+    """The 0-based index of channel A, B... or 1, 2...; or of 0, 1... if some channel is named 0."""
     if name.isdecimal():
-        return int(name) - ("0" not in all_names)
+        return int(name) if "0" in all_names else int(name) - 1
     return ord(name.upper()) - ord("A") if re.fullmatch("[A-Za-z]", name) else None
 
 

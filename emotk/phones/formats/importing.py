@@ -24,7 +24,7 @@ _SLACK = 0.05
 
 
 def cut(segments: Sequence[Segment], start: float, end: float) -> list[Segment]:
-    """What lies between two times, counted from the first."""
+    """The segments clipped to `start`..`end` seconds, with times counted from `start`."""
     first = bisect_right(segments, start, key=lambda each: each.end)
     last = bisect_left(segments, end, key=lambda each: each.start)
     return [
@@ -96,7 +96,7 @@ class LabelImporter:
 
     @property
     def names(self) -> set[str]:
-        """Of the files or entries, empty ones included."""
+        """The names of all label files or entries, empty ones included."""
         return set(self._by_name)
 
     def _read_anew(self, labels: Labels) -> tuple[Tracks, str]:
@@ -162,7 +162,7 @@ class LabelImporter:
             if labels and (segments := self._own_track(labels, utterance, own_side)):
                 alphabet = self._read(labels)[1]
                 length = end - utterance.start
-                # A key that is also the recording's name leaves it open what the times count from.
+                # If the key is also the recording's name, times may count from either's start.
                 fits_within = (
                     name == utterance.key and segments[-1].end - _SLACK < length < math.inf
                 )

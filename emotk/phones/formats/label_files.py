@@ -33,19 +33,24 @@ _FORMAT_OF_ENDING = {
 @dataclass(frozen=True)
 class LabelSettings(Settings):
     label_format: str = setting(
-        "auto", "Format of the labels; auto goes by each file's ending.", choices=("auto", *ENDINGS)
+        "auto",
+        "Format of the labels. auto: by each file's ending. htk: .lab or .rec, in units of 100 ns. "
+        "mlf: an HTK master label file. ctm: Kaldi's. textgrid: Praat's. timit: .phn, in samples. "
+        "lablaut: EmoDB's. seconds: `start end phone` lines, as Audacity writes.",
+        choices=("auto", *ENDINGS),
     )
     alphabet: str = setting(
         "auto",
-        "Alphabet of the labels; auto takes the one that knows most of a recording's symbols.",
+        "Alphabet of the labels. auto: whichever has most of a recording's symbols. arpabet: as in "
+        "TIMIT and CMUdict. ipa: Unicode IPA. sampa: SAMPA. emodb: EmoDB's variant of SAMPA.",
         choices=("auto", "arpabet", "ipa", "sampa", "emodb"),
     )
-    tier: str = setting("", "TextGrid tier to read, if not the only one or one named like phones.")
-    label_rate: int = setting(16000, "Rate of the samples that timit labels count, Hz.", low=1)
+    tier: str = setting("", "TextGrid tier to read. Unset: the only one, or one named like phones.")
+    label_rate: int = setting(16000, "Sample rate of the times in timit labels, Hz.", low=1)
 
 
 Tracks = Mapping[str, Sequence[Segment]]
-"""Labels by a CTM's channel or a TextGrid's speaker. Those that are for any come under ""."""
+"""Labels by a CTM's channel or a TextGrid's speaker. Labels that have neither come under ""."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,12 +60,12 @@ class Labels:
     name: str
     """The key, or the file's stem."""
     folders: tuple[str, ...]
-    """Those that hold the file, from the outermost. They tell files of one name apart."""
+    """The file's parent folders, outermost first. They tell files of one name apart."""
     origin: str
     form: str
     read: Callable[[], Tracks]
     channel_names: frozenset[str] = frozenset()
-    """All those in its CTM."""
+    """All the channel names in the CTM that these labels come from."""
 
 
 def _read_file(path: Path, form: str, settings: LabelSettings) -> Tracks:

@@ -8,12 +8,12 @@ from emotk.errors import EmotkError, excerpt
 from emotk.phones.formats.times import check_unit, in_order, parse_time
 from emotk.phones.intervals import Segment
 
-Lines = Iterable[tuple[int, str]]
+NumberedLines = Iterable[tuple[int, str]]
 
 HTK_RATE = 1e7
 
 
-def parse_spans(lines: Lines, name: str, per_second: float) -> list[Segment]:
+def parse_spans(lines: NumberedLines, name: str, per_second: float) -> list[Segment]:
     """Read `start end phone` lines. Scores and words after the phone are passed over."""
     segments = []
     for number, line in lines:
@@ -34,7 +34,7 @@ def parse_spans(lines: Lines, name: str, per_second: float) -> list[Segment]:
     return [each for each in ordered if each.phone]
 
 
-def split_mlf(lines: Lines, name: str) -> Iterator[tuple[str, list[tuple[int, str]]]]:
+def split_mlf(lines: NumberedLines, name: str) -> Iterator[tuple[str, list[tuple[int, str]]]]:
     """The file pattern and the lines of each entry of an HTK master label file."""
     pattern: str | None = None
     held: list[tuple[int, str]] = []
@@ -58,7 +58,7 @@ def split_mlf(lines: Lines, name: str) -> Iterator[tuple[str, list[tuple[int, st
         raise EmotkError(f"{name} is cut short: the entry {excerpt(pattern)} has no closing `.`.")
 
 
-def parse_lablaut(lines: Lines, name: str) -> list[Segment]:
+def parse_lablaut(lines: NumberedLines, name: str) -> list[Segment]:
     """Read EmoDB's xlabel files: a header, `#`, then `start colour phone diacritics` lines."""
     remaining = iter(lines)
     if not any(line.strip() == "#" for _, line in remaining):

@@ -58,11 +58,7 @@ def _read_text(path: StrPath) -> str:
     # Praat writes UTF-16 as soon as a label is not ASCII.
     is_wide = data.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF16_LE))
     try:
-        return (
-            data.decode("utf-16" if is_wide else "utf-8-sig")
-            .replace("\r\n", "\n")
-            .replace("\r", "\n")
-        )
+        return re.sub(r"\r\n?", "\n", data.decode("utf-16" if is_wide else "utf-8-sig"))
     except UnicodeError:
         raise EmotkError(f"{path} is not UTF-8 or UTF-16 text. Save it as UTF-8.") from None
 

@@ -12,7 +12,7 @@ MAX_SECONDS = 1e6
 _PLAUSIBLE_SECONDS = (0.002, 20.0)
 """A file whose typical phone is shorter or longer counts time in another unit."""
 ROUNDING = 0.0101
-"""Neighbours may overlap by this many seconds: CTMs round starts and durations apart."""
+"""Neighbours may overlap by this many seconds: CTMs round starts and durations separately."""
 
 
 def parse_time(text: str, where: str, per_second: float = 1.0) -> float:

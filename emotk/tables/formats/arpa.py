@@ -9,7 +9,7 @@ from emotk.errors import EmotkError, excerpt
 from emotk.models.ngram import END, LOG_ZERO, Ngram
 
 _SPACES = " \t\r\n"
-"""Only these part words. Python's own `split` would also cut at a no-break space."""
+"""Only these separate words. Python's own `split` would also cut at a no-break space."""
 _FIELD = re.compile(f"[^{_SPACES}]+")
 
 

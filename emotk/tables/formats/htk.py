@@ -3,7 +3,6 @@
 import re
 import struct
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -24,13 +23,8 @@ _COMPRESSED, _CHECKSUM = 0x400, 0x1000
 _MAX_COLUMNS = 8191
 
 
-@dataclass(frozen=True)
-class HtkFile:
-    values: Floats
-    shift: float
-
-
-def read_file(path: str) -> HtkFile:
+def _read_file(path: str) -> tuple[Floats, float]:
+    """The features, shaped (frames, dimensions), and the frame shift in seconds."""
     files.note_input(path)
     with Path(path).open("rb") as file:
         rows, period, row_bytes, kind = _HEADER.unpack(file.read(12).ljust(12, b"\xff"))
@@ -39,7 +33,7 @@ def read_file(path: str) -> HtkFile:
         if (
             min(rows, period, row_bytes - 1) < 0
             or row_bytes % dtype.itemsize
-            or body - rows * row_bytes not in (0, 2 * bool(kind & _CHECKSUM))
+            or body - rows * row_bytes not in (0, 2 if kind & _CHECKSUM else 0)
             or (kind & _COMPRESSED and rows < 4)
         ):
             raise EmotkError(f"{path} is not a big-endian HTK feature file, or is cut short.")
@@ -54,7 +48,7 @@ def read_file(path: str) -> HtkFile:
     if kind & _COMPRESSED:
         with np.errstate(all="ignore"):
             values = (values + offset) / scale
-    return HtkFile(values.astype(np.float32), period / _TICKS_A_SECOND)
+    return values.astype(np.float32), period / _TICKS_A_SECOND
 
 
 def _members(path: str) -> list[tuple[str, str, slice]]:
@@ -74,22 +68,22 @@ def _members(path: str) -> list[tuple[str, str, slice]]:
 
 def read_table(path: str) -> Table:
     members = _members(path)
-    shift = read_file(members[0][1]).shift if members else 0.0
+    shift = _read_file(members[0][1])[1] if members else 0.0
 
     def entry(key: str, member: str, rows: slice) -> Entry:
-        file = read_file(member)
-        if file.shift != shift:
+        values, own_shift = _read_file(member)
+        if own_shift != shift:
             raise EmotkError(
-                f"{member} has a frame every {file.shift:g} s, but {members[0][1]} every {shift:g}."
+                f"{member} has a frame every {own_shift:g} s, but {members[0][1]} every {shift:g}."
             )
-        if rows.stop is not None and not rows.start < rows.stop <= len(file.values):
+        if rows.stop is not None and not rows.start < rows.stop <= len(values):
             raise EmotkError(
                 f"{path}, key {key}: frames {rows.start} to {rows.stop - 1} are not among the "
-                f"{len(file.values)} of {member}."
+                f"{len(values)} of {member}."
             )
-        return Entry(key, file.values[rows])
+        return Entry(key, values[rows])
 
-    # With no length, the timing serves to write the period again but not to place frames in time.
+    # HTK stores no frame length, so the shift can be written again but frames cannot be timed.
     lineage = Lineage(timing=Timing(shift, length=0.0))
     return Table(path, lineage, (entry(*member) for member in members))
 

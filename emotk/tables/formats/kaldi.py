@@ -26,7 +26,7 @@ def _array(stream: BinaryIO, dtype: str, shape: tuple[int, ...], where: str) -> 
         return stored.astype(np.float32, copy=False)
 
 
-def _word(stream: BinaryIO, most: int) -> bytes:
+def _read_token(stream: BinaryIO, most: int) -> bytes:
     """Read through the next space or tab, and give what stood before it."""
     word = b""
     while len(word) <= most and (byte := stream.read(1)) not in (b"", b" ", b"\t"):
@@ -51,7 +51,7 @@ def _decompress(stream: BinaryIO, token: bytes, where: str) -> Floats:
 
 
 def _read_binary(stream: BinaryIO, where: str) -> Floats:
-    token = _word(stream, 3)
+    token = _read_token(stream, 3)
     if token in (b"CM", b"CM2", b"CM3"):
         with np.errstate(over="ignore", invalid="ignore"):
             return _decompress(stream, token, where)
@@ -110,7 +110,7 @@ def _read_text(stream: BinaryIO, first: bytes, where: str) -> Floats:
 
 
 def read_object(stream: BinaryIO, where: str) -> Floats:
-    """Read the matrix or vector that starts where the stream stands."""
+    """Read the matrix or vector at the stream's current position."""
     first = read_exactly(stream, 1, where)
     if first == b"\0" and stream.read(1) == b"B":
         return _read_binary(stream, where)
@@ -124,7 +124,7 @@ def read_archive(stream: io.BufferedReader, name: str) -> Iterator[Entry]:
         if first.isspace():
             continue
         try:
-            key = (first + _word(stream, 4 * MAX_KEY_LENGTH)).decode("utf-8-sig")
+            key = (first + _read_token(stream, 4 * MAX_KEY_LENGTH)).decode("utf-8-sig")
         except UnicodeError:
             raise EmotkError(f"{name} is not a Kaldi archive, or is damaged.") from None
         check_key(key, name)

@@ -1,4 +1,4 @@
-"""Where an archive's arrays lie in its file, so that they can be read without HDF5.
+"""The byte offsets of an archive's arrays, so that they can be read without calling HDF5.
 
 HDF5 takes 0.1 ms to open a dataset, ten times what reading a short clip's frames costs. So the
 index holds each array's offset and shape. They are used only while a checksum of all the file's
@@ -17,14 +17,14 @@ from numpy.typing import NDArray
 from emotk.tables.formats import hdf5
 
 VECTOR = -1
-"""In place of the number of columns."""
+"""Stored as the number of columns of a one-dimensional array."""
 _PLACES, _CHECKSUM = "places", "checksum"
 _CHECKSUM_BYTES = 8
 _READ_BYTES = 2**20
 
 
 def _checksum(path: str | Path, places: NDArray[np.int64], checksum_offset: int) -> bytes:
-    """Of all bytes but the arrays' values and the checksum itself."""
+    """A hash of all bytes but the arrays' values and the checksum itself."""
     offsets, rows, columns = places.T
     sizes = 4 * rows * np.abs(columns)
     starts = np.append(offsets[sizes > 0], checksum_offset)
@@ -57,7 +57,7 @@ def seal(path: Path, places: NDArray[np.int64], checksum_offset: int) -> None:
 
 
 def read_places(reserved: Any, path: str) -> NDArray[np.int64] | None:
-    """None if the file has changed since it was written, or has no places."""
+    """Each entry's (offset, rows, columns); None if the file lacks them or has been changed."""
     if not all(reserved.links.exists(name.encode()) for name in (_PLACES, _CHECKSUM)):
         return None
     offset = hdf5.open_dataset(reserved, _CHECKSUM, path).get_offset()
