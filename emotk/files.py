@@ -55,7 +55,7 @@ def recording() -> Iterator[Ledger]:
 
 
 def absolute(path: StrPath) -> str:
-    # Path.absolute() costs ten times as much, which shows in a list of 200,000 files.
+    # Path.absolute() costs ten times as much, which matters in a list of 200,000 files.
     return os.path.join(os.getcwd(), path)  # noqa: PTH109, PTH118
 
 

@@ -34,9 +34,8 @@ def energy_vad(decibels: Floats, shift: float) -> Booleans:
     # Digital silence is removed first, so that padding a clip with zeros changes nothing.
     level = _moving_sum(decibels[is_sound], reach) / (2 * reach + 1)
     peak, background = level.max(), np.partition(level, len(level) // 10)[len(level) // 10]
-    is_loud = level >= min(
-        peak, max(peak - _RANGE_DB, background + _THRESHOLD_SHARE * (peak - background))
-    )
+    threshold = background + _THRESHOLD_SHARE * (peak - background)
+    is_loud = level >= min(peak, max(peak - _RANGE_DB, threshold))
     hangover = round(_HANGOVER_SECONDS / shift)
     is_sound[is_sound.copy()] = _moving_sum(is_loud.astype(float), hangover) > 0.5
     return is_sound

@@ -20,7 +20,7 @@ def frames_of(signal: Floats, length: int, hop: int) -> Floats:
     """A view of all whole frames, shaped (frames, length). They overlap: do not write to it."""
     signal = np.ascontiguousarray(signal)
     shape = (count_frames(len(signal), length, hop), length)
-    # as_strided would take ten times as long, which shows on short clips.
+    # as_strided would take ten times as long, which slows the work on short clips.
     return np.ndarray(shape, signal.dtype, signal, 0, (hop * signal.itemsize, signal.itemsize))
 
 

@@ -24,7 +24,7 @@ _OCTAVE_COST_OF_NOISE = 0.2
 
 @kernel
 def low_passed(signal: Floats) -> Floats:
-    """6 dB down at 2 kHz. A narrower band leaves one formant, whose ringing passes for pitch."""
+    """6 dB down at 2 kHz. A narrower band leaves one formant, whose ringing mimics pitch."""
     out = np.empty(len(signal) - LOW_PASS_LOSS, np.float32)
     for at in range(len(out)):
         out[at] = (

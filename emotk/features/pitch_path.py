@@ -52,9 +52,8 @@ def cheapest_path(
         unvoiced_total = totals[then, no_pitch]
         stay = unvoiced_total <= best_total + switch_cost
         came_from[frame, no_pitch] = no_pitch if stay else best_state
-        totals[now, no_pitch] = (unvoiced_total if stay else best_total + switch_cost) + unvoiced[
-            frame
-        ]
+        entering = unvoiced_total if stay else best_total + switch_cost
+        totals[now, no_pitch] = entering + unvoiced[frame]
         best_state, best_total = no_pitch, totals[now, no_pitch]
         used = 0
         while used < slots and costs[frame, used] < np.inf:

@@ -47,7 +47,7 @@ class Tracker:
         self._length = len(weights) * HOP + self._lags + LOW_PASS_LOSS
 
     def track(self, blocks: Iterable[Floats], *, first: float) -> tuple[Floats, int]:
-        """The pitch in Hz (0 if unvoiced) at each hop from `first` seconds, and the sample count."""
+        """Pitch in Hz (0 if unvoiced) at each hop from `first` seconds, and the sample count."""
         samples = 0
         skipped, phase = divmod(round(first * RATE), HOP)
 

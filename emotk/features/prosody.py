@@ -9,7 +9,7 @@ import numpy as np
 
 from emotk.arrays import Floats, Integers
 from emotk.errors import EmotkError
-from emotk.features.framing import even_blocks, frames_of, samples_in
+from emotk.features.framing import even_blocks, frames_of, joined, samples_in
 from emotk.features.front_end import Features, FrontEnd
 from emotk.features.pitch import TrackSettings
 from emotk.features.pitch_grid import RATE, at_shift
@@ -65,7 +65,7 @@ class Prosody(FrontEnd):
         self._tracker = Tracker("yin", min_pitch=settings.min_pitch, max_pitch=settings.max_pitch)
 
     def extract(self, blocks: Iterable[Floats]) -> Features:
-        measures: list[Floats] = [np.empty((0, 3), np.float32)]
+        measures: list[Floats] = []
         # Recent blocks are buffered until the pitch is known, to measure only their voiced frames.
         waiting: deque[tuple[Floats, Integers]] = deque()
 
@@ -80,12 +80,12 @@ class Prosody(FrontEnd):
         track, _ = self._tracker.track(resampled(passing(), self.rate, RATE), first=self.length / 2)
         done = sum(map(len, measures))
         hertz = at_shift(track, self._shift_ms, done + sum(len(rows) for _, rows in waiting))
-        measures = [np.concatenate(measures)[hertz[:done] > 0]]
+        measures = [joined(measures, 3)[hertz[:done] > 0]]
         for frames, rows in waiting:
             measures.append(self._measure(frames[rows[hertz[done : done + len(rows)] > 0]]))
             done += len(rows)
         voiced = np.flatnonzero(hertz)
-        return Features(np.column_stack([hertz[voiced], np.concatenate(measures)]), voiced)
+        return Features(np.column_stack([hertz[voiced], joined(measures, 3)]), voiced)
 
     def _frames(self, blocks: Iterable[Floats]) -> Iterator[tuple[Floats, Floats, Integers]]:
         """Yield (block, frames at a hop of 1 sample, indices of the real frames that end in it).

@@ -63,7 +63,7 @@ def resampled(
         yield resampler.resample_chunk(held, last=True)
 
 
-def conformed(blocks: Iterable[tuple[int, Floats]], rate: int, channels: int) -> Iterator[Floats]:
+def converted(blocks: Iterable[tuple[int, Floats]], rate: int, channels: int) -> Iterator[Floats]:
     """Convert (rate, block) pairs to one rate and channel count. Blocks are (samples, channels)."""
 
     def with_channels(block: Floats) -> Floats:

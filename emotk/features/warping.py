@@ -64,7 +64,7 @@ class Distribution:
         return _binned(values[order], counts, max(self.coarseness, other.coarseness))
 
     def share_below(self, values: Floats) -> Floats:
-        """The empirical CDF: the share of frames under each value, plus half of those equal to it."""
+        """The empirical CDF: the share of frames under each value, plus half of those at it."""
         middles = (np.cumsum(self.counts) - self.counts / 2) / self.counts.sum()
         shares: Floats = np.interp(values, self.values, middles)
         return shares

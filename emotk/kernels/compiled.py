@@ -53,7 +53,7 @@ def _use_temporary_cache() -> None:
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
-    """numba's cache, made safe for parallel jobs. It uses numba's internals, hence the pinned range.
+    """numba's cache, made safe for parallel jobs. It uses internals, so numba's version is pinned.
 
     numba numbers a function's files as it finds them, so two jobs that compile at once for other
     processors or types can end up with each other's code. Here each variant has its own name.

@@ -14,13 +14,13 @@ from emotk.kernels.compiled import kernel
 from emotk.kernels.lanes import (
     at_least,
     bit_count,
+    broadcast,
     exp,
-    filled,
-    larger,
-    largest,
     load,
+    maximum,
+    reduce_max,
+    reduce_sum,
     store,
-    total,
 )
 from emotk.kernels.padding import LANES
 
@@ -36,7 +36,7 @@ def expand(frames: Floats, centre: Floats, scale: Floats, expanded: Floats) -> N
     width, inverse = len(centre), np.float32(1) / scale
     for frame in range(len(frames)):
         row = frame * expanded.shape[1]
-        store(expanded, row + expanded.shape[1] - LANES, filled(0))
+        store(expanded, row + expanded.shape[1] - LANES, broadcast(0))
         expanded[frame, 2 * width] = 1
         if width >= LANES:
             for first in range(0, width, LANES):
@@ -55,9 +55,9 @@ def _row_max(densities: Floats, frame: int) -> np.float32:
     first, size = frame * densities.shape[1], densities.shape[1]
     low, high = load(densities, first), load(densities, first + size - LANES)
     for at in range(0, size // 2, LANES):
-        low = larger(low, load(densities, first + at))
-        high = larger(high, load(densities, first + size - LANES - at))
-    return np.float32(largest(larger(low, high)))
+        low = maximum(low, load(densities, first + at))
+        high = maximum(high, load(densities, first + size - LANES - at))
+    return np.float32(reduce_max(maximum(low, high)))
 
 
 @kernel
@@ -82,10 +82,10 @@ def _select(
 def sum_densities(densities: Floats, log_likelihoods: Floats) -> None:
     """The log-sum-exp of each row."""
     for frame in range(len(densities)):
-        best, shares = _row_max(densities, frame), filled(0)
+        best, shares = _row_max(densities, frame), broadcast(0)
         for at in range(0, densities.shape[1], LANES):
             shares += exp(load(densities, frame * densities.shape[1] + at) - best)
-        log_likelihoods[frame] = best + math.log(total(shares))
+        log_likelihoods[frame] = best + math.log(reduce_sum(shares))
 
 
 @kernel
@@ -95,10 +95,10 @@ def _column_maxima(densities: Floats) -> Floats:
     for row in range(0, len(densities), 4):
         for at in range(0, count, LANES):
             first = row * count + at
-            one = larger(load(densities, first), load(densities, first + count))
-            two = larger(load(densities, first + 2 * count), load(densities, first + 3 * count))
+            one = maximum(load(densities, first), load(densities, first + count))
+            two = maximum(load(densities, first + 2 * count), load(densities, first + 3 * count))
             # In another order, LLVM makes this a masked store, which is slow on AMD processors.
-            store(best, at, larger(larger(one, load(best, at)), two))
+            store(best, at, maximum(maximum(one, load(best, at)), two))
     return best
 
 
@@ -154,14 +154,14 @@ def _add_rows(
 def add_statistics(densities: Floats, expanded: Floats, sums: Floats) -> float:
     """The E step: add γ [z, z², 1] to `sums`. Give the total log-likelihood of the frames.
 
-    Here `densities` is (Gaussians, frames), and comes from `aligned`.
+    Here `densities` is (Gaussians, frames), and comes from `aligned_empty`.
     """
     best, starts = _column_maxima(densities), np.empty(len(densities) + 1, np.uint32)
     frames = np.empty(densities.size, np.uint32)
     posteriors = np.empty(densities.size + LANES, np.float32)
     _select_by_gaussian(densities, best, starts, frames, posteriors)
     count, totals = starts[-1], np.zeros(len(expanded), np.float32)
-    store(posteriors, count, filled(0))
+    store(posteriors, count, broadcast(0))
     for at in range(0, count, LANES):
         store(posteriors, at, exp(load(posteriors, at)))
     for at in range(count):
@@ -180,15 +180,15 @@ def add_statistics(densities: Floats, expanded: Floats, sums: Floats) -> float:
 def _top_threshold(densities: Floats, frame: int, top: int, maxima: Floats) -> np.float32:
     """A density that `top` Gaussians or a few more reach, by bisection on groups' maxima."""
     first, size, groups = frame * densities.shape[1], densities.shape[1], len(maxima)
-    highest, lowest_negated = filled(-np.inf), filled(-np.inf)
+    highest, lowest_negated = broadcast(-np.inf), broadcast(-np.inf)
     for group in range(0, groups, LANES):
         best, at = load(densities, first + group), group + groups
         while at < size:
-            best, at = larger(best, load(densities, first + at)), at + groups
+            best, at = maximum(best, load(densities, first + at)), at + groups
         store(maxima, group, best)
-        highest, lowest_negated = larger(highest, best), larger(lowest_negated, 0 - best)
-    bound, trial = np.float32(-np.inf), np.float32(-largest(lowest_negated))
-    step = largest(highest) - trial
+        highest, lowest_negated = maximum(highest, best), maximum(lowest_negated, 0 - best)
+    bound, trial = np.float32(-np.inf), np.float32(-reduce_max(lowest_negated))
+    step = reduce_max(highest) - trial
     for _ in range(_BISECTIONS):
         reached = 0
         for group in range(0, groups, LANES):
@@ -215,9 +215,8 @@ def choose_top(densities: Floats, chosen: Integers, relative: Floats) -> None:
     found, values = np.empty(size, np.uint32), np.empty(size, np.float32)
     maxima = np.empty(min(size, LANES * (top // 3 + 1)), np.float32)
     for frame in range(len(densities)):
-        count = _select(
-            densities, frame, _top_threshold(densities, frame, top, maxima), found, values
-        )
+        threshold = _top_threshold(densities, frame, top, maxima)
+        count = _select(densities, frame, threshold, found, values)
         _keep_best(found, values, count, top)
         for rank in range(top):
             chosen[frame, rank], relative[frame, rank] = found[rank], values[rank] - values[0]
@@ -235,14 +234,14 @@ def score_chosen(
     adapted = np.empty((top, LANES), np.float32)
     for frame in range(len(chosen)):
         for model in range(0, models, LANES):
-            peak = filled(-np.inf)
+            peak = broadcast(-np.inf)
             # Four independent accumulators hide the latency of the multiply-adds.
             for pair in range(0, top, 2):
                 one, two = pair, min(pair + 1, top - 1)
                 first = chosen[frame, one] * width * models + model
                 second = chosen[frame, two] * width * models + model
-                a, b = filled(relative[frame, one]), filled(relative[frame, two])
-                c = d = filled(0)
+                a, b = broadcast(relative[frame, one]), broadcast(relative[frame, two])
+                c = d = broadcast(0)
                 for half in range(width // 2):
                     at = 2 * half * models
                     even, odd = terms[frame, 2 * half], terms[frame, 2 * half + 1]
@@ -252,8 +251,8 @@ def score_chosen(
                     d += load(changes, second + at + models) * odd
                 store(adapted, one * LANES, a + c)
                 store(adapted, two * LANES, b + d)
-                peak = larger(peak, larger(a + c, b + d))
-            shares = filled(0)
+                peak = maximum(peak, maximum(a + c, b + d))
+            shares = broadcast(0)
             for rank in range(top):
                 shares += exp(load(adapted, rank * LANES) - peak)
             store(peaks, frame * models + model, peak)

@@ -62,7 +62,7 @@ for _operator, _instruction in (("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"
         )
 
 
-def _larger(builder: Any, a: Any, b: Any) -> Any:
+def _maximum(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
@@ -101,18 +101,18 @@ def store(_: Any, array: Any, at: Any, lanes: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def filled(_: Any, number: Any) -> Any:
+def broadcast(_: Any, number: Any) -> Any:
     return _lanes(number), _lowered(lambda _, values: values)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def larger(_: Any, a: Any, b: Any) -> Any:
+def maximum(_: Any, a: Any, b: Any) -> Any:
     """Lane by lane; `b` where either is NaN."""
-    return _lanes(a, b), _lowered(_larger)
+    return _lanes(a, b), _lowered(_maximum)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def magnitude(_: Any, lanes: Any) -> Any:
+def absolute(_: Any, lanes: Any) -> Any:
     def build(builder: Any, values: Any) -> Any:
         bits = builder.and_(builder.bitcast(values, _INTEGERS), _INTEGERS(0x7FFFFFFF))
         return builder.bitcast(bits, _FLOATS)
@@ -121,12 +121,12 @@ def magnitude(_: Any, lanes: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def largest(_: Any, lanes: Any) -> Any:
-    return types.float32(lanes), _lowered(lambda builder, each: _reduced(builder, each, _larger))
+def reduce_max(_: Any, lanes: Any) -> Any:
+    return types.float32(lanes), _lowered(lambda builder, each: _reduced(builder, each, _maximum))
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def total(_: Any, lanes: Any) -> Any:
+def reduce_sum(_: Any, lanes: Any) -> Any:
     return types.float32(lanes), _lowered(lambda b, each: _reduced(b, each, ir.IRBuilder.fadd))
 
 
@@ -167,8 +167,8 @@ _SERIES = (1.0932892e-4, 1.2755401e-3, 9.5798597e-3, 0.055490933, 0.24022433, 0.
 @kernel
 def exp(lanes: Any) -> Any:
     """e^x for x ≤ 0. x is clamped at -60, which keeps out denormal numbers, as they are slow."""
-    power, rest = _split_exponent(larger(lanes, -60) * math.log2(math.e))
-    value = filled(_SERIES[0])
+    power, rest = _split_exponent(maximum(lanes, -60) * math.log2(math.e))
+    value = broadcast(_SERIES[0])
     for coefficient in _SERIES[1:]:
         value = value * rest + coefficient
     return value * power

@@ -14,7 +14,7 @@ def whole_lanes(count: int) -> int:
     return -(-count // LANES) * LANES
 
 
-def aligned(*shape: int) -> Floats:
+def aligned_empty(*shape: int) -> Floats:
     """An empty float32 array, aligned to a cache line. A kernel may read 64 values past its end."""
     buffer = np.empty(math.prod(shape) + 16 + 64, np.float32)
     return np.ndarray(shape, np.float32, buffer, -buffer.ctypes.data % 64)

@@ -6,7 +6,7 @@ import numpy as np
 
 from emotk.arrays import Floats
 from emotk.kernels.compiled import kernel
-from emotk.kernels.lanes import filled, load, magnitude, store
+from emotk.kernels.lanes import absolute, broadcast, load, store
 from emotk.kernels.padding import LANES
 from emotk.kernels.spectra import interleaved
 
@@ -17,7 +17,7 @@ LAG_GROUP = 4
 @kernel
 def _group(by_lane: Floats, first: int, lag: int, hop: int, squared: bool, sums: Floats) -> None:
     """The sums for `LAG_GROUP` lags from `lag`, which share their loads."""
-    sum0, sum1, sum2, sum3 = filled(0), filled(0), filled(0), filled(0)
+    sum0, sum1, sum2, sum3 = broadcast(0), broadcast(0), broadcast(0), broadcast(0)
     earlier = load(by_lane, (first - 1) * LANES)
     late, later = load(by_lane, (first + lag) * LANES), load(by_lane, (first + lag + 1) * LANES)
     for n in range(first, first + hop):
@@ -35,7 +35,7 @@ def _group(by_lane: Floats, first: int, lag: int, hop: int, squared: bool, sums:
 
 @kernel
 def _added(total: Any, difference: Any, squared: bool) -> Any:
-    return total + difference * difference if squared else total + magnitude(difference)
+    return total + difference * difference if squared else total + absolute(difference)
 
 
 @kernel

@@ -10,7 +10,7 @@ import numpy as np
 
 from emotk.arrays import Floats, Integers
 from emotk.kernels.compiled import kernel
-from emotk.kernels.lanes import filled, larger, load, store
+from emotk.kernels.lanes import broadcast, load, maximum, store
 from emotk.kernels.padding import LANES
 
 _POINT = 2 * LANES
@@ -37,7 +37,7 @@ def _window(signal: Floats, first: int, emphasis: np.float32, window: Floats, ou
     """The frame from sample `first`: less its mean, pre-emphasised, windowed and padded."""
     length, start = len(window), first * LANES
     # Sums are taken from the first sample, so that a large offset costs no precision.
-    before, even, odd = load(signal, start), filled(0), filled(0)
+    before, even, odd = load(signal, start), broadcast(0), broadcast(0)
     for at in range(start + LANES * (length % 2), start + LANES * length, 2 * LANES):
         even += load(signal, at) - before
         odd += load(signal, at + LANES) - before
@@ -48,7 +48,7 @@ def _window(signal: Floats, first: int, emphasis: np.float32, window: Floats, ou
         store(out, at * LANES, (sample - before * emphasis) * window[at])
         before = sample
     for at in range(length * LANES, len(out), LANES):
-        store(out, at, filled(0))
+        store(out, at, broadcast(0))
 
 
 @kernel
@@ -132,10 +132,10 @@ def filter_energies(
         _fft(points, twiddles)
         _powers(points, twiddles, order, range(supports[0, 0], supports[-1, 1]), powers)
         for number in range(len(filters)):
-            energy = filled(0)
+            energy = broadcast(0)
             for k in range(supports[number, 0], supports[number, 1]):
                 energy += load(powers, k * LANES) * filters[number, k]
-            store(energies, number * LANES, larger(floor, energy))
+            store(energies, number * LANES, maximum(floor, energy))
         for lane, frame in enumerate(range(step, len(out), run)):
             for number in range(len(filters)):
                 out[np.uint64(frame), number] = energies[number, np.uint64(lane)]

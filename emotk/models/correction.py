@@ -1,7 +1,7 @@
 """The correction that adaptation applies to a classifier's logits z, given the input vector x.
 
 A class that was not relearned has its probability under softmax(z + old_offsets). The relearned
-classes divide the remaining probability in proportion to softmax(z · mixing + x · slopes + offsets).
+classes divide the rest in proportion to softmax(z · mixing + x · slopes + offsets).
 """
 
 from dataclasses import dataclass

@@ -12,7 +12,7 @@ import numpy as np
 
 from emotk.arrays import Floats
 from emotk.errors import EmotkError
-from emotk.kernels.padding import aligned, whole_lanes
+from emotk.kernels.padding import aligned_empty, whole_lanes
 
 _BLOCK_FRAMES, _BLOCK_DENSITIES = 1024, 2**19
 """Limits on a block of frames, so that its densities stay in the CPU's cache."""
@@ -32,7 +32,7 @@ class Space:
 
         if frames.shape[1:] != self.centre.shape:
             raise EmotkError(f"a GMM of {len(self.centre)} dimensions cannot take these features.")
-        expanded = aligned(len(frames), whole_lanes(2 * len(self.centre) + 1))
+        expanded = aligned_empty(len(frames), whole_lanes(2 * len(self.centre) + 1))
         # numba would compile anew for frames that came read-only from a pipe.
         frames = np.array(frames, np.float32, order="C", copy=not frames.flags.writeable or None)
         expand(frames, self.centre, self.scale, expanded)
@@ -91,7 +91,7 @@ class Gmm:
         """
         size = min(_BLOCK_FRAMES, max(64, _BLOCK_DENSITIES // len(self.weights)))
         coefficients = self.own_coefficients
-        buffer = aligned(min(size, len(frames)), coefficients.shape[1])
+        buffer = aligned_empty(min(size, len(frames)), coefficients.shape[1])
         for first in range(0, len(frames), size):
             expanded = self.space.expand(frames[first : first + size])
             out = buffer[: len(expanded)]
@@ -141,7 +141,7 @@ def accumulate(gmm: Gmm, frames: Floats) -> Statistics:
     """The E step. It sums in float32, so give it a chunk of frames at a time."""
     from emotk.kernels.gmm import add_statistics
 
-    sums, log_likelihood = aligned(*gmm.own_coefficients.T.shape), 0.0
+    sums, log_likelihood = aligned_empty(*gmm.own_coefficients.T.shape), 0.0
     sums[:] = 0
     for expanded, densities in gmm.blocks(frames, transposed=True):
         log_likelihood += add_statistics(densities, expanded, sums)

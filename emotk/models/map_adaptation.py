@@ -7,7 +7,7 @@ import numpy as np
 
 from emotk.arrays import Floats
 from emotk.features.framing import joined
-from emotk.kernels.padding import aligned, whole_lanes
+from emotk.kernels.padding import aligned_empty, whole_lanes
 from emotk.models.gmm import Gmm, Statistics
 from emotk.settings import Settings, setting
 
@@ -69,7 +69,7 @@ class AdaptedScorer:
         count = changed.sum() + changed.sum() % 2  # the kernel takes terms in pairs
         self._changed = np.argsort(~changed, kind="stable")[:count]
         # After the classes comes the UBM itself, with no change.
-        self._changes = aligned(shared.shape[1], count, whole_lanes(len(models) + 1))
+        self._changes = aligned_empty(shared.shape[1], count, whole_lanes(len(models) + 1))
         self._changes[:] = 0
         self._changes[..., : len(models)] = changes[:, self._changed].T
 

@@ -120,10 +120,8 @@ def good_turing(counts: Iterable[int], limit: int) -> dict[int, float]:
     count_of_counts = Counter(counts)
     while limit > 0 and not count_of_counts[limit + 1]:
         limit -= 1
-    if (
-        not count_of_counts[1]
-        or (common := (limit + 1) * count_of_counts[limit + 1] / count_of_counts[1]) == 1
-    ):
+    singletons = count_of_counts[1]
+    if not singletons or (common := (limit + 1) * count_of_counts[limit + 1] / singletons) == 1:
         return {}
     discounts = {}
     for count in filter(count_of_counts.get, range(1, limit + 1)):
@@ -140,7 +138,7 @@ def _estimate(
     discounts: Mapping[int, float] | None,
     is_complete: bool,
 ) -> dict[str, float]:
-    """P(word | context) for the words in `lower`, the lower order's. Witten-Bell if no discounts."""
+    """P(word | context) from `lower`, the next lower order's. Witten-Bell if no `discounts`."""
     total = sum(counts.values())
     if discounts is None:
         kinds = len(counts)

@@ -43,5 +43,5 @@ def spell_priors(priors: Mapping[str, float] | str | None) -> str:
 
 
 def spell_shares(classes: Sequence[str], shares: Floats) -> str:
-    """Write "anger 5%, neutral 95%"."""
+    """For people to read, such as "anger 5%, neutral 95%"."""
     return ", ".join(f"{name} {share:.0%}" for name, share in zip(classes, shares, strict=True))

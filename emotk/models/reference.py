@@ -54,9 +54,8 @@ class ReferenceProblem:
             own = np.unique(self.speakers[self.corpora == corpus])
             means.append((own, mean := sums[own].sum(axis=0) / sizes[own].sum()))
             with_reference = own[sizes[own] > 0]
-            shifts[with_reference] = (self.speaker_stretch - 1) * (
-                sums[with_reference] / sizes[with_reference, None] - mean
-            )
+            speaker_means = sums[with_reference] / sizes[with_reference, None]
+            shifts[with_reference] = (self.speaker_stretch - 1) * (speaker_means - mean)
         centre = np.mean([mean for _, mean in means], axis=0)
         for own, mean in means:
             shifts[own] -= mean - centre

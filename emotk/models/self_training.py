@@ -20,7 +20,7 @@ def calming_offsets(logits: Floats, calm_class: int, shares: Floats) -> Floats:
     """Logit offsets ≤ 0 that limit each class's false-alarm rate on calm speech to its share.
 
     The offset is minus the (1 - share) quantile of the class's log odds against `calm_class`. Real
-    emotion lengthens that upper tail, so the lower tail, mirrored in the median, is used if shorter.
+    emotion lengthens that upper tail, so the lower one, mirrored in the median, is used if shorter.
     """
     offsets = np.zeros(len(shares))
     for at, log_odds in enumerate((logits - logits[:, [calm_class]]).T):

@@ -127,20 +127,16 @@ class Augmenter:
 
     def copy(self, utterance: Utterance, number: int) -> Utterance:
         seed, random = self._random(utterance.key, number)
-        perturbation = Perturbation(seed, **self._for_training(random))
-        return replace(
-            utterance, key=f"{utterance.key}-aug{number}", perturbation=str(perturbation)
-        )
+        perturbation = str(Perturbation(seed, **self._for_training(random)))
+        return replace(utterance, key=f"{utterance.key}-aug{number}", perturbation=perturbation)
 
     def short_turn(self, utterance: Utterance, number: int) -> Utterance:
         """An excerpt as short as a backchannel or a one-word answer. Half are perturbed too."""
         seed, random = self._random(utterance.key, f"short{number}")
         seconds = round(float(np.exp(random.uniform(*np.log(_SHORT_TURN_SECONDS)))), 2)
         options = self._for_training(random) if random.random() < 0.5 else {}
-        perturbation = Perturbation(seed, excerpt=seconds, **options)
-        return replace(
-            utterance, key=f"{utterance.key}-short{number}", perturbation=str(perturbation)
-        )
+        perturbation = str(Perturbation(seed, excerpt=seconds, **options))
+        return replace(utterance, key=f"{utterance.key}-short{number}", perturbation=perturbation)
 
     def degraded(self, utterance: Utterance, condition: str) -> Utterance:
         seed, random = self._random(utterance.key, condition)

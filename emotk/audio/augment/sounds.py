@@ -59,9 +59,8 @@ def _synthetic_talker(number: int, rate: int) -> Floats:
     random, hop = np.random.default_rng(number), rate // 100
     count, frames = _VOICE_SECONDS * rate, _VOICE_SECONDS * 100
     syllables = _SYLLABLES_A_SECOND * _VOICE_SECONDS
-    pitch = 85 * 2 ** (
-        1.5 * (number + 0.5) / _VOICES + 0.2 * _random_contour(random, syllables, count)
-    )
+    intonation = 0.2 * _random_contour(random, syllables, count)
+    pitch = 85 * 2 ** (1.5 * (number + 0.5) / _VOICES + intonation)
     periods, phase = np.divmod(np.cumsum(pitch / rate, dtype=np.float64), 1)
     # A pulse is shared between two samples, since rounding its time would sound as jitter.
     pulses, starts = np.zeros(count + hop, np.float32), np.flatnonzero(np.diff(periods)) + 1
@@ -72,9 +71,8 @@ def _synthetic_talker(number: int, rate: int) -> Floats:
     hertz = np.fft.rfftfreq(size, 1 / rate).astype(np.float32)
     tract = np.tile(1 / (1 + 1j * hertz / random.uniform(100, 300)), (frames, 1)).astype("c8")
     for low, high, bandwidth in _FORMANTS:
-        centre = low + (high - low) / (
-            1 + np.exp(-2 * _random_contour(random, 2 * syllables, frames))
-        )
+        movement = _random_contour(random, 2 * syllables, frames)
+        centre = low + (high - low) / (1 + np.exp(-2 * movement))
         ratio = hertz / centre[:, None]
         tract /= 1 - ratio**2 + 1j * ratio * (bandwidth / centre[:, None])
     tract *= 1 + (hertz / 2500) ** 4  # stands for the higher formants
@@ -134,6 +132,5 @@ def band_pass(random: Generator, low: float, high: float, rate: int) -> Floats:
     """Butterworth edges, of random steepness, at `low` and `high` Hz."""
     hertz = np.fft.rfftfreq(int(_FILTER_SECONDS * rate), 1 / rate) + 1
     lower, upper = random.uniform(2, 7), random.uniform(6, 24)
-    return _minimum_phase_fir(
-        ((1 + (low / hertz) ** (2 * lower)) * (1 + (hertz / high) ** (2 * upper))) ** -0.5
-    )
+    attenuation = (1 + (low / hertz) ** (2 * lower)) * (1 + (hertz / high) ** (2 * upper))
+    return _minimum_phase_fir(attenuation**-0.5)

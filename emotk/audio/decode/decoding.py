@@ -15,7 +15,7 @@ from emotk.arrays import Floats
 from emotk.audio.decode import wav
 from emotk.audio.decode.sound import LENGTH_TOLERANCE, Sound
 from emotk.errors import EmotkError
-from emotk.features.samples import conformed
+from emotk.features.samples import converted
 
 _COPY_BYTES = 2**20
 _MP3_START = re.compile(rb"ID3|\xff[\xe0-\xff]")
@@ -39,7 +39,7 @@ def copy_bytes(source: BinaryIO, size: int, target: Path) -> None:
 
 
 def _head(path: str) -> bytes:
-    with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - Path shows on short clips
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - Path is slower
         return file.read(1024)
 
 
@@ -138,7 +138,7 @@ def _write_copy(path: str, target: Path, name: str, by_timestamps: bool) -> None
     rate, channels = first[0], first[1].shape[1]
     with target.open("wb") as file:
         file.write(wav.header_bytes(wav.fmt_chunk(wav.FLOAT, 32, rate, channels)))
-        for block in conformed(chain([first], blocks), rate, channels):
+        for block in converted(chain([first], blocks), rate, channels):
             file.write(block.astype("<f4", "C", copy=False).data)
 
 

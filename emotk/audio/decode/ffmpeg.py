@@ -15,7 +15,7 @@ from emotk.arrays import Floats
 from emotk.audio.decode import sound
 from emotk.errors import EmotkError
 from emotk.features.framing import even_blocks
-from emotk.features.samples import conformed
+from emotk.features.samples import converted
 
 log = logging.getLogger(__name__)
 
@@ -167,7 +167,7 @@ def decode(path: str, name: str) -> Iterator[tuple[int, Floats]]:
             sound.check_format(name, rate, sum(channels))
             tracks = [_Track(path, each.index, name) for each in streams]
             blocks = [
-                conformed(track.blocks(), rate, count)
+                converted(track.blocks(), rate, count)
                 for track, count in zip(tracks, channels, strict=True)
             ]
             yield rate, np.empty((0, sum(channels)), np.float32)

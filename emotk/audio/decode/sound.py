@@ -65,5 +65,5 @@ def scaled_16_bit(block: NDArray[np.int16]) -> Floats:
 def checked_floats(block: Floats, name: str) -> Floats:
     if not np.abs(block).max(initial=0) <= 2.0**16:
         raise EmotkError(f"{name} holds samples that are not numbers, or far out of range.")
-    # Adding 0 makes -0 into 0, so that a float file has the fingerprint of its PCM twin.
+    # Adding 0 makes -0 into 0, so a float file has the fingerprint of the same audio in PCM.
     return block + np.float32(0)

@@ -105,7 +105,7 @@ def read_header(stream: BinaryIO, head: bytes = b"") -> Header | None:
 
 
 def metadata_bytes(head: bytes) -> int | None:
-    """The size of the chunk or tag that these 8 bytes begin, less the 8. None for samples."""
+    """The bytes of metadata that follow this 8-byte chunk or tag header. None if it is audio."""
     if len(head) < 8 or head.startswith((b"ID3", b"TAG", b"APETAGEX")):
         return _MAX_CHUNK_BYTES
     name, size = _CHUNK.unpack(head)

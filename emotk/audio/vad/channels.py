@@ -38,7 +38,7 @@ class Talkers:
         return np.stack([mix_down(block[:, own]) for own in self.channels], axis=1)
 
     def is_crosstalk(self, levels: Floats) -> Booleans:
-        """Whether each talker's channel holds only crosstalk, given their peak-held levels in dB."""
+        """Whether each talker's channel holds only crosstalk, given peak-held levels in dB."""
         return np.asarray((levels[:, None] - levels > self.crosstalk_leads).any(axis=0))
 
 

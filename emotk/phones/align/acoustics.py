@@ -7,8 +7,8 @@ import numpy as np
 
 from emotk.arrays import Floats, Integers
 from emotk.kernels.compiled import kernel
-from emotk.kernels.lanes import exp, filled, larger, load, store
-from emotk.kernels.padding import LANES, aligned, whole_lanes
+from emotk.kernels.lanes import broadcast, exp, load, maximum, store
+from emotk.kernels.padding import LANES, aligned_empty, whole_lanes
 
 STATES = 3
 INSIDE, FIRST, LAST, ALONE = range(4)
@@ -24,19 +24,19 @@ _BLOCK = 200
 def _relative_to_best(densities: Floats, best: Floats) -> None:
     """Turn log densities, shaped (stream, Gaussian, frame), into ratios to each stream's best.
 
-    `best` gets the sum of those bests' logs.
+    `best` gets each frame's maximum log density, summed over the streams.
     """
     streams, gaussians, frames = densities.shape
     for frame in range(0, frames, LANES):
-        summed = filled(0)
+        summed = broadcast(0)
         for stream in range(streams):
-            first, peak = stream * gaussians * frames + frame, filled(-np.inf)
+            first, peak = stream * gaussians * frames + frame, broadcast(-np.inf)
             for gaussian in range(gaussians):
-                peak = larger(peak, load(densities, first + gaussian * frames))
+                peak = maximum(peak, load(densities, first + gaussian * frames))
             for gaussian in range(gaussians):
                 at = first + gaussian * frames
                 # The clamp keeps denormal numbers, which are slow, out of later products.
-                store(densities, at, exp(larger(load(densities, at) - peak, -40)))
+                store(densities, at, exp(maximum(load(densities, at) - peak, -40)))
             summed += peak
         store(best, frame, summed)
 
@@ -77,7 +77,7 @@ class AcousticModel:
             count = min(_BLOCK, len(scores) - first)
             block = np.zeros((len(powers), powers.shape[2], whole_lanes(count)), np.float32)
             block[..., :count] = powers[:, first : first + count].swapaxes(1, 2)
-            densities = aligned(*self.gaussians.shape[1:3], block.shape[2])
+            densities = aligned_empty(*self.gaussians.shape[1:3], block.shape[2])
             best = np.empty(block.shape[2], np.float32)
             for (phone, weights), low, high in zip(mixtures, edges, edges[1:], strict=False):
                 _relative_to_best(np.matmul(self.gaussians[phone], block, out=densities), best)

@@ -16,7 +16,7 @@ from emotk.phones.intervals import Alignment, Segment
 MAX_ALIGNED_SECONDS = 60
 _MAX_TRANSCRIPT_LENGTH = 5000
 _WINDOW, _MARGIN = 1000, 50
-"""Frames that the phone loop labels at once, and of context on each side of them."""
+"""In frames: the window that the phone loop decodes at once, and its context on each side."""
 
 
 def _windows(blocks: Iterable[Floats]) -> Iterator[tuple[Floats, slice]]:
@@ -32,7 +32,7 @@ def _windows(blocks: Iterable[Floats]) -> Iterator[tuple[Floats, slice]]:
 
 
 class Aligner:
-    """Keeps nothing from one utterance to the next, so threads and shards agree."""
+    """Has no state between utterances, so results do not depend on threads or shards."""
 
     def __init__(self, model: AcousticModel, dictionary: Mapping[str, str]) -> None:
         self._model = model

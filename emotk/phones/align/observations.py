@@ -24,7 +24,7 @@ _PROBES = 64
 _FLOOR_DB = 45
 """A floor this far under the mean speech spectrum makes all quiet backgrounds alike."""
 _SPECTRAL_FLOOR = 0.3
-"""Of a band's power, the share that spectral subtraction always leaves."""
+"""The share of a band's power that spectral subtraction always leaves."""
 _SPEECH_RANGE_DB = 35
 _PAUSE_SHARE = 0.15
 """The weight of pauses in the cepstral mean. It is fixed, so that their length cannot matter."""

@@ -53,8 +53,8 @@ def best_path(
 ) -> Integers:
     """The state at each frame. Some path must have that length; nothing is pruned.
 
-    State s is entered by `arcs[s]` and earns `scores[frame, columns[s]]`. A path also earns
-    `initial` of its first state and `final` of its last.
+    State s has the incoming `arcs[s]` and the emission score `scores[frame, columns[s]]`. `initial`
+    and `final` are the log probabilities of starting and ending in each state.
     """
     bounds = np.cumsum([0, *map(len, arcs)])
     sources, arc_scores = map(np.array, zip(*(arc for own in arcs for arc in own), strict=True))

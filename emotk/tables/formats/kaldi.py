@@ -35,12 +35,13 @@ def _read_token(stream: BinaryIO, most: int) -> bytes:
 
 
 def _decompress(stream: BinaryIO, token: bytes, where: str) -> Floats:
+    """Kaldi's CompressedMatrix. CM2 and CM3 are linear; CM is linear between column quartiles."""
     low, span, rows, columns = struct.unpack("<ffii", read_exactly(stream, 16, where))
     check_shape((rows, columns), where)
     if token != b"CM":
         dtype, top = ("<u2", 65535) if token == b"CM2" else ("u1", 255)
-        spread: Floats = low + span / top * _array(stream, dtype, (rows, columns), where)
-        return spread
+        linear: Floats = low + span / top * _array(stream, dtype, (rows, columns), where)
+        return linear
     quartiles = low + span / 65535 * _array(stream, "<u2", (columns, 4), where)
     codes = _array(stream, "u1", (columns, rows), where).T
     values = np.tile(quartiles[:, 0], (rows, 1))

@@ -32,7 +32,9 @@ def draw(model, phones):
                 variance = -0.5 / row[13:26]
                 frames.append(random.normal(row[:13] * variance, np.sqrt(variance)))
     features = np.array(frames, np.float32).reshape(-1, 3, 13).swapaxes(0, 1)
-    heard = Observations(features, np.arange(features.shape[1]), model.best_fit(features))
+    heard = Observations(
+        features, np.arange(features.shape[1]), model.best_log_likelihoods(features)
+    )
     return heard, np.repeat(indices, 12)
 
 
@@ -89,7 +91,7 @@ def test_alignment_refuses_what_cannot_be_right(model, monkeypatch):
         align(model, heard, "see " * 12 + "a")
     monkeypatch.setattr(forced, "_MAX_SHORTFALL", np.inf)
     assert align(model, heard, "see " * 12)[0].tolist() == list(range(0, 72, 3))
-    monkeypatch.setattr(forced, "MAX_CELLS", 1000)
+    monkeypatch.setattr(forced, "_MAX_CELLS", 1000)
     with pytest.raises(forced.AlignmentError, match="too long to align"):
         align(model, heard, "see she see")
 
