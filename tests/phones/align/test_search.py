@@ -89,7 +89,7 @@ def test_alignment_refuses_what_cannot_be_right(model, monkeypatch):
         align(model, heard, "normal lawn owl")
     with pytest.raises(forced.AlignmentError, match="too long for the audio"):
         align(model, heard, "see " * 12 + "a")
-    monkeypatch.setattr(forced, "_MAX_SHORTFALL", np.inf)
+    monkeypatch.setattr(forced, "_MAX_LOG_LIKELIHOOD_GAP", np.inf)
     assert align(model, heard, "see " * 12)[0].tolist() == list(range(0, 72, 3))
     monkeypatch.setattr(forced, "_MAX_CELLS", 1000)
     with pytest.raises(forced.AlignmentError, match="too long to align"):
