@@ -91,9 +91,11 @@ def use_transformers_whisper():
 
 
 def use_hdf5_reads():
+    """Nor is the checksum of the output computed, which only direct reads need."""
     from emotk.tables.formats import placement
 
     placement.read_places = lambda reserved, path: None
+    placement.seal = lambda path, places, checksum_offset: None
 
 
 def use_soundfile_for_wav():
