@@ -14,7 +14,7 @@ from emotk.errors import EmotkError
 from emotk.features.front_end import FrontEnd
 from emotk.features.samples import mono, resampled
 from emotk.features.types import front_end_of
-from emotk.models.priors import spell_priors
+from emotk.models.priors import format_priors
 from emotk.predict.predictor import Predictor
 from emotk.predict.timeline import Prediction, Row
 from emotk.settings import Value, option_name
@@ -116,8 +116,8 @@ def adapt_model(
         labels=labels,
         channel=channel,
     )
-    stated = spell_priors(priors) or None
-    with files.recording():  # so that `out` cannot replace an input
+    stated = format_priors(priors) or None
+    with files.tracking():  # so that `out` cannot replace an input
         return adapt_file(
             str(model), corpus, str(out), options, priors=stated, skip_bad=skip_bad, threads=1
         )

@@ -44,7 +44,7 @@ _ledger: Ledger | None = None
 
 
 @contextmanager
-def recording() -> Iterator[Ledger]:
+def tracking() -> Iterator[Ledger]:
     """Track the files that are read and written within the block, which is usually one command."""
     global _ledger
     outer, _ledger = _ledger, Ledger()

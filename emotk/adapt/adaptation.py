@@ -18,7 +18,7 @@ from emotk.corpora.common import ImportOptions
 from emotk.data.directory import DataDir
 from emotk.errors import EmotkError, counted, some
 from emotk.files import StrPath
-from emotk.models.held_out import connected
+from emotk.models.held_out import connected_components
 from emotk.models.priors import parse_priors
 from emotk.splits.leaks import SharedAudio
 from emotk.splits.survey import ClipInfo
@@ -46,7 +46,7 @@ def _families(examples: Sequence[Example], originals: Mapping[str, str]) -> list
         dict(zip(keys, _clips(examples), strict=True)),
     )
     links = [(own[0], key) for own in shared.copies() for key in own]
-    return connected(keys, [*links, *shared.partial_copies(), *originals.items()])
+    return connected_components(keys, [*links, *shared.partial_copies(), *originals.items()])
 
 
 def _starting_point(old: Packed, examples: Sequence[Example]) -> tuple[Packed, list[Example]]:

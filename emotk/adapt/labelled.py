@@ -19,7 +19,7 @@ from emotk.models.correction import Correction, with_kept_classes
 from emotk.models.fusion import FusionSettings
 from emotk.models.held_out import balanced_weights, inner_folds
 from emotk.models.priors import mostly_one_class
-from emotk.models.self_training import calming_offsets
+from emotk.models.self_training import false_alarm_offsets
 from emotk.models.transfer import transfer
 
 log = logging.getLogger(__name__)
@@ -76,7 +76,7 @@ def _kept_offsets(
     # In the new model, the calm class may take all that the learned classes had.
     calm_logits = logits[truth == calm]
     calm_logits[:, calm] = np.logaddexp.reduce(calm_logits[:, is_learned], axis=1)
-    return calming_offsets(calm_logits, calm, np.full(count, _KEPT_FALSE_ALARMS)) * ~is_learned
+    return false_alarm_offsets(calm_logits, calm, np.full(count, _KEPT_FALSE_ALARMS)) * ~is_learned
 
 
 def _are_errors_alone(logits: Floats, truth: Integers, is_learned: Booleans, recall: float) -> bool:

@@ -10,8 +10,8 @@ from emotk.adapt.report import Adaptation
 from emotk.arrays import Floats
 from emotk.errors import EmotkError, counted, some
 from emotk.models.correction import Correction
-from emotk.models.priors import mostly_one_class, spell_shares
-from emotk.models.self_training import calming_offsets, self_train
+from emotk.models.priors import format_shares, mostly_one_class
+from emotk.models.self_training import false_alarm_offsets, self_train
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +54,7 @@ def learn_shares(scored: ScoredExamples, stated: Floats | None) -> tuple[Update,
     if calm is not None and shares[calm] > 0.5:
         offsets = np.log(priors / system.default_priors)
         most = np.minimum(shares, _label_shares(scored.old_logits + offsets))
-        offsets += calming_offsets(scored.logits + offsets, calm, most)
+        offsets += false_alarm_offsets(scored.logits + offsets, calm, most)
         update = Update(classes, priors, Correction.of_offsets(offsets), calm=system.calm)
         logits = scored.logits + offsets
     else:
@@ -73,7 +73,7 @@ def learn_shares(scored: ScoredExamples, stated: Floats | None) -> tuple[Update,
         )
     protocol = (
         f"{counted(len(logits), 'unlabelled segment')}, which are "
-        f"{'assumed' if stated is None else 'stated'} to be {spell_shares(classes, shares)}"
+        f"{'assumed' if stated is None else 'stated'} to be {format_shares(classes, shares)}"
     )
     old, new, own = (dict(zip(classes, e.tolist(), strict=True)) for e in (before, after, priors))
     return update, Adaptation(old, new, own, protocol, {})

@@ -51,7 +51,7 @@ def invoke(name: str, arguments: Sequence[str]) -> files.Ledger:
     """Run one command in this process, and say which files it used."""
     log_as(name)
     command = load_command(name)
-    with files.recording() as ledger, command.make_context(name, list(arguments)) as context:
+    with files.tracking() as ledger, command.make_context(name, list(arguments)) as context:
         command.invoke(context)
     return ledger
 

@@ -26,7 +26,7 @@ def _sparing(target: str, entries: Iterator[Entry]) -> Iterator[Entry]:
     An earlier output would share utterances with the inputs; another shard or fold shares none.
     """
     try:
-        with files.recording():
+        with files.tracking():
             own = {entry.key for entry in read_tables([target])}
     except EmotkError:
         own = set()

@@ -6,7 +6,7 @@ import click
 
 from emotk.cli._command import command
 from emotk.errors import counted, some
-from emotk.models.priors import spell_shares
+from emotk.models.priors import format_shares
 from emotk.steps.classifiers.fuser import Fuser
 from emotk.systems.packing import model_path, read_system
 from emotk.tables.entry import NO_FINGERPRINT, SILENCE, Table
@@ -56,7 +56,7 @@ def _system_facts(path: str) -> Facts:
     yield "ratings" if output.is_ratings else "classes", ", ".join(output.classes)
     last = packed.nodes[-1].file
     if last.kind == Kind.FUSER and (fuser := Fuser(last)).gives_probabilities:
-        yield "priors", spell_shares(output.classes, fuser.priors)
+        yield "priors", format_shares(output.classes, fuser.priors)
         if fuser.cutoffs:
             yield "cut-offs", ", ".join(f"{name} {each:g}" for name, each in fuser.cutoffs.items())
     if "uar" in (result := packed.result):

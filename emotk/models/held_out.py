@@ -9,7 +9,7 @@ from emotk.arrays import Floats, Integers
 _MAX_FOLDS = 10
 
 
-def connected(names: Iterable[str], links: Iterable[tuple[str, str]]) -> list[str]:
+def connected_components(names: Iterable[str], links: Iterable[tuple[str, str]]) -> list[str]:
     """Connected components by union-find: for each name, the least name in its component."""
     parent: dict[str, str] = {}
 
@@ -69,7 +69,7 @@ def inner_folds(
     links = (
         (name, f" {speaker}") for name, speaker in zip(names, speakers, strict=True) if speaker
     )
-    groups = connected(names, links)
+    groups = connected_components(names, links)
     if not any(speakers) or len(set(groups)) < 2:
         return _even_folds(by_class, _MAX_FOLDS)
     folds = _even_folds(groups, _MAX_FOLDS)

@@ -35,13 +35,13 @@ def mostly_one_class(count: int, which: int, share: float) -> Floats:
     return priors
 
 
-def spell_priors(priors: Mapping[str, float] | str | None) -> str:
+def format_priors(priors: Mapping[str, float] | str | None) -> str:
     """The Python API's priors as a value of --class-priors; "" for None."""
     if isinstance(priors, str):
         return priors
     return ",".join(f"{name}={share}" for name, share in (priors or {}).items())
 
 
-def spell_shares(classes: Sequence[str], shares: Floats) -> str:
+def format_shares(classes: Sequence[str], shares: Floats) -> str:
     """For people to read, such as "anger 5%, neutral 95%"."""
     return ", ".join(f"{name} {share:.0%}" for name, share in zip(classes, shares, strict=True))

@@ -16,7 +16,7 @@ _MIN_CLASS_SIZE = 15
 """Pseudo-labels are used only if the rarest class is expected to have more utterances than this."""
 
 
-def calming_offsets(logits: Floats, calm_class: int, shares: Floats) -> Floats:
+def false_alarm_offsets(logits: Floats, calm_class: int, shares: Floats) -> Floats:
     """Logit offsets ≤ 0 that limit each class's false-alarm rate on calm speech to its share.
 
     The offset is minus the (1 - share) quantile of the class's log odds against `calm_class`. Real

@@ -16,7 +16,7 @@ from emotk.data.directory import Utterance
 from emotk.errors import EmotkError
 from emotk.features.samples import mix_down, mono, resampled
 from emotk.files import StrPath
-from emotk.models.priors import spell_priors
+from emotk.models.priors import format_priors
 from emotk.predict.labelling import Labeller, MapAudio
 from emotk.predict.segmenters import Analyser, Audio, LabellingSettings
 from emotk.predict.sources import utterances_in, with_turns
@@ -84,7 +84,7 @@ class Predictor:
     ) -> Labeller:
         chosen = LabellingSettings.from_options({option_name(k): v for k, v in settings.items()})
         analyser = Analyser(self._system, chosen, measures_speech=True)
-        labeller = Labeller(analyser, spell_priors(priors) or None)
+        labeller = Labeller(analyser, format_priors(priors) or None)
         if not self.needs_speakers or not len(enrolment):
             return labeller
         if rate is None:

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from emotk.data.directory import DataDir, Utterance
-from emotk.models.held_out import connected
+from emotk.models.held_out import connected_components
 from emotk.splits.near_copies import find_matches
 from emotk.splits.splitting import Trial
 from emotk.splits.survey import ClipInfo
@@ -74,7 +74,7 @@ class SharedAudio:
         matches = find_matches([clips[key].hash for key in distinct])
         links += [(distinct[m.first], distinct[m.second]) for m in matches if m.is_whole]
         # A copy of a copy is a copy, but two parts of one longer clip share nothing.
-        self._family = dict(zip(keys, connected(keys, links), strict=True))
+        self._family = dict(zip(keys, connected_components(keys, links), strict=True))
         self._partial = {
             (self._family[distinct[m.first]], self._family[distinct[m.second]]) for m in matches
         }

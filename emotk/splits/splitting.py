@@ -10,7 +10,7 @@ import numpy as np
 
 from emotk.data.directory import DataDir
 from emotk.errors import EmotkError, counted, some
-from emotk.models.held_out import assign_folds, connected
+from emotk.models.held_out import assign_folds, connected_components
 from emotk.tables.text.lists import looks_like_ratings
 
 Keys = list[str]
@@ -92,7 +92,7 @@ def _joined(speakers: Mapping[str, str], sessions: Mapping[str, str]) -> list[Ke
     """The groups that keep both whole. A key whose speaker is "" is tied by its session alone."""
     names = {key: f"speaker {name}" if name else f"key {key}" for key, name in speakers.items()}
     links = ((names[key], f"~session {session}") for key, session in sessions.items())
-    return _gathered(zip(names, connected(names.values(), links), strict=True))
+    return _gathered(zip(names, connected_components(names.values(), links), strict=True))
 
 
 def groups(data: DataDir, by: str) -> list[Keys]:

@@ -105,7 +105,7 @@ def _describe_file(path: Path) -> str:
         return kind_of(path)
     try:
         # A look at the file does not make it an input.
-        with files.recording(), hdf5.open_file(str(path), "a file") as file:
+        with files.tracking(), hdf5.open_file(str(path), "a file") as file:
             is_ours = RESERVED_GROUP in file
             return describe(*header_of(str(path))) if is_ours else "an HDF5 file of another program"
     except EmotkError:

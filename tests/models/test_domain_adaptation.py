@@ -5,7 +5,7 @@ from sklearn.linear_model import RidgeClassifierCV
 
 from emotk.models.correction import with_kept_classes
 from emotk.models.linear import apply
-from emotk.models.self_training import calming_offsets, self_train
+from emotk.models.self_training import false_alarm_offsets, self_train
 from emotk.models.transfer import transfer
 
 WIDTH, NEUTRAL = 60, 2
@@ -40,7 +40,9 @@ def weights_of(found, old=OLD):
 
 def calmed(shares):
     logits = apply(OLD, new_domain(400, shares)[0])
-    return OLD + np.outer(np.eye(WIDTH + 1)[-1], calming_offsets(logits, NEUTRAL, MOSTLY_NEUTRAL))
+    return OLD + np.outer(
+        np.eye(WIDTH + 1)[-1], false_alarm_offsets(logits, NEUTRAL, MOSTLY_NEUTRAL)
+    )
 
 
 def labelled(old, size, merged=(0, 1, 2, 3), same=None):
