@@ -10,7 +10,7 @@ from emotk import files
 from emotk.adapt.report import Adaptation
 from emotk.arrays import Floats
 from emotk.errors import EmotkError
-from emotk.models.priors import spell_priors
+from emotk.models.priors import format_priors
 from emotk.predict.predictor import Predictor, clip_of
 from emotk.predict.timeline import Prediction, Row
 from emotk.settings import Value, option_name
@@ -115,8 +115,8 @@ def adapt_model(
         labels=labels,
         channel=channel,
     )
-    stated = spell_priors(priors) or None
-    with files.recording():  # so that `out` cannot replace an input
+    stated = format_priors(priors) or None
+    with files.tracking():  # so that `out` cannot replace an input
         return adapt_file(
             str(model), corpus, str(out), options, priors=stated, skip_bad=skip_bad, threads=1
         )

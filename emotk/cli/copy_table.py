@@ -27,7 +27,7 @@ def _refusing_if_disjoint(target: str, entries: Iterator[Entry]) -> Iterator[Ent
     An earlier output would share utterances with the inputs; another shard or fold shares none.
     """
     try:
-        with files.recording():
+        with files.tracking():
             own = {entry.key for entry in read_tables([target])}
     except EmotkError:
         own = set()

@@ -164,5 +164,5 @@ def test_a_model_adapted_in_format_2_is_not_said_to_be_tested(emotk):
 def test_audio_unlike_both_populations_is_left_near_the_priors(emotk):
     adapt(emotk, "a.h5", write_table())
     printed = emotk("predict", "adapted.h5", ROOT / "tests/stored/format-2/clip.flac").out
-    *_, high, _, note = printed.splitlines()[1].split("\t")
+    high, _, note = printed.splitlines()[1].split("\t")[4:7]
     assert (float(high), note) == (pytest.approx(0.5, abs=0.15), "unlike the training audio")

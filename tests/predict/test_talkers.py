@@ -72,7 +72,7 @@ def test_each_side_of_a_call_is_labelled_once(predict):
     rows = predict("call.wav")
     assert turns_of(rows) == TURNS
     assert list(rows[0])[4:] == ["high", "low", "note", "channel", "speaker", "recording"]
-    assert list(predict("--split-channels=never", "call.wav")[0])[-1] == "note"
+    assert {row["channel"] for row in predict("--split-channels=never", "call.wav")} == {""}
     soundfile.write("short.wav", call(8), RATE)
     assert turns_of(predict("short.wav")) == TURNS[:2]
 
@@ -82,7 +82,7 @@ def test_dual_mono_is_mixed(predict):
     soundfile.write("mono.wav", call().mean(axis=1), RATE)
     soundfile.write("dual.wav", call().mean(axis=1, keepdims=True).repeat(2, axis=1), RATE)
     mono = predict("mono.wav")
-    assert [row | {"file": "mono.wav"} for row in predict("dual.wav")] == mono
+    assert [r | {"file": "mono.wav", "recording": "mono.wav"} for r in predict("dual.wav")] == mono
     assert len(mono) == len(TURNS)
     both = predict("dual.wav", "call.wav")
     assert [row["channel"] for row in both] == [""] * 5 + [str(each) for _, each, _ in TURNS]

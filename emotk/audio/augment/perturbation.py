@@ -18,7 +18,7 @@ from emotk.audio.clips import AudioReader, Clip
 from emotk.audio.decode.recordings import Recordings
 from emotk.data.directory import Utterance
 from emotk.errors import EmotkError, excerpt
-from emotk.features.framing import even_blocks
+from emotk.features.framing import even_blocks, joined
 from emotk.features.pauses import speech_spans
 from emotk.features.samples import resampled
 from emotk.settings import Settings, setting, typed
@@ -79,7 +79,7 @@ _DEFAULTS = Perturbation().as_options()
 def read_excerpt(path: str, start: float, seconds: float, rate: int) -> Floats:
     """At most `seconds` of a recording, from `start` on."""
     utterance = Utterance("noise or room", path, start)
-    parts, wanted = [np.empty(0, np.float32)], round(seconds * rate)
+    parts, wanted = [], round(seconds * rate)
     with (
         closing(Recordings([utterance])) as recordings,
         closing(AudioReader(recordings)) as reader,
@@ -89,7 +89,7 @@ def read_excerpt(path: str, start: float, seconds: float, rate: int) -> Floats:
             parts.append(block)
             if sum(map(len, parts)) >= wanted:
                 break
-    return np.concatenate(parts)[:wanted]
+    return joined(parts)[:wanted]
 
 
 def read_room(path: str, rate: int) -> Floats:

@@ -15,7 +15,7 @@ from emotk.arrays import Floats
 from emotk.audio.decode import wav
 from emotk.audio.decode.sound import LENGTH_TOLERANCE, Sound
 from emotk.errors import EmotkError
-from emotk.features.samples import conformed
+from emotk.features.samples import converted
 
 _COPY_BYTES = 2**20
 _MP3_START = re.compile(rb"ID3|\xff[\xe0-\xff]")
@@ -39,16 +39,16 @@ def copy_bytes(source: BinaryIO, size: int, target: Path) -> None:
 
 
 def _head(path: str) -> bytes:
-    with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - Path shows on short clips
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - Path is slower
         return file.read(1024)
 
 
 @lru_cache(64)
-def _joins(path: str, state: str) -> list[int]:
+def _concatenation_offsets(path: str, state: str) -> list[int]:
     """Where further files begin, if `cat` made this one of several. `state` keys the cache."""
     with open(path, "rb") as file:  # noqa: PTH123
         if not (pattern := _STREAM_STARTS.get(file.read(4))):
-            return wav.joins(file)
+            return wav.concatenation_offsets(file)
         starts, block = [0], b""
         while more := file.read(_COPY_BYTES):
             block = block[-11:] + more
@@ -56,8 +56,8 @@ def _joins(path: str, state: str) -> list[int]:
     return [start for before, start in pairwise(starts) if start - before > _FIRST_PAGE_BYTES]
 
 
-def _is_joined(path: str) -> bool:
-    return bool(_joins(path, files.state_of(path)))
+def _is_concatenated(path: str) -> bool:
+    return bool(_concatenation_offsets(path, files.state_of(path)))
 
 
 def _open_wav(path: str, name: str) -> wav.WavFile | None:
@@ -72,14 +72,14 @@ def _open_wav(path: str, name: str) -> wav.WavFile | None:
 
 
 def open_directly(path: str, name: str) -> Sound | None:
-    """Open a file that can be read from any sample as it is. None if it needs `decode`."""
+    """Open a file whose format allows seeking to an exact sample. None if it needs `decode`."""
     if opened := _open_wav(path, name):
-        if opened.is_regular or not _is_joined(path):
+        if opened.has_stated_size or not _is_concatenated(path):
             return opened
         opened.close()
         return None
     head = _head(path)
-    if head.startswith(b"OggS") or _MP3_START.match(head) or _is_joined(path):
+    if head.startswith(b"OggS") or _MP3_START.match(head) or _is_concatenated(path):
         return None
     from emotk.audio.decode import libsndfile
 
@@ -121,11 +121,11 @@ def _decode_one(path: str, name: str, by_timestamps: bool) -> Iterator[tuple[int
 
 def _parts(path: str, folder: Path) -> Iterator[str]:
     """The file itself, or in turn each of the files that were joined to make it."""
-    if not (joins := _joins(path, files.state_of(path))):
+    if not (offsets := _concatenation_offsets(path, files.state_of(path))):
         yield path
         return
     with Path(path).open("rb") as file, tempfile.NamedTemporaryFile(dir=folder) as part:
-        for start, end in pairwise([0, *joins, Path(path).stat().st_size]):
+        for start, end in pairwise([0, *offsets, Path(path).stat().st_size]):
             copy_bytes(file, end - start, Path(part.name))
             yield part.name
 
@@ -138,7 +138,7 @@ def _write_copy(path: str, target: Path, name: str, by_timestamps: bool) -> None
     rate, channels = first[0], first[1].shape[1]
     with target.open("wb") as file:
         file.write(wav.header_bytes(wav.fmt_chunk(wav.FLOAT, 32, rate, channels)))
-        for block in conformed(chain([first], blocks), rate, channels):
+        for block in converted(chain([first], blocks), rate, channels):
             file.write(block.astype("<f4", "C", copy=False).data)
 
 

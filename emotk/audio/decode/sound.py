@@ -17,7 +17,7 @@ LENGTH_TOLERANCE = 0.25
 
 
 class Sound(Protocol):
-    """A recording that can be read from any sample."""
+    """An open recording that can seek to any sample."""
 
     rate: int
     channels: int
@@ -41,7 +41,7 @@ def truncated(name: str, found: float, stated: float) -> EmotkError:
 
 
 def check_length(name: str, found: float, stated: float) -> None:
-    """For formats that count their samples exactly, so that a short clip may lack only a tenth."""
+    """Refuse audio that lacks over 0.25 s or 10% of the length that its header states exactly."""
     if stated - found > min(LENGTH_TOLERANCE, stated / 10):
         raise truncated(name, found, stated)
 
@@ -65,5 +65,5 @@ def scaled_16_bit(block: NDArray[np.int16]) -> Floats:
 def checked_floats(block: Floats, name: str) -> Floats:
     if not np.abs(block).max(initial=0) <= 2.0**16:
         raise EmotkError(f"{name} holds samples that are not numbers, or far out of range.")
-    # Adding 0 makes -0 into 0, so that a float file has the fingerprint of its PCM twin.
+    # Adding 0 makes -0 into 0, so a float file has the fingerprint of the same audio in PCM.
     return block + np.float32(0)

@@ -28,6 +28,7 @@ _MAX_COLUMNS = 8191
 class HtkFile:
     values: Floats
     shift: float
+    """Seconds between frames."""
 
 
 def read_file(path: str) -> HtkFile:
@@ -39,7 +40,7 @@ def read_file(path: str) -> HtkFile:
         if (
             min(rows, period, row_bytes - 1) < 0
             or row_bytes % dtype.itemsize
-            or body - rows * row_bytes not in (0, 2 * bool(kind & _CHECKSUM))
+            or body - rows * row_bytes not in (0, 2 if kind & _CHECKSUM else 0)
             or (kind & _COMPRESSED and rows < 4)
         ):
             raise EmotkError(f"{path} is not a big-endian HTK feature file, or is cut short.")
@@ -89,7 +90,7 @@ def read_table(path: str) -> Table:
             )
         return Entry(key, file.values[rows])
 
-    # With no length, the timing serves to write the period again but not to place frames in time.
+    # HTK stores no frame length, so the shift can be written again but frames cannot be timed.
     lineage = Lineage(timing=Timing(shift, length=0.0))
     return Table(path, lineage, (entry(*member) for member in members))
 

@@ -18,6 +18,7 @@ from helpers import (
     write_voices,
 )
 
+from emotk.tables.compatibility import difference
 from emotk.tables.entry import Entry
 from emotk.tables.io import read_table, write_table
 from emotk.tables.model_file import read_model
@@ -96,7 +97,7 @@ def test_shards_train_the_same_model_as_one_process(emotk):
         emotk("score", f"{name}.h5", "feats.h5", f"{name}.tsv")
     assert_same("model.tsv", "sharded.tsv", 1e-4)
     ours, whole = read_model("sharded.h5"), read_model("model.h5")
-    assert (ours.lineage, ours.seen) == (whole.lineage, whole.seen)
+    assert ours.training == whole.training and not difference(ours.lineage, whole.lineage)
 
 
 def test_each_row_says_what_the_models_have_seen(emotk):
