@@ -198,12 +198,8 @@ def test_speaker_normalised_models_text_and_another_corpus(emotk):
     assert float(together[1]["low"]) == pytest.approx(
         values("e/folds/1/acoustic/test.tsv")["clip25"][1], abs=1e-3
     )
-    assert (
-        rows_of(
-            emotk("predict", *(f"--enrol={each}" for each in clips), "e/model.h5", clips[1]).out
-        )
-        == together[1:2]
-    )
+    enrolled = emotk("predict", *(f"--enrol={each}" for each in clips), "e/model.h5", clips[1]).out
+    assert rows_of(enrolled) == [together[1] | {"speaker": ""}]
 
 
 def test_class_folders_with_the_encoder_say_that_speakers_are_not_known(emotk):
