@@ -68,8 +68,7 @@ fi
 if stage 2 "encoder vectors" encoder; then
   for shard in $(parts shards); do
     job
-    step extract-feats --type encoder --model "$encoder" --max-pause 0.3 --window 4 \
-      --normalise-frames true --deviation-step 3 "$shard" "feats/encoder.${shard##*/}.scp"
+    step extract-feats --type encoder --model "$encoder" --max-pause 0.3 --window 4 "$shard" "feats/encoder.${shard##*/}.scp"
   done
   submit features
   "$steps/join_shards.sh" feats
