@@ -85,7 +85,7 @@ def main(
         headings=parse_headings(columns, targets),
         has_several=len(sources + tests) > 1,
         audio_folders=audio_folders,
-        levels=[named_column(each, "--levels") for each in levels.split(",")],
+        levels=[named_column(each, "--levels") for each in levels.split(",") if levels],
         raters=raters,
         labels=labels,
         targets=targets,
@@ -98,8 +98,6 @@ def main(
         from emotk.corpora.for_kaldi import for_kaldi
 
         corpus = replace(corpus, data=for_kaldi(corpus.data, folder, map_clips))
-    write_data_dir(folder, corpus.data, corpus.notes, corpus.layout, corpus.cautions)
-    for line in corpus.cautions:
-        log.warning("%s", line)
+    write_data_dir(folder, corpus.data, corpus.notes, corpus.layout)
     for line in (*corpus.notes, corpus.data.describe()):
         log.info("%s", line)

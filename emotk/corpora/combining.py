@@ -1,9 +1,10 @@
-"""Several corpora as one: all for training, or some as the test side of a split."""
+"""Joining several corpora into one, in which some of them may be the test set."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 from pathlib import Path
 
 from emotk.corpora.common import Corpus
@@ -13,17 +14,21 @@ from emotk.data.speakers import tidy_speakers
 from emotk.errors import EmotkError, some
 from emotk.tables.text.names import column_name, comparable_speaker, folded, one_spelling
 
-_NAMELESS = re.compile(r"(corpus|meta_?data|manifest|labels?|table|data|all|wavs?|audios?)?")
-_A_SIDE = re.compile(r"(?<![a-z])(train(ing)?|test(ing)?|dev|val(id(ation)?)?|eval)(?![a-z])")
+_GENERIC_NAME = re.compile(r"(corpus|meta_?data|manifest|labels?|table|data|all|wavs?|audios?)?")
 
 
 @dataclass(frozen=True)
 class Source:
     path: Path
     name: str
+    """Unique among the corpora. It is the prefix of keys, and the value in utt2corpus."""
     is_test: bool
-    is_named: bool
-    """Whether the user gave the name, and so said that this is a corpus of its own."""
+    given_name: str
+    """The NAME of NAME=PATH, if any. Corpora that are given one name share their speakers."""
+
+    @property
+    def speaker_prefix(self) -> str:
+        return f"{self.given_name or self.name}-"
 
 
 @dataclass(frozen=True)
@@ -35,26 +40,27 @@ class Part:
 def _default_name(path: Path, depth: int) -> str:
     full = path.resolve()
     parts = map(column_name, (*full.parts[:-1], full.name if full.is_dir() else full.stem))
-    return "_".join([p for p in parts if not _NAMELESS.fullmatch(p)][-depth:]) or "corpus"
+    return "_".join([p for p in parts if not _GENERIC_NAME.fullmatch(p)][-depth:]) or "corpus"
 
 
 def parse_sources(training: Sequence[str], tests: Sequence[str]) -> list[Source]:
-    """Each is PATH, or NAME=PATH. By default the name is the last telling part of the path."""
+    """Each is PATH or NAME=PATH. The default name is the path's last part that is not generic."""
     sources = []
     for at, text in enumerate([*training, *tests]):
         given = None if Path(text).exists() else re.fullmatch(r"([^\W_][\w.-]*)=(.+)", text)
         path = Path(given[2] if given else text)
-        name = column_name(given[1]) if given else _default_name(path, 1)
-        sources.append(Source(path, name, at >= len(training), bool(given)))
-    for (_, is_test), count in Counter((s.path.resolve(), s.is_test) for s in sources).items():
-        if count > 1:
-            raise EmotkError(f"the same {'test ' * is_test}corpus is given twice. Give it once.")
+        given_name = column_name(given[1]) if given else ""
+        name = given_name or _default_name(path, 1)
+        sources.append(Source(path, name, at >= len(training), given_name))
+    if len({(each.path.resolve(), each.is_test) for each in sources}) < len(sources):
+        raise EmotkError("the same corpus is given twice. Give it once.")
     uses = Counter(each.name for each in sources)
+    given_names = {each.given_name for each in sources}
     named: dict[str, Source] = {}
     for at, source in enumerate(sources, 1):
-        is_clear = source.is_named or uses[source.name] == 1
+        is_clear = source.given_name or uses[source.name] == 1
         name = source.name if is_clear else _default_name(source.path, 2)
-        while name in named:
+        while name in named or name in given_names - {source.given_name}:
             name += f"_{at}"
         named[name] = replace(source, name=name)
     return list(named.values())
@@ -64,50 +70,23 @@ def _speakers(part: Part) -> set[str]:
     return {comparable_speaker(each.speaker) for each in part.corpus.data.utterances} - {""}
 
 
-def _may_share_people(earlier: Part, later: Part) -> bool:
-    """Whether a name in both may be one person. Saying no wrongly would hide a leak.
+def _namesakes(parts: Sequence[Part]) -> set[str]:
+    """The speakers' names that stand for different people in different corpora.
 
-    Corpora that the user has named share nobody. The evidence is names that are more than numbers,
-    and audio in one folder. A test corpus needs either, and another training corpus both.
+    Only the user knows whether they do, and to assume so wrongly would hide a leak.
     """
-    shared = _speakers(earlier) & _speakers(later)
-    if not shared or earlier.source.is_named or later.source.is_named:
-        return False
-    ours, theirs = (
-        {each.audio.rpartition("/")[0] for each in part.corpus.data.utterances}
-        for part in (earlier, later)
-    )
-    evidence = [not ours.isdisjoint(theirs), not all(name.isdecimal() for name in shared)]
-    if later.source.is_test == earlier.source.is_test:
-        return all(evidence)
-    return any(evidence) or any(_A_SIDE.search(part.source.name) for part in (earlier, later))
-
-
-def _speaker_prefixes(
-    parts: Sequence[Part], is_pair: bool, notes: list[str], cautions: list[str]
-) -> list[str]:
-    prefixes: list[str] = []
-    for at, part in enumerate(parts):
-        kin = next((n for n in range(at) if _may_share_people(parts[n], part)), None)
-        prefixes.append(f"{part.source.name}-" if kin is None else prefixes[kin])
-        if kin is not None:
-            notes.append(
-                "Speakers with one name in both corpora count as one: "
-                f"{some(_speakers(parts[kin]) & _speakers(part))}. "
-                "If they are other people, give a corpus as NAME=PATH."
+    found = set()
+    for first, second in combinations(parts, 2):
+        shared = _speakers(first) & _speakers(second)
+        if shared and not (first.source.given_name or second.source.given_name):
+            raise EmotkError(
+                f"{first.source.path} and {second.source.path} both have the speakers "
+                f"{some(shared)}.\nGive each corpus as NAME=PATH: with one NAME if these are the "
+                "same people, and with two if they are not."
             )
-    people = {
-        (p, name) for p, part in zip(prefixes, parts, strict=True) for name in _speakers(part)
-    }
-    if clashing := [name for name, count in Counter(n for _, n in people).items() if count > 1]:
-        notes.append(f"Speakers with one name in several corpora count apart: {some(clashing)}.")
-        if not any(part.source.is_named for part in parts):
-            cautions.append(
-                f"The speakers {some(clashing)} are in several corpora, and were taken for "
-                "different people. If they are the same, the result is not speaker-independent: "
-                "list them in one table, with a column `corpus`."
-            )
-    return [""] * len(parts) if is_pair and not clashing else prefixes
+        if first.source.speaker_prefix != second.source.speaker_prefix:
+            found |= shared
+    return found
 
 
 def _key_prefixes(parts: Sequence[Part], is_pair: bool) -> list[str]:
@@ -129,7 +108,7 @@ def _key_prefixes(parts: Sequence[Part], is_pair: bool) -> list[str]:
 
 
 def _label_spellings(parts: Sequence[Part], notes: list[str]) -> dict[str, str]:
-    """The label that stands for each folded one. Two that one corpus tells apart stay apart."""
+    """Map variants such as `angry` and `ang` to one label, unless a corpus has both as classes."""
     spellings: dict[str, list[str]] = defaultdict(list)
     distinct = set()
     for part in parts:
@@ -171,7 +150,7 @@ def _prefixed(part: Part, key: str, speaker: str, has_sessions: bool) -> DataDir
         columns["uniq"] = {k: key + original for k, original in columns["uniq"].items()}
     if has_sessions:
         sessions = columns.get("session") or {u.key: u.speaker or u.key for u in utterances}
-        columns["session"] = {k: f"{part.source.name}-{each}" for k, each in sessions.items()}
+        columns["session"] = {k: part.source.speaker_prefix + each for k, each in sessions.items()}
     return DataDir(utterances, columns)
 
 
@@ -182,7 +161,7 @@ def join(parts: Sequence[Part], partial_labels: bool = False) -> Corpus:
     training, tests = (
         [p.source.name for p in parts if p.source.is_test == x] for x in (False, True)
     )
-    notes = [f"Trained on {', '.join(training)}; tested on {', '.join(tests)}."] * bool(tests)
+    notes = [f"Trained on {', '.join(training)}; tested on {', '.join(tests)}."] if tests else []
     notes += [f"{part.source.name}: {part.corpus.data.describe()}." for part in parts]
     notes += [f"{part.source.name}: {note}" for part in parts for note in part.corpus.notes]
     holders = Counter(name for part in parts for name in part.corpus.data.columns)
@@ -190,13 +169,14 @@ def join(parts: Sequence[Part], partial_labels: bool = False) -> Corpus:
         if holders["label"] and "label" not in part.corpus.data.columns and not partial_labels:
             raise EmotkError(f"{part.source.path} has no labels, but another corpus has.")
     is_pair = len(training) == len(tests) == 1
-    cautions: list[str] = []
-    prefixes = _key_prefixes(parts, is_pair), _speaker_prefixes(parts, is_pair, notes, cautions)
+    if namesakes := _namesakes(parts):
+        notes.append(f"Speakers with one name in several corpora count apart: {some(namesakes)}.")
     has_sessions = holders["session"] > 0
     utterances = []
     columns: dict[str, dict[str, str]] = defaultdict(dict)
-    for part, key, speaker in zip(parts, *prefixes, strict=True):
-        data = _prefixed(part, key, speaker, has_sessions)
+    for part, key_prefix in zip(parts, _key_prefixes(parts, is_pair), strict=True):
+        speaker_prefix = "" if is_pair and not namesakes else part.source.speaker_prefix
+        data = _prefixed(part, key_prefix, speaker_prefix, has_sessions)
         if tests:
             side = "test" if part.source.is_test else "train"
             data.columns["split"] = dict.fromkeys(data.columns["corpus"], side)
@@ -216,4 +196,4 @@ def join(parts: Sequence[Part], partial_labels: bool = False) -> Corpus:
     speakers = tidy_speakers(each.speaker for each in utterances)
     utterances = [replace(u, speaker=name) for u, name in zip(utterances, speakers, strict=True)]
     layout = " ".join(dict.fromkeys(p.corpus.layout for p in parts if not p.source.is_test))
-    return Corpus(DataDir(utterances, dict(columns)), notes, layout, cautions)
+    return Corpus(DataDir(utterances, dict(columns)), notes, layout)

@@ -16,8 +16,6 @@ class Corpus:
     """What a reader of the results should know, a sentence each."""
     layout: str = ""
     """The form in which it was found, such as `ldc` or `table`."""
-    cautions: Sequence[str] = ()
-    """What could make a result on it misleading. Recipes print these first."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
-"""Folders of audio whose names say what it is: its label, and perhaps its speaker and split."""
+"""Audio in folders that are named for its label, and perhaps for its speaker and split."""
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -20,92 +19,48 @@ from emotk.tables.text.sheets import NoHeaderError
 from emotk.tables.text.workbooks import TABLE_ENDINGS
 
 _SPEAKER = re.compile(r"(speaker|spkr?|actor|subject|participant|talker)[\W_]*\d+", re.IGNORECASE)
-_CODE = re.compile(r"([a-z]\d{2,}|\d{3,})[a-z]?", re.IGNORECASE)
-_NUMBERED = re.compile(r".*\d\d.*")
-_HAS_DIGIT = re.compile(r".*\d.*")
-_NO_PERSON = re.compile(
-    r"(fe)?males?|(wo)?m[ae]n|[fm]|high|mid|medium|low|normal|strong|weak|clean|noisy|audio|wav|mp3|"
-    r"(batch|part|take|day|session|set|fold|sentence|text)[\W_]*\d*|\d{4}-\d\d(-\d\d)?",
-    re.IGNORECASE,
-)
-
-Folders = Sequence[Sequence[str]]
-"""For each file, the folders from the corpus's root down to it."""
+_DATE = re.compile(r"\d{4}-\d\d(-\d\d)?")
 
 
-def _mostly(names: set[str], pattern: re.Pattern[str]) -> bool:
-    return 2 * sum(bool(pattern.fullmatch(name)) for name in names) > len(names)
+def _names_by_level(folders: Sequence[Sequence[str]]) -> list[set[str]]:
+    """The folders' names at each depth that most files reach. `folders` has each file's."""
+    levels = [
+        [each[at] for each in folders if at < len(each)] for at in range(max(map(len, folders)))
+    ]
+    return [set(names) for names in levels if 2 * len(names) > len(levels[0])]
 
 
-def _levels(below: Folders) -> dict[int, set[str]]:
-    """The names at each depth that most of the files in folders reach."""
-    levels, total = {}, sum(map(bool, below))
-    for depth in range(max(map(len, below))):
-        names = [parts[depth] for parts in below if len(parts) > depth]
-        if 2 * len(names) > total:
-            levels[depth] = set(names)
-    return levels
+def _plain_meaning(names: set[str]) -> str | None:
+    """The column that a level of folders gives: empty for none, and None if it is not plain."""
+    if {name.lower() for name in names} <= SPLIT_NAMES:
+        return "split"
+    if any(map(is_emotion, names)):
+        return "label"
+    if all(map(_SPEAKER.fullmatch, names)):
+        return "speaker"
+    return "" if len(names) == 1 or all(map(_DATE.fullmatch, names)) else None
 
 
-def _is_speaker_level(below: Folders, names: set[str], depth: int, label: int | None) -> bool:
-    """People have names or numbers, and most of them are heard in more than one class."""
-    if label is None or _mostly(names, _NO_PERSON):
-        return False
-    classes = defaultdict(set)
-    for parts in below:
-        if len(parts) > max(depth, label):
-            classes[parts[depth].casefold()].add(parts[label])
-    return 2 * sum(len(each) > 1 for each in classes.values()) > len(classes)
+def _plain_levels(levels: Sequence[set[str]], root: Path) -> list[str]:
+    """The value of --levels, where the names leave no doubt. `0011` or `mic1` may be anything."""
+    meanings = [_plain_meaning(names) for names in levels]
+    meanings = [None if each and meanings.count(each) > 1 else each for each in meanings]
+    unclear = [at for at, each in enumerate(meanings) if each is None]
+    if not unclear:
+        return [each or "" for each in meanings]
+    is_numbered = re.search(r"\d", "".join(levels[unclear[0]]))
+    if len(unclear) == 1 and "label" not in meanings and not is_numbered:  # a folder a class
+        return ["label" if each is None else each for each in meanings]
+    unused = (name for name in ("speaker", "label") if name not in meanings)
+    example = ",".join(next(unused, "-") if each is None else each or "-" for each in meanings)
+    described = " and ".join(f"({some(levels[at], 3)})" for at in unclear)
+    raise EmotkError(
+        f"{root} has the folders {described}, which could be speakers, labels or neither.\n"
+        f"Name each level from the top, as in prepare-data --levels {example}. A `-` skips a level."
+    )
 
 
-def _guess_depths(below: Folders, root: Path, may_lack_labels: bool) -> dict[str, int]:
-    """The depth of the folders that give the split, the label and the speaker, if any do."""
-    levels, found = _levels(below), {}
-
-    def claim(role: str, depths: Sequence[int]) -> None:
-        if len(depths) == 1 and role not in found:
-            found[role] = depths[0]
-            del levels[depths[0]]
-
-    claim("split", [d for d in levels if {name.lower() for name in levels[d]} <= SPLIT_NAMES][:1])
-    shares = {d: sum(map(is_emotion, names)) / len(names) for d, names in levels.items()}
-    claim("label", [d for d in levels if shares[d] == max(1 / 3, *shares.values())][:1])
-    claim("speaker", [d for d in levels if _mostly(levels[d], _SPEAKER)])
-    # A level with one name, such as wav/, says nothing.
-    levels = {depth: names for depth, names in levels.items() if len(names) > 1}
-    if len(levels) == 2:
-        claim("speaker", [d for d in levels if _mostly(levels[d], _CODE)])
-    if may_lack_labels:  # unlabelled audio is often filed by date or by number
-        levels = {
-            d: names
-            for d, names in levels.items()
-            if "label" in found or not _mostly(names, _NUMBERED)
-        }
-    claim("label", list(levels))
-    if "label" not in found and levels and not may_lack_labels:
-        described = " and ".join(f"({some(names, 3)})" for names in levels.values())
-        raise EmotkError(
-            f"{root} has the levels of folders {described}, and any could be the labels.\n"
-            "Name them from the top, as in --levels speaker,label or --levels label,speaker."
-        )
-    label = found.get("label")
-    recurring = [d for d in levels if _is_speaker_level(below, levels[d], d, label)]
-    claim("speaker", [d for d in recurring if _mostly(levels[d], _HAS_DIGIT)])
-    # Words may be names, or as well devices or languages, and a wrong guess would hide a leak.
-    if recurring and "speaker" not in found and not may_lack_labels:
-        roles = {depth: role for role, depth in found.items()}
-        without, with_them = (
-            ",".join((roles | extra).get(d, "-") for d in range(1 + max(*roles, *extra, 0)))
-            for extra in ({}, {recurring[0]: "speaker"})
-        )
-        raise EmotkError(
-            f"{root} has the folders {some(levels[recurring[0]], 3)}, which may be speakers.\n"
-            f"Give --levels {with_them} if they are, or else --levels {without}."
-        )
-    return found
-
-
-def _passed_over(others: Sequence[Path], root: Path) -> list[str]:
+def _notes_on_skipped_files(others: Sequence[Path], root: Path) -> list[str]:
     notes = []
     if tables := [str(p.relative_to(root)) for p in others if p.suffix.lower() in TABLE_ENDINGS]:
         notes.append(f"Did not read {some(tables)}. To import a table, name it as the corpus.")
@@ -123,11 +78,11 @@ def read(root: Path, options: ImportOptions) -> Corpus | None:
     if not paths:
         return None
     below = [each.parts[len(root.parts) : -1] for each in paths]
-    depths = {name: depth for depth, name in enumerate(options.levels) if name}
-    depths = depths or _guess_depths(below, root, options.partial_labels)
+    levels = options.levels or _plain_levels(_names_by_level(below), root)
+    depths = {name: depth for depth, name in enumerate(levels) if name}
     names = table.names_of_files([files.absolute(each) for each in paths])
     keys = [names[files.absolute(each)] for each in paths]
-    columns, notes = {}, []
+    columns = {}
     for name, depth in depths.items():
         values = [parts[depth] if depth < len(parts) else "" for parts in below]
         if "" in values and name in COMPLETE_COLUMNS and not options.partial_labels:
@@ -137,21 +92,18 @@ def read(root: Path, options: ImportOptions) -> Corpus | None:
             )
         if "" not in values or name not in COMPLETE_COLUMNS[1:]:
             columns[name] = {k: v for k, v in zip(keys, one_spelling(values), strict=True) if v}
-    if "speaker" in columns:
-        people = some(set(columns["speaker"].values()))
-        notes.append(f"Took the folders {people} for speakers. --levels says otherwise.")
     by_folder = columns.pop("speaker", {})
     speakers = tidy_speakers(by_folder.get(key, "") for key in keys)
     utterances = [
         Utterance(key, audio_of_path(path), speaker=speaker)
         for key, path, speaker in zip(keys, paths, speakers, strict=True)
     ]
-    notes += _passed_over(sorted(set(everything).difference(paths)), root)
+    notes = _notes_on_skipped_files(sorted(set(everything).difference(paths)), root)
     return Corpus(DataDir(utterances, columns), notes, "folders")
 
 
 def _label_by_folder(records: Sequence[Record]) -> None:
-    """For metadata that have no labels, of files that are in class folders."""
+    """Label each file by its folder, if the folders are named for emotions."""
     folders = [Path(record["path"]).parent.name for record in records]
     if any(map(is_emotion, set(folders))):
         for record, folder in zip(records, folders, strict=True):

@@ -124,7 +124,7 @@ def keep_rated(corpus: Corpus, targets: Sequence[str]) -> Corpus:
             raise EmotkError(
                 f"--target names {name}, but the corpus has values only for "
                 f"{some(columns.keys() - {name}, 20) or 'its audio'}.\n"
-                f"If the ratings have another heading, give --column {name}=HEADING."
+                f"Give --column {name}=HEADING, or --raters {name}=A,B,C for a column a rater."
             )
         ratings = {key: parse_rating(cell, f"{name} of {key}") for key, cell in cells.items()}
         columns[name] = {key: f"{value:.9g}" for key, value in ratings.items()}

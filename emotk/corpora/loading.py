@@ -9,8 +9,9 @@ from pathlib import Path
 
 from emotk.corpora import folders
 from emotk.corpora.combining import Part, Source, join
-from emotk.corpora.common import Corpus, ImportOptions
-from emotk.corpora.labels import choose_labels, keep_rated
+from emotk.corpora.common import Corpus, ImportOptions, find_files
+from emotk.corpora.known import cremad, emodb, ravdess
+from emotk.corpora.labels import choose_labels, is_emotion, keep_rated
 from emotk.corpora.manifest import table
 from emotk.data.directory import DataDir, Utterance, audio_of_path, read_audio_list, read_data_dir
 from emotk.errors import EmotkError, counted
@@ -31,11 +32,11 @@ LAYOUTS = {
     "vp": "corpus.tsv or corpus.csv",
     "ldc": "recording with its transcript, such as cc_001.sph and cc_001.txt",
 }
-"""What each kind of corpus must hold."""
+"""What the folder of each kind of corpus must hold, in the words of the error if it does not."""
 _TABLE_KINDS = ("auto", "table", "vp")
 
 
-def _anchored(utterance: Utterance) -> Utterance:
+def _with_absolute_audio(utterance: Utterance) -> Utterance:
     """Keep an entry valid from any working directory."""
     if is_command(utterance.audio):
         return replace(utterance, audio=f"cd {shlex.quote(str(Path.cwd()))} && {utterance.audio}")
@@ -43,9 +44,21 @@ def _anchored(utterance: Utterance) -> Utterance:
 
 
 def _from_kaldi(data: DataDir) -> Corpus:
-    return Corpus(
-        replace(data, utterances=[_anchored(each) for each in data.utterances]), [], "kaldi"
-    )
+    utterances = [_with_absolute_audio(each) for each in data.utterances]
+    return Corpus(replace(data, utterances=utterances), layout="kaldi")
+
+
+def _refuse_known_corpus(folder: Path) -> None:
+    """Read as plain folders, such a corpus would lose the labels in its file names."""
+    paths = (path.relative_to(folder) for path in find_files(folder, (".wav", ".flac")))
+    stems = [path.stem for path in paths if not any(map(is_emotion, path.parts))]
+    for kind, corpus in {"cremad": cremad, "emodb": emodb, "ravdess": ravdess}.items():
+        if any(map(corpus.FILE_STEM.fullmatch, stems)):
+            raise EmotkError(
+                f"{folder} holds {LAYOUTS[kind]}, whose names give the labels and speakers.\n"
+                f"Import it with `prepare-data {kind}` (in a recipe, --layout {kind}), or give "
+                "--levels to read only the folders' names."
+            )
 
 
 def _from_folder(kind: str, folder: Path, options: ImportOptions) -> Corpus | None:
@@ -60,9 +73,13 @@ def _from_folder(kind: str, folder: Path, options: ImportOptions) -> Corpus | No
         corpus = None
     if corpus is None and (manifest := table.find_table(folder, "corpus")):
         return table.read(manifest, options)
-    if corpus is None and kind in _TABLE_KINDS and not any(options.levels):
+    if corpus is None and kind in _TABLE_KINDS and not options.levels:
         corpus = folders.read_metadata(folder, options)
-    return corpus or (folders.read(folder, options) if kind == "auto" else None)
+    if corpus is None and kind == "auto":
+        if not (options.levels or options.partial_labels):
+            _refuse_known_corpus(folder)
+        return folders.read(folder, options)
+    return corpus
 
 
 def _import(kind: str, source: Path, options: ImportOptions) -> Corpus:

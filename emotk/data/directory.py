@@ -192,11 +192,7 @@ def listed_speakers(utterances: Sequence[Utterance]) -> dict[str, str]:
 
 
 def write_data_dir(
-    folder: StrPath,
-    data: DataDir,
-    notes: Iterable[str] | None = None,
-    layout: str = "",
-    cautions: Sequence[str] = (),
+    folder: StrPath, data: DataDir, notes: Iterable[str] | None = None, layout: str = ""
 ) -> None:
     """Write a data directory. wav.scp goes first and comes back last, so a part is never read."""
     root = Path(folder)
@@ -218,7 +214,6 @@ def write_data_dir(
         lists["utt2aug"] = perturbations
     lists["wav.scp"] = {each.recording or each.key: each.audio for each in utterances}
     texts = ({} if notes is None else {"notes": notes}) | ({"layout": [layout]} if layout else {})
-    texts |= {"cautions": cautions} if cautions else {}
     record = root / _WRITTEN
     ours = record.read_text("utf-8").split() if record.exists() else []
     names = ["wav.scp", "segments", "spk2utt", "notes", *map(_file_name, RESERVED_COLUMNS), *lists]

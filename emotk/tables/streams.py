@@ -14,13 +14,11 @@ from emotk.errors import EmotkError
 
 _BASH = ("bash", "-o", "pipefail", "-c")
 # In `sox ... | sox ... trim 0 1 |` the last program ends once it has enough. That is no failure.
-# Those before it then die of SIGPIPE (141), or say "broken pipe" on standard error ($1). FFmpeg
-# may do neither, so the rest of the line ($2) is then run again, with a reader that takes it all.
+# Those before it then die of SIGPIPE (141), or say "broken pipe" on standard error ($1).
 _FORGIVE_BROKEN_PIPE = """
 status=$? last=${PIPESTATUS[*]: -1}
 ((status == 0 || status == 141)) && exit 0
 ((last == 0)) && grep -qsi 'broken pipe' "$1" && exit 0
-((last == 0)) && [[ $2 == *ffmpeg* ]] && bash -o pipefail -c "${2%|*}" &>/dev/null && exit 0
 exit $status
 """
 
@@ -52,7 +50,7 @@ def _output_of(entry: str) -> Iterator[io.BufferedReader]:
     with (
         tempfile.NamedTemporaryFile() as errors,
         subprocess.Popen(
-            [*_BASH, script, "bash", errors.name, line],
+            [*_BASH, script, "bash", errors.name],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=errors,
@@ -64,6 +62,8 @@ def _output_of(entry: str) -> Iterator[io.BufferedReader]:
             if not output.peek(1) and process.wait():
                 errors.seek(0)
                 reason = errors.read().decode(errors="replace").strip().rpartition("\n")[2]
+                if "ffmpeg" in line and not reason:
+                    reason = "Give ffmpeg `-loglevel error`, to tell a fault from a closed pipe."
                 raise EmotkError(f"`{entry}` failed with status {process.returncode}. {reason}")
 
         try:

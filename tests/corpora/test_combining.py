@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import pytest
 from helpers import write
 
 from emotk.data.directory import read_data_dir
@@ -38,36 +39,28 @@ def test_labels_that_one_corpus_tells_apart_stay_apart(emotk):
 
 def test_a_test_corpus_is_named_and_has_its_own_speakers(emotk):
     corpus("one", ["03", "08"], ["ang", "sad"]), corpus("two", ["03", "04"], ["anger", "sadness"])
-    speakers, columns, notes = joined(emotk, "--test", "two", "auto", "one")
+    speakers, columns, notes = joined(emotk, "--test", "two=two", "auto", "one")
     assert speakers == {"u0": "one-03", "u1": "one-08", "test-u0": "two-03", "test-u1": "two-04"}
     assert set(columns["label"].values()) == {"ang", "sad"}
     assert columns["split"]["test-u0"] == "test" and columns["corpus"]["test-u0"] == "two"
     assert notes.startswith("Trained on one; tested on two.")
 
 
-def test_two_sides_of_one_corpus_share_their_speakers(emotk):
-    corpus("one", ["Spk03"], "x"), corpus("two", ["spk03"], "x")
-    corpus("train", ["03"], "x"), corpus("test", ["03"], "x")
-    for training, test in [("one", "two"), ("train", "test")]:
-        speakers, _, notes = joined(emotk, "--test", test, "auto", training)
-        assert len(set(speakers.values())) == 1 and "count as one" in notes
-    assert len(set(joined(emotk, "--test", "other=two", "auto", "one")[0].values())) == 2
+@pytest.mark.parametrize("second", [[], ["--test"]])
+@pytest.mark.parametrize("names", [("Spk03", "spk03"), ("03", "03")])
+def test_the_user_says_whether_namesakes_are_one_person(emotk, second, names):
+    corpus("one", [names[0], "ann"], "xy"), corpus("two", [names[1], "bo"], "xy")
+    assert "NAME=PATH" in emotk.fails("prepare-data", "auto", "one", *second, "two", "d")
+    assert len(set(joined(emotk, "auto", "a=one", *second, "a=two")[0].values())) == 3
+    speakers, _, notes = joined(emotk, "auto", "a=one", *second, "b=two")
+    assert len(set(speakers.values())) == 4 and "count apart" in notes
 
 
-def test_two_tables_of_the_same_people_share_them_or_say_that_they_may(emotk):
-    corpus("one", ["Spk03", "Spk04"], "ab"), corpus("two", ["spk03", "spk05"], "ab")
-    write("one/more.csv", "file,speaker,label\nu1.wav,spk03,a\n")
-    assert len(set(joined(emotk, "auto", "one/corpus.csv", "one/more.csv")[0].values())) == 2
-    assert not Path("d/cautions").exists()
-    assert len(set(joined(emotk, "auto", "one", "two")[0].values())) == 4
-    assert "spk03" in Path("d/cautions").read_text()
-
-
-def test_words_that_may_be_speakers_or_devices_need_levels(emotk):
-    for path in ("angry/phone/a", "angry/laptop/b", "sad/phone/c", "sad/laptop/d"):
-        write(f"calls/{path}.wav", "")
-    assert "--levels label,speaker if" in emotk.fails("prepare-data", "auto", "calls", "d")
-    assert set(joined(emotk, "--levels", "label", "auto", "calls")[0].values()) == {""}
+def test_corpora_of_one_name_share_speakers_only_with_each_other(emotk):
+    corpus("one", ["03"], "x"), corpus("two", ["03"], "x"), corpus("a", ["03"], "x")
+    speakers, columns, _ = joined(emotk, "auto", "a", "a=one", "a=two")
+    assert list(speakers.values()).count("a-03") == 2
+    assert len(set(columns["corpus"].values())) == 3
 
 
 def test_whole_numbers_in_json_are_the_same_with_a_point(emotk):

@@ -35,32 +35,52 @@ def test_no_file_is_passed_over_in_silence(emotk):
     "layout",
     ["{speaker}/{label}", "{label}/{speaker}", "wav/{speaker}/{label}", "{speaker}/{label}/train"],
 )
-@pytest.mark.parametrize(
-    ("speakers", "labels"),
-    [
-        (["0003", "0008"], ["Angry", "Sad"]),
-        (["ann1", "bo2", "joy3"], ["ang", "wry"]),
-        (["P01", "P02"], "xy"),
-    ],
-)
-def test_speaker_and_label_in_either_order(emotk, layout, speakers, labels):
-    truth = write_tree(layout, speakers, labels)
+def test_plain_names_of_speakers_and_labels_come_in_either_order(emotk, layout):
+    truth = write_tree(layout, ["Actor_01", "Actor_02"], ["Angry", "wry"])
     assert imported(emotk) == truth
+
+
+@pytest.mark.parametrize(
+    "names", [["mic1", "mic2", "mic3"], ["0011", "0012"], ["P01", "P02"], ["phone", "laptop"]]
+)
+def test_folders_that_may_be_speakers_or_devices_must_be_named(emotk, names):
+    truth = write_tree("{label}/{speaker}", names, ["angry", "sad"])
+    assert "--levels label,speaker" in emotk.fails("prepare-data", "auto", "c", "d")
+    assert imported(emotk, "--levels", "label,speaker") == truth
+    assert imported(emotk, "--levels", "label") == {k: ("", v[1]) for k, v in truth.items()}
 
 
 def test_levels_that_nothing_tells_apart_must_be_named(emotk):
     truth = write_tree("{speaker}/{label}", ["ann", "bo"], ["wry", "dry"])
     assert "(ann, bo) and (dry, wry)" in emotk.fails("prepare-data", "auto", "c", "d")
     assert imported(emotk, "--levels", "speaker,label") == truth
-    assert "label" not in load_corpus("c").data.columns
 
 
-def test_folders_that_are_not_speakers_or_not_classes(emotk):
-    truth = write_tree("{label}/{speaker}", ["male", "female"], ["angry", "sad"])
-    assert imported(emotk) == {key: ("", label) for key, (_, label) in truth.items()}
-    Path("c").rename("old")
-    write("c/Actor_01/a.wav", ""), write("c/Actor_02/b.wav", "")
+def test_a_single_level_is_the_label_unless_it_is_numbered(emotk):
+    write("c/wry/a.wav", ""), write("c/dry/b.wav", "")
+    assert imported(emotk) == {"a": ("", "wry"), "b": ("", "dry")}
+    Path("c/wry").rename("c/03"), Path("c/dry").rename("c/08")
+    assert "--levels speaker" in emotk.fails("prepare-data", "auto", "c", "e")
+    assert imported(emotk, "--levels", "-") == {"a": ("", None), "b": ("", None)}
+    Path("c/03").rename("c/Actor_01"), Path("c/08").rename("c/Actor_02")
     assert imported(emotk) == {"a": ("Actor_01", None), "b": ("Actor_02", None)}
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [
+        ("cremad", "1001_IEO_ANG_HI"),
+        ("emodb", "03a01Wa"),
+        ("ravdess", "Actor_12/03-01-05-01-02-01-12"),
+    ],
+)
+def test_auto_names_the_kind_of_a_known_corpus(emotk, kind, name):
+    write(f"c/{name}.wav", "")
+    assert f"`prepare-data {kind}`" in emotk.fails("prepare-data", "auto", "c", "d")
+    emotk("prepare-data", kind, "c", "d")
+    assert list(read_data_dir("d").columns["label"].values()) == ["anger"]
+    Path("c").rename("fear"), Path("c").mkdir(), Path("fear").rename("c/fear")
+    assert [label for _, label in imported(emotk).values()] == ["fear"]
 
 
 def test_unlabelled_audio_may_be_filed_by_date(emotk):

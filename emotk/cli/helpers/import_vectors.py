@@ -1,5 +1,6 @@
 from collections import deque
 from dataclasses import replace
+from typing import Any
 
 import click
 
@@ -8,7 +9,7 @@ from emotk.audio.reading import map_clips
 from emotk.cli._command import command, flag, threads_option
 from emotk.cli._writing import write_and_count
 from emotk.corpora.vectors.matching import lineage_of, match_rows, unperturbed, without_gaps
-from emotk.corpora.vectors.vector_files import read_vectors
+from emotk.corpora.vectors.vector_files import TableOptions, read_vectors
 from emotk.data.directory import DataDir, Utterance, read_data_dir
 
 
@@ -24,13 +25,18 @@ def _fingerprints(data: DataDir, threads: int) -> dict[str, int]:
 
 
 @command("emotk import-vectors --name own data/all statistics.h5 own.h5")
-@click.option("--name", default="", help="Tells this stream from others of the same width.")
+@click.option("--name", default="", help="A name for these features, which models check.")
+@click.option("--key-column", metavar="HEADING", help="The column that names a table's rows.")
+@click.option("--ignore", metavar="HEADINGS", help="Columns that are not features: `y,rater*`.")
+@flag("--no-header", "The table has no headings. Each row is a name and then the features.")
 @flag("--no-audio", "Do not read the audio for its fingerprints. Leaks are then marked `unknown`.")
 @threads_option
 @click.argument("folder", metavar="DATA")
 @click.argument("source", metavar="FILE")
 @click.argument("out")
-def main(name: str, no_audio: bool, threads: int, folder: str, source: str, out: str) -> None:
+def main(
+    name: str, no_audio: bool, threads: int, folder: str, source: str, out: str, **options: Any
+) -> None:
     """Make a table of another tool's vectors, with the speakers of a data directory.
 
     FILE is a table such as openSMILE's CSV or ARFF, an .npz, a Kaldi archive or an HDF5 file. Its
@@ -38,7 +44,7 @@ def main(name: str, no_audio: bool, threads: int, folder: str, source: str, out:
     original's vector. A model of such vectors cannot be run from audio.
     """
     data = read_data_dir(folder, partial_labels=True)
-    vectors = read_vectors(source, data.columns)
+    vectors = read_vectors(source, data.columns, TableOptions(**options))
     matched = without_gaps(match_rows(vectors, data), vectors)
     fingerprints = {} if no_audio else _fingerprints(data, threads)
     entries = (

@@ -40,7 +40,9 @@ _SENTENCES = {
     "WSI": "We'll stop in a couple of minutes.",
 }
 # One file's name ends in _X, and the tables have it as _XX.
-_NAME = re.compile(rf"(\d{{4}})_({'|'.join(_SENTENCES)})_({'|'.join(_EMOTIONS)})_(LO|MD|HI|XX?)")
+FILE_STEM = re.compile(
+    rf"(\d{{4}})_({'|'.join(_SENTENCES)})_({'|'.join(_EMOTIONS)})_(LO|MD|HI|XX?)"
+)
 _VOICE_ROWS = range(100_001, 200_001)
 """The numbers of the rows with votes on the voice alone. The others include the face."""
 _DEMOGRAPHICS = ("Age", "Sex", "Race", "Ethnicity")
@@ -85,7 +87,7 @@ def _add_demographics(path: Path, utterances: Sequence[Utterance], columns: Colu
 def read(root: Path) -> Corpus | None:
     utterances, notes = [], []
     columns: Columns = defaultdict(dict)
-    found = (path for path in find_files(root, (".wav", ".flac")) if _NAME.fullmatch(path.stem))
+    found = (path for path in find_files(root, (".wav", ".flac")) if FILE_STEM.fullmatch(path.stem))
     for stem, path in by_stem(found).items():
         actor, sentence, emotion, level = stem.split("_")
         key = f"{actor}_{sentence}_{emotion}_{level:X<2}"

@@ -18,11 +18,11 @@ _EMOTIONS = {
     "T": "sadness",
     "N": "neutral",
 }
-_NAME = re.compile(r"\d\d[ab]\d\d[WLEAFTN][a-z]")
+FILE_STEM = re.compile(r"\d\d[ab]\d\d[WLEAFTN][a-z]")
 
 
 def read(root: Path) -> Corpus | None:
-    paths = by_stem(p for p in find_files(root, (".wav", ".flac")) if _NAME.fullmatch(p.stem))
+    paths = by_stem(p for p in find_files(root, (".wav", ".flac")) if FILE_STEM.fullmatch(p.stem))
     utterances = [Utterance(key, audio_of_path(p), speaker=key[:2]) for key, p in paths.items()]
     labels = {key: _EMOTIONS[key[5]] for key in paths}
     return Corpus(DataDir(utterances, {"label": labels})) if paths else None

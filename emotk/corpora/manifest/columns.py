@@ -75,7 +75,9 @@ def parse_headings(columns: Sequence[str], targets: Sequence[str] = ()) -> list[
 class Record:
     where: str
     folder: Path
-    """That of the table."""
+    """The folder that holds the table."""
+    headings: Mapping[str, str]
+    """The table's own heading for each column in `cells`."""
     cells: dict[str, str]
     """By the column's name: one in HEADINGS, or one that the user has given a heading for."""
     others: dict[str, str]
@@ -214,14 +216,16 @@ def read_records(
             if _LIKE_A_TIME.search(header[at]) and re.fullmatch(r"[\d.,:]+", rows[0][1][at]):
                 raise EmotkError(
                     f"{path}: {excerpt(header[at])} seems to say where utterances lie.\n"
-                    "Head such columns start, and end or duration, in seconds; or else delete it."
+                    "If it does, in seconds, give --column start=HEADING or end=HEADING. If not, "
+                    "rename it with --column NAME=HEADING."
                 )
     spans = _spans(_read_times(header, rows, places, path), len(rows))
-    folder = path.parent
+    folder, headings = path.parent, {name: header[found[0]] for name, found in places.items()}
     return [
         Record(
             f"{path}, line {number}",
             folder,
+            headings,
             {name: row[found[0]] for name, found in places.items()},
             {header[at]: row[at] for at in others},
             *span,

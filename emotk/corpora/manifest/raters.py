@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from fnmatch import fnmatchcase
 from itertools import combinations
 
@@ -14,56 +14,43 @@ from emotk.data.ratings import parse_rating
 from emotk.errors import EmotkError, excerpt, some, tallied
 from emotk.evaluation.metrics import cohen_kappa
 from emotk.tables.text.names import column_name, folded, one_spelling
-from emotk.tables.text.sheets import is_missing, is_numeric
+from emotk.tables.text.sheets import is_missing
 
 Votes = Mapping[str, Mapping[str, str]]
 """By utterance and then by rater, what was said. A rater may have passed an utterance over."""
 
 _MOST_FOR_PAIRS = 5
-_USUAL_RATINGS = ("arousal", "activation", "valence", "dominance")
-_WHO = r"(?:rater|annotator|labell?er|judge|coder|listener)_?(?:\d+|[a-z])"
-_RATER_HEADINGS = (
-    re.compile(rf"(?P<rater>{_WHO})(?:_(?P<name>.+))?"),
-    re.compile(rf"(?P<name>.+?)_(?P<rater>{_WHO}|[a-z]?\d+|[a-z])"),
-    re.compile(r"(?P<name>\D+)(?P<rater>\d+)"),
-)
+_LIKE_A_RATER = re.compile(r"rater|annotator|label|judge|coder|listener|emotion", re.IGNORECASE)
 
 
-def rater_columns(
-    records: Sequence[Record], given: Sequence[str], targets: Sequence[str]
-) -> dict[str, list[str]]:
-    """The headings that hold a rater each, by the column that they make together.
+def rater_columns(headings: Collection[str], given: Sequence[str]) -> dict[str, list[str]]:
+    """The headings that --raters names, by the column that they make together.
 
-    `given` has the values of --raters. Without it, headings such as `rater1` and `arousal_2` are
-    found, for columns that are not there already.
+    A value is a list of patterns. `NAME=` before one names the column for it and those after it.
     """
-    names = {heading: column_name(heading) for heading in records[0].others}
-    present = {*records[0].cells, *names.values()}
     groups: dict[str, list[str]] = defaultdict(list)
-
-    def judged_in(heading: str) -> str:
-        is_rating = len(targets) == 1 and is_numeric(r.others.get(heading, "") for r in records)
-        return targets[0] if is_rating and targets[0] not in present else "label"
-
-    for option in given:
-        name, _, listed = option.rpartition("=")
-        for pattern in listed.split(","):
-            found = [each for each in names if fnmatchcase(folded(each), folded(pattern))]
+    for value in given:
+        column = "label"
+        for item in value.split(","):
+            name, _, pattern = item.rpartition("=")
+            column = meaning_of(name) or column_name(name) or column
+            found = [each for each in headings if fnmatchcase(folded(each), folded(pattern))]
             if not found:
                 raise EmotkError(
                     f"--raters names {excerpt(pattern)}, but the table's other columns are "
-                    f"{some(names, 20) or 'none'}."
+                    f"{some(headings, 20) or 'none'}."
                 )
-            groups[meaning_of(name) or column_name(name) or judged_in(found[0])] += found
-    if given:
-        return {name: list(dict.fromkeys(found)) for name, found in groups.items()}
-    for heading, plain in names.items():
-        if match := next(filter(None, (each.fullmatch(plain) for each in _RATER_HEADINGS)), None):
-            name = match["name"] or judged_in(heading)
-            name = name if name in targets else meaning_of(name) or name
-            if name in ("label", *targets, *_USUAL_RATINGS) and name not in present:
-                groups[name].append(heading)
-    return {name: found for name, found in groups.items() if len(found) > 1}
+            groups[column] += [each for each in found if each not in groups[column]]
+    return groups
+
+
+def refuse_unnamed_raters(record: Record) -> None:
+    """For a table with no label. `rater1` may hold a vote, a rating or the rater's name."""
+    if len(found := list(filter(_LIKE_A_RATER.search, record.others))) > 1:
+        raise EmotkError(
+            f"{record.where}: there is no label, but {some(found)} may be raters' votes.\nName "
+            "the raters' columns with --raters A,B,C, or the label's with --column label=HEADING."
+        )
 
 
 def _cast(votes: Votes) -> dict[str, dict[str, str]]:
@@ -97,7 +84,7 @@ def _label_agreement(votes: Votes) -> list[str]:
     for a, b in combinations(raters if len(raters) <= _MOST_FOR_PAIRS else (), 2):
         if both := [(row[a], row[b]) for row in votes.values() if a in row and b in row]:
             kappas.append(f"{a} and {b} {cohen_kappa(*zip(*both, strict=True)):.2f}")
-    notes = [f"Pair-wise kappa: {', '.join(kappas)}."] * bool(kappas)
+    notes = [f"Pair-wise kappa: {', '.join(kappas)}."] if kappas else []
     notes.append(
         f"Labels are the majority of {len(raters)} raters: Krippendorff's alpha {alpha:.2f}."
     )

@@ -2,12 +2,14 @@
 
 import math
 import os
+import shlex
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 
 from emotk.corpora.common import Corpus, ImportOptions, as_key
-from emotk.corpora.manifest import quirks, raters
+from emotk.corpora.manifest import label_studio, raters
 from emotk.corpora.manifest.columns import HEADINGS, Record, has_heading, read_records
 from emotk.corpora.manifest.locating import locate
 from emotk.data.directory import (
@@ -59,7 +61,16 @@ def _utterance(record: Record, audio: str, name: str, speaker: str) -> Utterance
     key = as_key(record["key"]) if "key" in record.cells else key
     check_key(key, record.where)
     number = int(channel) if channel else None
-    return Utterance(key, audio, start, end, number, speaker, name * is_part)
+    return Utterance(key, audio, start, end, number, speaker, name if is_part else "")
+
+
+def _renaming(record: Record, **new_names: str) -> str:
+    """The options that give columns other names, so that they lose their usual meaning."""
+    renamed = new_names.keys() & record.headings.keys()
+    values = (
+        f"{new_names[name]}={record.headings[name]}" for name in sorted(renamed, reverse=True)
+    )
+    return " ".join(f"--column {shlex.quote(each)}" for each in values)
 
 
 def _utterances(records: Sequence[Record], paths: Sequence[str]) -> tuple[list[Utterance], Rows]:
@@ -71,11 +82,45 @@ def _utterances(records: Sequence[Record], paths: Sequence[str]) -> tuple[list[U
     for record, path, speaker in zip(records, paths, speakers, strict=True):
         utterance = _utterance(record, audio[path], names[path], speaker)
         key, rater = utterance.key, record.cells.get("rater", "")
-        if utterances.setdefault(key, utterance) != utterance or rater in rows[key]:
+        if utterances.setdefault(key, utterance) != utterance and "key" in record.cells:
+            raise EmotkError(
+                f"{record.where}: listed more than once: {key}.\nIf that column is not a key, as "
+                f"in MELD, give prepare-data {_renaming(record, key='number')}."
+            )
+        if utterances[key] != utterance or rater in rows[key]:
             hint = "" if rater else " If a row is a rater's, give --column rater=HEADING."
             raise EmotkError(f"{record.where}: listed more than once: {key}.{hint}")
         rows[key][rater] = record
     return list(utterances.values()), {key: list(each.values()) for key, each in rows.items()}
+
+
+def _check_against_audio(utterances: Sequence[Utterance], rows: Rows) -> None:
+    """Refuse times or channels that mean something else, as MELD's and EmoBox's do.
+
+    The median row shows that. A single bad row or file is left for validate-data to report.
+    """
+    median = sorted(utterances, key=lambda each: (each.start, each.channel or 0))[len(rows) // 2]
+    if not (median.start or median.channel):
+        return
+    from emotk.audio.decode.recordings import Recordings
+
+    whole, record = Utterance("", median.audio), rows[median.key][0]
+    try:
+        with closing(Recordings([whole])) as recordings, closing(recordings.open(whole)) as sound:
+            seconds, channels = sound.length / sound.rate, sound.channels
+    except (EmotkError, OSError):
+        return
+    if 0 < seconds <= median.start and "start" in record.headings:
+        raise EmotkError(
+            f"{record.where}: the start is {median.start:g} s, but the file lasts {seconds:.2f} s."
+            "\nIf the files are already cut at these times, give prepare-data "
+            f"{_renaming(record, start='source_start', end='source_end')}."
+        )
+    if (median.channel or 0) >= channels and "channel" in record.headings:
+        raise EmotkError(
+            f"{record.where}: the file has no channel {median.channel}, counting from 0.\nIf that "
+            f"is the number of channels, give prepare-data {_renaming(record, channel='channels')}."
+        )
 
 
 def _name_the_others(records: Sequence[Record], skipped: set[str]) -> list[str]:
@@ -117,7 +162,8 @@ def _column(rows: Rows, name: str, options: ImportOptions, notes: list[str]) -> 
             )
         values = (cell for each in cells.values() for cell in each)
         if options.targets or name == "rater" or not is_numeric(values):
-            notes += [f"Did not keep {name}, which differs by rater."] * (name != "rater")
+            if name != "rater":
+                notes.append(f"Did not keep {name}, which differs by rater.")
             return {}
     if disputed or (repeated and is_judged):
         votes = {
@@ -135,12 +181,14 @@ def _column(rows: Rows, name: str, options: ImportOptions, notes: list[str]) -> 
 
 
 def corpus_of(records: list[Record], options: ImportOptions, notes: list[str]) -> Corpus:
-    records = quirks.with_regions(records)
+    records = label_studio.with_regions(records)
     paths = locate(records, options.audio_folders, notes)
-    records = quirks.reinterpret(records, paths, notes)
     utterances, rows = _utterances(records, paths)
+    _check_against_audio(utterances, rows)
     known = list(dict.fromkeys(name for record in records for name in record.cells))
-    by_rater = raters.rater_columns(records, options.raters, options.targets)
+    by_rater = raters.rater_columns(records[0].others, options.raters)
+    if "label" not in known and not (by_rater or options.partial_labels):
+        raters.refuse_unnamed_raters(records[0])
     others = _name_the_others(records, {heading for each in by_rater.values() for heading in each})
     names = [n for n in known if n in (*COMPLETE_COLUMNS, "rater") or n not in HEADINGS] + others
     columns = {name: _column(rows, name, options, notes) for name in names}

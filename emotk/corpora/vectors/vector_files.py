@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from itertools import chain
 from pathlib import Path
 
@@ -24,7 +25,14 @@ from emotk.tables.io import read_table
 from emotk.tables.lineage import Lineage
 from emotk.tables.text.lists import read_lines
 from emotk.tables.text.names import column_name, unescape_cell
-from emotk.tables.text.sheets import Sheet, as_number, is_missing, is_numeric, parse_number
+from emotk.tables.text.sheets import (
+    NoHeaderError,
+    Sheet,
+    as_number,
+    is_missing,
+    is_numeric,
+    parse_number,
+)
 from emotk.tables.text.workbooks import TABLE_ENDINGS, open_sheet
 
 log = logging.getLogger(__name__)
@@ -32,8 +40,17 @@ log = logging.getLogger(__name__)
 _NAMES = ("name", "instname", "instance", "clip", "recording", "segment", "utterance", "id", "")
 """Other headings of the column that says whose vector a row is. pandas leaves it empty."""
 _BOOKKEEPING = re.compile(r"frame_?(time|index)|index|unnamed_\d+")
-_ANSWERS = ("y", "target")
+_LIKE_A_TARGET = re.compile(r"^y$|target|label|emotion|arousal|valence|dominance|rater|annotator")
 _ATTRIBUTE = re.compile(r"@attribute\s+('.*?'|\S+)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    """The options of import-vectors that say what a table's columns are."""
+
+    key_column: str | None = None
+    ignore: str | None = None
+    no_header: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,27 +86,35 @@ def _arff(path: Path) -> Sheet | None:
     return Sheet.of(header, rows, str(path))
 
 
-def _name_places(header: Sequence[str]) -> list[int]:
+def _name_places(header: Sequence[str], key_column: str | None = None) -> list[int]:
     """The columns of the key and of the file, if there are any."""
+    if key_column:
+        return [at for at, each in enumerate(header) if each == key_column][:1]
     meanings, names = list(map(meaning_of, header)), list(map(column_name, header))
     found = [meanings.index(each) for each in ("key", "path") if each in meanings]
     return found or [names.index(each) for each in _NAMES if each in names][:1]
 
 
-def _open_table(path: Path) -> tuple[Sheet, bool]:
-    """The table, and whether it has headings. One that has none gives a name and then numbers."""
-
+def _open_table(path: Path, options: TableOptions) -> Sheet:
     def is_first_line(cells: list[str]) -> bool:
-        return len(cells) > 1 and bool(_name_places(cells) or is_numeric(cells[1:]))
+        if options.no_header:
+            return len(cells) > 1
+        return len(cells) > 1 and bool(_name_places(cells, options.key_column))
 
     is_text = path.suffix.lower() not in TABLE_ENDINGS[2:]
-    sheet = (is_text and _arff(path)) or open_sheet(
-        path, is_first_line, "`file`, `name` or `utt`, and then the features"
-    )
-    if _name_places(sheet.header):
-        return sheet, True
+    try:
+        sheet = (is_text and _arff(path)) or open_sheet(path, is_first_line, "")
+    except NoHeaderError:
+        sheet = None
+    if sheet is None or not is_first_line(sheet.header):
+        raise EmotkError(
+            f"{path} has no column headed {options.key_column or 'file, name or utt'}.\nHead the "
+            "rows' names so, or give import-vectors --key-column HEADING or --no-header."
+        )
+    if not options.no_header:
+        return sheet
     header = ["name", *(f"column {at}" for at in range(2, len(sheet.header) + 1))]
-    return Sheet(header, chain([(1, sheet.header)], sheet.rows)), False
+    return Sheet(header, chain([(1, sheet.header)], sheet.rows))
 
 
 def _is_text(cell: str) -> bool:
@@ -103,9 +128,9 @@ def _numbers(cells: list[str], where: str) -> Floats:
         return np.array([np.nan if is_missing(c) else parse_number(c, where) for c in cells])
 
 
-def _from_table(path: Path, annotations: Collection[str]) -> VectorFile:
-    sheet, has_headings = _open_table(path)
-    header, names = sheet.header, _name_places(sheet.header)
+def _from_table(path: Path, annotations: Collection[str], options: TableOptions) -> VectorFile:
+    sheet = _open_table(path, options)
+    header, names = sheet.header, _name_places(sheet.header, options.key_column)
     if (first := next(sheet.rows, None)) is None:
         raise EmotkError(f"{path} has a header but no rows.")
     meanings = list(map(meaning_of, header))
@@ -116,12 +141,17 @@ def _from_table(path: Path, annotations: Collection[str]) -> VectorFile:
         name = column_name(heading)
         if at in names + times or name in _NAMES or _BOOKKEEPING.fullmatch(name):
             continue
-        is_annotation = (
-            name in annotations or name in _ANSWERS or meanings[at] not in ("", "duration")
-        )
-        if is_annotation or _is_text(first[1][at]):
+        is_ignored = any(fnmatchcase(heading, each) for each in (options.ignore or "-").split(","))
+        if is_ignored or name in annotations or meanings[at] not in ("", "duration"):
             unused.append(heading)
-            texts += [at] * (not is_annotation)
+        elif _is_text(first[1][at]):
+            unused.append(heading)
+            texts.append(at)
+        elif options.ignore is None and _LIKE_A_TARGET.search(name):
+            raise EmotkError(
+                f"{path}: the column {excerpt(heading)} could be a feature or the target.\nDelete "
+                "any targets, or list them in import-vectors --ignore A,B; `--ignore -` keeps all."
+            )
         else:
             features.append(at)
     if not features:
@@ -129,9 +159,7 @@ def _from_table(path: Path, annotations: Collection[str]) -> VectorFile:
             f"{path} has no features. Text, and columns that the corpus has too, are not used."
         )
     if unused:
-        log.info(
-            "did not use %s: text, or what the corpus says of its utterances", some(unused, 20)
-        )
+        log.info("did not use these columns as features: %s", some(unused, 20))
     rows = []
     for number, cells in chain([first], sheet.rows):
         where = f"{path}, line {number}"
@@ -143,7 +171,7 @@ def _from_table(path: Path, annotations: Collection[str]) -> VectorFile:
         span = (parse_time(cells[at], where, is_in_milliseconds(header[at])) for at in times)
         rows.append(VectorRow(entry, "".join(file), *span))
     columns = tuple(unescape_cell(header[at]) for at in features)
-    return VectorFile(str(path), rows, Lineage(columns=columns if has_headings else ()))
+    return VectorFile(str(path), rows, Lineage(columns=() if options.no_header else columns))
 
 
 def _from_npz(path: Path) -> VectorFile:
@@ -193,14 +221,14 @@ def _as_vectors(rows: Sequence[VectorRow], name: str) -> Iterator[VectorRow]:
         yield replace(row, entry=replace(row.entry, values=values.ravel(), frames=None))
 
 
-def read_vectors(name: str, annotations: Collection[str]) -> VectorFile:
-    """Columns in `annotations` are what a model is to predict, or the like, and never features."""
+def read_vectors(name: str, annotations: Collection[str], options: TableOptions) -> VectorFile:
+    """`annotations` names the corpus's own columns, such as its targets. They are not features."""
     ending = Path(name).suffix.lower()
     is_specifier = re.match(r"(ark|scp|h5|htk)[a-z,]*:", name)
     if ending == ".npz":
         found = _from_npz(Path(name))
     elif ending in (*TABLE_ENDINGS, ".arff", ".txt") and not is_specifier:
-        found = _from_table(Path(name), annotations)
+        found = _from_table(Path(name), annotations, options)
     else:
         table = read_table(name)
         if table.lineage.classes:

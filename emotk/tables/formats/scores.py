@@ -1,7 +1,7 @@
 """scores.tsv: a header of `utt`, the classes and `in_training`, then a row an utterance.
 
 The file stays plain for awk and spreadsheets. Lineage, speakers and fingerprints go beside it in
-NAME.lineage, which is believed only while the table holds the scores that it was written with.
+NAME.lineage, which is used only while the table holds the cells that it was written with.
 """
 
 import codecs
@@ -11,7 +11,6 @@ import json
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple, TextIO
@@ -20,7 +19,6 @@ import numpy as np
 import xxhash
 
 from emotk import file_kinds, files
-from emotk.arrays import Floats
 from emotk.errors import EmotkError, excerpt, some
 from emotk.tables.entry import NO_FINGERPRINT, Entry, InTraining, Table
 from emotk.tables.lineage import Lineage, Timing
@@ -31,8 +29,6 @@ from emotk.tables.text.sheets import SheetLine, parse_number, read_sheet
 log = logging.getLogger(__name__)
 _MARKS = {str(each): each for each in InTraining}
 _KEY, _TIME, _MARK = "utt", "frame_time", "in_training"
-_ROUNDING = 0.0051
-"""How far a checksum moves when a spreadsheet shows, and so saves, only two decimals."""
 
 
 class _Origin(NamedTuple):
@@ -43,27 +39,11 @@ class _Origin(NamedTuple):
 
 @dataclass(frozen=True)
 class _Sidecar:
-    """NAME.lineage, a line for each field. Files of format 1 may end before the checksums."""
+    """NAME.lineage, a line for each field. Format 2 has a fourth line, which is not used."""
 
     digest: str
     lineage: Lineage
     origins: dict[str, _Origin]
-    checksums: dict[str, float]
-
-
-@cache
-def _column_weights(width: int) -> Floats:
-    weights: Floats = np.linspace(1, 3, width)
-    weights /= weights.sum()
-    return weights
-
-
-def _checksum(scores: Floats) -> float:
-    """A weighted mean of the scores. Unlike a hash, it moves little when they are rounded."""
-    if not scores.size:
-        return 0.0
-    by_row = np.arcsinh(np.maximum(scores, -1e15)) @ _column_weights(scores.shape[-1])
-    return round(float(by_row.mean() if by_row.ndim else by_row), 4)
 
 
 def _write_rows(file: TextIO, rows: Iterable[Sequence[str]]) -> None:
@@ -71,7 +51,7 @@ def _write_rows(file: TextIO, rows: Iterable[Sequence[str]]) -> None:
 
 
 def _header(classes: Iterable[str], has_time: bool) -> list[str]:
-    return [_KEY, *[_TIME] * has_time, *map(escape_cell, classes), _MARK]
+    return [_KEY, *([_TIME] if has_time else []), *map(escape_cell, classes), _MARK]
 
 
 def _rows_of(entry: Entry, timing: Timing | None) -> Iterator[list[str]]:
@@ -88,14 +68,13 @@ def _rows_of(entry: Entry, timing: Timing | None) -> Iterator[list[str]]:
 def write_table(path: str, lineage: Lineage, entries: Iterable[Entry]) -> None:
     if not lineage.classes:
         raise EmotkError(f"{path}: only scores go in a TSV. For features as text, use ark,t:FILE.")
-    origins, checksums = {}, []
+    origins = {}
 
     def rows() -> Iterator[list[str]]:
         yield _header(lineage.classes, lineage.timing is not None)
         for entry in entries:
             origins[entry.key] = entry.speaker, entry.fingerprint, entry.in_training
             yield from _rows_of(entry, lineage.timing)
-            checksums.append(_checksum(entry.values))
 
     with files.publish_text(path, file_kinds.SCORES) as file:
         _write_rows(file, rows())
@@ -103,7 +82,7 @@ def write_table(path: str, lineage: Lineage, entries: Iterable[Entry]) -> None:
             file.flush()
             with files.publish_text(f"{path}.lineage") as beside:
                 lines = [files.digest_of(file.name), lineage.to_json(), json.dumps(origins)]
-                beside.write("\n".join([*lines, json.dumps(checksums)]) + "\n")
+                beside.write("\n".join(lines) + "\n")
 
 
 def _read_sidecar(path: str) -> _Sidecar | None:
@@ -112,15 +91,14 @@ def _read_sidecar(path: str) -> _Sidecar | None:
     if not (beside.is_file() and Path(path).is_file()):
         return None
     try:
-        digest, lineage, listed, *rest = (
+        digest, lineage, listed, *_ = (
             beside.read_bytes().removeprefix(codecs.BOM_UTF8).strip().splitlines()
         )
         origins = {
             key: _Origin(str(speaker), int(fingerprint) % 2**64, InTraining(mark))
             for key, (speaker, fingerprint, mark) in json.loads(listed).items()
         }
-        sums = dict(zip(origins, map(float, json.loads(rest[0])), strict=False)) if rest else {}
-        return _Sidecar(digest.decode(), Lineage.from_json(lineage, str(beside)), origins, sums)
+        return _Sidecar(digest.decode(), Lineage.from_json(lineage, str(beside)), origins)
     except (ValueError, TypeError, AttributeError, OverflowError, RecursionError):
         raise EmotkError(f"{beside} is damaged. Delete it, or score again.") from None
 
@@ -207,33 +185,36 @@ def _by_utterance(
         yield Entry(key, scores, speaker, fingerprint, frames.astype("i4"), mark)
 
 
-def _describes(sidecar: _Sidecar, path: str) -> bool:
-    """Whether the table holds the scores that it was written with, however it was saved since."""
+def _is_unedited(path: str, sidecar: _Sidecar) -> bool:
+    """Whether the table has the cells that it was written with, in any dialect and order."""
     if files.digest_of(path) == sidecar.digest:
         return True
     sheet = _ScoreSheet(path, sidecar.lineage.classes)
-    if (sheet.classes, sheet.has_time) != (sidecar.lineage.classes, bool(sidecar.lineage.timing)):
-        return False
-    if sidecar.checksums:
-        return all(
-            entry.key in sidecar.checksums
-            and entry.in_training == sidecar.origins[entry.key].mark
-            and abs(_checksum(entry.values) - sidecar.checksums[entry.key]) <= _ROUNDING
-            for entry in sheet.entries(sidecar)
-        )
+    place = {escape_cell(key): at for at, key in enumerate(sidecar.origins)}
+    rows = [cells for _, cells in sheet.rows]
+    if not sheet.has_time:  # frames are read in the order in which they were written
+        rows.sort(key=lambda cells: place.get(cells[0], -1))
     as_written = io.StringIO()
-    _write_rows(as_written, [_header(sheet.classes, sheet.has_time)])
-    _write_rows(as_written, (cells for _, cells in sheet.rows))
+    _write_rows(as_written, [_header(sheet.classes, sheet.has_time), *rows])
     return xxhash.xxh3_64_hexdigest(as_written.getvalue().encode()) == sidecar.digest
 
 
 def read_table(path: str) -> Table:
     sidecar = _read_sidecar(path)
-    if sidecar and not _describes(sidecar, path):
-        log.warning(
-            "%s was edited, so its lineage and speakers in %s.lineage are not used", path, path
-        )
-        sidecar = None
-    lineage = sidecar.lineage if sidecar else Lineage()
-    sheet = _ScoreSheet(path, lineage.classes)
-    return Table(path, replace(lineage, classes=sheet.classes), sheet.entries(sidecar))
+    if sidecar is None or _is_unedited(path, sidecar):
+        lineage = sidecar.lineage if sidecar else Lineage()
+        sheet = _ScoreSheet(path, lineage.classes)
+        return Table(path, replace(lineage, classes=sheet.classes), sheet.entries(sidecar))
+    log.warning(
+        "%s was edited or rounded, so its lineage and speakers are not used, and in_training `no` "
+        "counts as `unknown`. Score again to keep them.",
+        path,
+    )
+
+    def distrusted(entry: Entry) -> Entry:
+        """An edit can neither remove a recorded leak nor vouch that there was none."""
+        marks = entry.in_training, sidecar.origins.get(entry.key, _Origin()).mark
+        return replace(entry, in_training=max(*marks, InTraining.UNKNOWN, key=InTraining.severity))
+
+    sheet = _ScoreSheet(path)
+    return Table(path, Lineage(classes=sheet.classes), map(distrusted, sheet.entries(None)))

@@ -86,10 +86,13 @@ def test_a_tag_or_padding_after_a_whole_wav_is_not_audio(emotk, tail):
     np.testing.assert_array_equal(heard(write("a.wav", encoded(PCM, "WAV") + tail)), SPEECH)
 
 
-def test_a_quiet_ffmpeg_may_lose_its_reader_but_not_fail(emotk):
+def test_ffmpeg_may_lose_its_reader_if_it_says_so(emotk):
     write("a.wav", with_sizes(encoded(np.tile(PCM, 9), "WAV"), 2**32 - 1, 2**32 - 1))
-    Path(write("ffmpeg", '#!/bin/sh\ncat "$@" 2>/dev/null || exit 1\n')).chmod(0o755)
+    Path(write("ffmpeg", '#!/bin/sh\ntrap "" PIPE\necho >>runs\ncat "$@"\n')).chmod(0o755)
     assert len(heard("./ffmpeg a.wav | head -c 32044 |")) == RATE
+    with pytest.raises(EmotkError, match="-loglevel error"):
+        heard("./ffmpeg a.wav 2>/dev/null | head -c 32044 |")
+    assert Path("runs").read_text() == "\n\n"
     with pytest.raises(EmotkError, match="failed with status 1"):
         heard("./ffmpeg a.wav gone.wav | cat |")
 

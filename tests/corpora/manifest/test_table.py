@@ -67,6 +67,8 @@ def test_times_in_any_spelling(emotk, headings, cells, span):
         ('file,label\na.wav,"{""choices"": [""x"", ""y""]}"\n', "is JSON"),
         ("file,label\na.wav,1.5\nb.wav,2.25\nc.wav,3\ntalk.wav,4.5\n", "--target label"),
         ("file,label,who\na.wav,x,1\na.wav,x,2\n", "--column rater="),
+        ("file,rater1,rater2\na.wav,x,x\n", "--raters A,B,C"),
+        ("file,Emotion A,Emotion B\na.wav,x,x\n", "--raters A,B,C"),
         ("file,rater,fold\na.wav,x,1\na.wav,y,2\n", "differ in their fold"),
     ],
 )
@@ -79,7 +81,9 @@ def test_emobox_json_lines(emotk):
         {"key": f"m-{name}", "wav": f"{name}.wav", "sample_rate": 8000, "emo": emo, "channel": 1}
         for name, emo in [("a", "angry"), ("b", "sad")]
     ]
-    data = imported(emotk, "\n".join(map(json.dumps, rows)), name="t.jsonl")
+    write("t.jsonl", "\n".join(map(json.dumps, rows)))
+    assert "--column channels=channel" in emotk.fails("prepare-data", "table", "t.jsonl", "d")
+    data = imported(emotk, None, "--column", "channels=channel", name="t.jsonl")
     assert data.columns["label"] == {"m-a": "angry", "m-b": "sad"}
     assert {each.channel for each in data.utterances} == {None}
     soundfile.write("a.wav", np.zeros((800, 2)), 8000)
@@ -126,14 +130,21 @@ def test_label_studio_regions(emotk):
 
 
 def test_meld_counts_within_dialogues_and_times_within_episodes(emotk):
-    data = imported(
-        emotk,
+    write(
+        "t.csv",
         "file,emotion,Dialogue_ID,Utterance_ID,StartTime,EndTime\n"
         'a.wav,x,0,0,"00:10:01,100","00:10:02,100"\nb.wav,y,1,0,"0:02:11,000","0:02:13,000"\n',
     )
+    options = []
+    for named in (
+        "--column number=Utterance_ID",
+        "--column source_start=StartTime --column source_end=EndTime",
+    ):
+        assert named in emotk.fails("prepare-data", *options, "table", "t.csv", "d")
+        options += named.split()
+    data = imported(emotk, None, *options)
     assert spans(data) == [("a", 0, None, "x"), ("b", 0, None, "y")]
     assert data.columns["session"] == {"a": "0", "b": "1"}
-    assert spans(imported(emotk, "file,start,end\na.wav,5,9\n")) == [("a", 5, 9, None)]
 
 
 def test_msp_podcast_and_audio_in_another_folder(emotk):
@@ -189,8 +200,7 @@ RATINGS = {"a": ["1", "2", "3"], "b": ["4", "NA", "5"], "c": ["2", "2", "2"]}
 @pytest.mark.parametrize(
     ("headings", "options"),
     [
-        ("rater1,rater2,rater3,arousal_1,arousal_2,arousal_3", []),
-        ("Emotion A,Emotion B,Emotion C,rater1 arousal,rater2 arousal,rater3 arousal", []),
+        ("rater1,rater2,rater3,arousal_1,arousal_2,arousal_3", ["--raters", "rater*,arousal=a*"]),
         ("Ann,Bo,Cy,p1,p2,p3", ["--raters", "Ann,Bo,Cy", "--raters", "arousal=p*"]),
         (None, []),
     ],
@@ -208,6 +218,12 @@ def test_raters_in_columns_or_rows(emotk, headings, options):
     assert "Dropped 1 utterance with no majority" in notes()
     rated = imported(emotk, table, "--target", "arousal", *options)
     assert rated.columns["arousal"] == {"a": "2", "b": "4.5", "c": "2"}
+
+
+def test_ratings_of_several_raters_must_be_named(emotk):
+    write("t.csv", "file,arousal_1,arousal_2\na.wav,1,2\n")
+    error = emotk.fails("prepare-data", "--target", "arousal", "table", "t.csv", "d")
+    assert "--raters arousal=A,B,C" in error
 
 
 def test_alpha_of_krippendorffs_own_example():

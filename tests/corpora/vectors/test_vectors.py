@@ -44,10 +44,26 @@ def test_tables_of_opensmile_and_pandas(emotk, table):
 def test_other_forms(emotk):
     np.savez("keyed.npz", **{key: each[None] for key, each in TRUTH.items()})
     np.savez("matrix.npz", labels=["a", "b"], X=list(TRUTH.values()), files=["u0.wav", "u1.wav"])
-    write("v.ark", "u0 [ 0.5 -2 ]\nu1 [ 1.5 30 ]\n"), write("bare.csv", "u0,0.5,-2\nu1,1.5,30\n")
-    for source in ("keyed.npz", "matrix.npz", "v.ark", "bare.csv"):
+    write("v.ark", "u0 [ 0.5 -2 ]\nu1 [ 1.5 30 ]\n")
+    for source in ("keyed.npz", "matrix.npz", "v.ark"):
         run(emotk, source)
         assert_same("v.h5", TRUTH)
+
+
+@pytest.mark.parametrize(
+    ("table", "options"),
+    [
+        ("u0,0.5,-2\nu1,1.5,30\n", ["--no-header"]),
+        ("sound,0,1\nu0,0.5,-2\nu1,1.5,30\n", ["--key-column", "sound"]),
+        ("utt,a,y,b\nu0,0.5,0,-2\nu1,1.5,1,30\n", ["--ignore", "y"]),
+        ("utt,a,b,rater1,rater2\nu0,0.5,-2,1,1\nu1,1.5,30,2,2\n", ["--ignore", "rater*"]),
+        ("utt,a,arousal_mean\nu0,0.5,-2\nu1,1.5,30\n", ["--ignore", "-"]),
+    ],
+)
+def test_columns_are_never_guessed(emotk, table, options):
+    assert options[0] in emotk.fails("import-vectors", "d", write("v.csv", table), "v.h5")
+    run(emotk, "v.csv", *options)
+    assert_same("v.h5", TRUTH)
 
 
 def test_vectors_carry_what_our_own_features_do(emotk):

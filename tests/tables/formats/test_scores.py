@@ -12,7 +12,7 @@ from emotk.tables.entry import Entry, InTraining
 from emotk.tables.io import read_table, write_table
 from emotk.tables.lineage import Lineage, Timing
 
-STORED = Path(__file__).parents[2] / "stored/format-1"
+STORED = Path(__file__).parents[2] / "stored"
 LINEAGE = Lineage(classes=("anger", "fear", "joy")).then("score", {"top": 5})
 
 
@@ -25,13 +25,6 @@ def cells():
     return [line.split("\t") for line in Path("s.tsv").read_text().splitlines()]
 
 
-def with_numbers(rows, spell):
-    return [
-        rows[0],
-        *([row[0], *(spell(float(c)) for c in row[1:-1]), row[-1]] for row in rows[1:]),
-    ]
-
-
 SAME_CELLS = {
     "CRLF": lambda rows: save(rows, lineterminator="\r\n"),
     "CR": lambda rows: save(rows, lineterminator="\r"),
@@ -41,18 +34,9 @@ SAME_CELLS = {
     "capitals": lambda rows: save([[cell.upper() for cell in rows[0]], *rows[1:]]),
     "empty cells": lambda rows: save([[*row, ""] for row in [*rows, [""]]]),
 }
-SAME_SCORES = {
-    "Excel's digits": lambda rows: save(
-        with_numbers(rows, lambda x: f"{x:.2E}" if x < 1e-4 else f"{x:.9f}")
-    ),
-    "two decimals, with commas": lambda rows: save(
-        with_numbers(rows, lambda x: f"{x:.2f}".replace(".", ","))
-    ),
-    "no marks": lambda rows: save([row[:-1] for row in rows]),
-}
 
 
-def assert_same_after(resave, tolerance=0):
+def assert_same_after(resave):
     before = read_table("s.tsv")
     expected = list(before)
     resave(cells())
@@ -68,7 +52,7 @@ def assert_same_after(resave, tolerance=0):
             entry.fingerprint,
             entry.in_training,
         )
-        np.testing.assert_allclose(ours.values, entry.values, rtol=0, atol=tolerance)
+        np.testing.assert_array_equal(ours.values, entry.values)
 
 
 def write_scores(shape=None, timing=None):
@@ -82,11 +66,11 @@ def write_scores(shape=None, timing=None):
     write_table("s.tsv", Lineage(LINEAGE.steps, timing, LINEAGE.classes), entries)
 
 
-@pytest.mark.parametrize("how", [*SAME_CELLS, *SAME_SCORES])
+@pytest.mark.parametrize("how", SAME_CELLS)
 @pytest.mark.parametrize("per_frame", [False, True])
 def test_saving_again_keeps_lineage_speakers_and_marks(emotk, how, per_frame):
     write_scores(*((4, Timing(0.1, 0.2)) if per_frame else ()))
-    assert_same_after({**SAME_CELLS, **SAME_SCORES}[how], 0.005 * (how in SAME_SCORES))
+    assert_same_after(SAME_CELLS[how])
 
 
 def test_rows_may_be_sorted(emotk):
@@ -95,13 +79,14 @@ def test_rows_may_be_sorted(emotk):
 
 
 @pytest.mark.parametrize("how", SAME_CELLS)
-def test_a_file_of_the_first_release_may_be_saved_again(emotk, how):
+@pytest.mark.parametrize("version", ["format-1", "format-2", "format-3"])
+def test_a_file_of_an_earlier_release_may_be_saved_again(emotk, version, how):
     for ending in ("", ".lineage"):
-        shutil.copy(STORED / f"linear.tsv{ending}", f"s.tsv{ending}")
+        shutil.copy(STORED / version / f"linear.tsv{ending}", f"s.tsv{ending}")
     assert_same_after(SAME_CELLS[how])
 
 
-@pytest.mark.parametrize(("column", "cell"), [(0, "new"), (2, "3"), (4, "no")])
+@pytest.mark.parametrize(("column", "cell"), [(0, "new"), (2, "3"), (2, "0.00"), (4, "no")])
 def test_an_edit_is_told_from_saving_again(emotk, column, cell):
     write_scores()
     rows = cells()
@@ -109,6 +94,15 @@ def test_an_edit_is_told_from_saving_again(emotk, column, cell):
     save(rows)
     assert "s.tsv was edited" in emotk("copy-table", "s.tsv", "t.tsv").err
     assert read_table("t.tsv").lineage.steps == ()
+    marks = {entry.key: entry.in_training for entry in read_table("t.tsv")}
+    assert (marks["u0"], marks[rows[2][0]]) == (InTraining.UNKNOWN, InTraining.SPEAKER)
+
+
+def test_frames_in_another_order_are_refused(emotk):
+    write_scores(4, Timing(0.1, 0.2))
+    header, *rows = cells()
+    save([header, *rows[4:], *rows[:4]])
+    assert "Score again" in emotk.fails("copy-table", "s.tsv", "t.tsv")
 
 
 def test_column_order_does_not_cost_another_tools_scores_their_precision(emotk):
