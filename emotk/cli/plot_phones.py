@@ -2,7 +2,7 @@ import click
 
 from emotk.cli._command import command
 from emotk.errors import EmotkError
-from emotk.evaluation.results import read_results
+from emotk.evaluation.results import read_results, refusing_damage
 
 
 @command("plot-phones Plain=plain.json Warped=warped.json phones.png")
@@ -13,7 +13,8 @@ def main(results: tuple[str, ...], picture: str) -> None:
     from emotk.reports.plots import accuracy_by_phone, save
 
     reports = read_results(results)
-    for name, report in reports.items():
-        if not report["by_phone"]:
-            raise EmotkError(f"{name} has no results by phone. Run evaluate with --phones.")
-    save(accuracy_by_phone(reports), picture)
+    with refusing_damage(*results):
+        for name, report in reports.items():
+            if not report.get("by_phone"):
+                raise EmotkError(f"{name} has no results by phone. Run evaluate with --phones.")
+        save(accuracy_by_phone(reports), picture)

@@ -1,7 +1,7 @@
 import click
 
 from emotk.cli._command import command
-from emotk.evaluation.results import read_results
+from emotk.evaluation.results import read_results, refusing_damage
 from emotk.reports import comparison
 from emotk.reports.grids import FORMATS
 from emotk.reports.plain_text import render
@@ -48,9 +48,10 @@ def main(show: str, form: str, named: tuple[str, ...]) -> None:
     JSON#random_equal_priors and JSON#random_using_priors stand for a result's baselines.
     """
     results = read_results(named)
-    if show == "best":
-        print(comparison.best(results))
-    elif show == "result":
-        print(render(comparison.first(results)))
-    else:
-        print(FORMATS[form](_VIEWS[show](results)))
+    with refusing_damage(*named):
+        if show == "best":
+            print(comparison.best(results))
+        elif show == "result":
+            print(render(comparison.first(results)))
+        else:
+            print(FORMATS[form](_VIEWS[show](results)))

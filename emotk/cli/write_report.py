@@ -2,7 +2,7 @@ import click
 
 from emotk.cli._command import command
 from emotk.errors import EmotkError
-from emotk.evaluation.results import read_results
+from emotk.evaluation.results import read_results, refusing_damage
 from emotk.reports.page import write_page
 from emotk.tables.text.lists import read_lines
 
@@ -11,9 +11,13 @@ from emotk.tables.text.lists import read_lines
     "write-report --title EmoDB Fused=fused.json MFCC=mfcc.json report.html", show_default=True
 )
 @click.option("--title", default="Evaluation", help="The page's heading.")
-@click.option("--subtitle", metavar="TEXT", help="A line under it, such as the corpora of a test.")
-@click.option("--caution", multiple=True, help="A warning to set above the headline.")
-@click.option("--cautions", metavar="FILE", multiple=True, help="Such warnings, one a line.")
+@click.option("--subtitle", metavar="TEXT", help="A line under the heading.")
+@click.option(
+    "--cautions",
+    metavar="FILE",
+    multiple=True,
+    help="A file of warnings, one a line, to show above the result.",
+)
 @click.option(
     "--condition",
     metavar="NAME=JSON",
@@ -25,14 +29,13 @@ from emotk.tables.text.lists import read_lines
     type=bool,
     default=True,
     metavar="[true|false]",
-    help="Save PNG and PDF figures beside the page, which takes most of the time.",
+    help="Draw the figures, and save them beside the page as PNG and PDF. Without them the page has only tables, and is much quicker to write.",
 )
 @click.argument("results", metavar="NAME=JSON...", nargs=-1, required=True)
 @click.argument("page")
 def main(
     title: str,
     subtitle: str | None,
-    caution: tuple[str, ...],
     cautions: tuple[str, ...],
     condition: tuple[str, ...],
     figures: bool,
@@ -48,12 +51,6 @@ def main(
             f"{page} names a result. The last argument is the page, such as report.html."
         )
     lines = [line.strip() for path in cautions for _, line in read_lines(path)]
-    write_page(
-        page,
-        title,
-        read_results(results),
-        subtitle=subtitle or "",
-        cautions=[*caution, *lines],
-        conditions=read_results(condition),
-        with_figures=figures,
-    )
+    systems, conditions = read_results(results), read_results(condition)
+    with refusing_damage(*results, *condition):
+        write_page(page, title, systems, subtitle or "", lines, conditions, with_figures=figures)

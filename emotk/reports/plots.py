@@ -5,9 +5,9 @@ import math
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from emotk import files
@@ -26,31 +26,34 @@ def literal(text: str) -> str:
     return text.replace("$", r"\$")
 
 
-def save(figure: Figure, *paths: str) -> None:
-    """Write a figure in the forms that the paths' endings name, with room for all its labels."""
+def render(figure: Any, forms: Sequence[str]) -> dict[str, bytes]:
+    """A figure's file in each form, with room for all its labels."""
+    rendered = {}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         bounds = None if figure.get_layout_engine() else figure.get_tightbbox().padded(0.15)
-        for path in paths:
-            form = Path(path).suffix.lower()[1:]
-            if form not in ("png", "pdf", "svg"):
-                raise EmotkError(f"{path} must end in .png, .pdf or .svg.")
-            with io.BytesIO() as picture, files.publish(path) as aside:
+        for form in forms:
+            with io.BytesIO() as picture:
                 figure.savefig(picture, format=form, dpi=130, bbox_inches=bounds)
-                aside.write_bytes(picture.getvalue())
+                rendered[form] = picture.getvalue()
+    return rendered
 
 
-def _canvas(width: float, height: float) -> tuple[Figure, Axes]:
-    figure = Figure(figsize=(width, height), layout="constrained")
-    axes = figure.subplots()
-    axes.spines[["top", "right"]].set_visible(False)
-    return figure, axes
+def save(figure: Figure, path: str) -> None:
+    """Write a figure in the form that the path's ending names."""
+    form = Path(path).suffix.lower()[1:]
+    if form not in ("png", "pdf", "svg"):
+        raise EmotkError(f"{path} must end in .png, .pdf or .svg.")
+    with files.publish(path) as aside:
+        aside.write_bytes(render(figure, [form])[form])
 
 
 def accuracy_by_phone(results: Results) -> Figure:
     found = {phone for report in results.values() for phone in report["by_phone"]}
     phones = [phone for phone in phones_in(results) if phone in found]
-    figure, axes = _canvas(min(14, max(6, 0.45 * len(phones))), 4)
+    figure = Figure(figsize=(min(14, max(6, 0.45 * len(phones))), 4), layout="constrained")
+    axes = figure.subplots()
+    axes.spines[["top", "right"]].set_visible(False)
     width = 0.8 / len(results)
     for at, (name, report) in enumerate(results.items()):
         rows = [report["by_phone"].get(each, {"accuracy": 0, "too_few": True}) for each in phones]

@@ -1,3 +1,5 @@
+import html
+import json
 import os
 import re
 import shutil
@@ -27,8 +29,8 @@ def result(emotk):
     return "r.json"
 
 
-def page(emotk, *arguments):
-    emotk("write-report", "--figures", "false", *arguments, "out/page.html")
+def page(emotk, *arguments, figures=False):
+    emotk("write-report", "--figures", str(figures).lower(), *arguments, "out/page.html")
     return Path("out/page.html").read_text()
 
 
@@ -57,20 +59,37 @@ def test_a_result_of_the_first_release_gives_a_page(emotk):
     assert "<b>66.7%</b>" in page(emotk, Path(__file__).parents[1] / "stored/result-format-1.json")
 
 
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [("protocol", "fair"), ("uar", 7), ("accuracy", None), ("per_class", []), ("errors", [{}])],
+)
+def test_a_damaged_result_is_named_and_gives_no_page(emotk, result, field, value):
+    write("bad.json", json.dumps(json.loads(Path(result).read_text()) | {field: value}))
+    error = emotk.fails("write-report", "--figures", "false", "bad.json", "page.html")
+    assert "bad.json is not a result of evaluate --json, or is damaged" in error
+    assert not Path("page.html").exists()
+
+
+@pytest.mark.slow
 def test_ratings_get_a_point_each(emotk, result):
     write("s.tsv", "utt\tarousal\nu\t1\nv\t2\nw\t4\nx\t0\n")
     write("data/utt2arousal", "u 1\nv 2\nw 4\n")
     emotk("evaluate", "--target", "arousal", "--json", "rated.json", "s.tsv", "data")
-    text = page(emotk, "rated.json")
-    points = np.array(re.findall(r'<circle cx="(.*?)" cy="(.*?)"', text), float)
-    assert sorted(points.tolist()) == [[0, 280], [93.3, 186.7], [280, 0]]
+    text = page(emotk, "rated.json", figures=True)
+    dots = re.search('<g id="PathCollection_1">.*?</g>', text, re.S)[0]
+    x, y = np.array(sorted(re.findall(r'<use [^>]* x="(.*?)" y="(.*?)"', dots)), float).T
+    for axis in (x, -y):
+        np.testing.assert_allclose(np.sort(axis - axis.min()) / np.ptp(axis), [0, 1 / 3, 1], 1e-4)
     assert "<b>1.000</b>" in text
     assert "one kind" in emotk.fails("write-report", "rated.json", result, "page.html")
 
 
 @pytest.mark.slow
 def test_figures_clip_no_label_and_do_not_outlive_their_result(emotk, result):
-    emotk("write-report", result, "out/page.html")
+    text = page(emotk, result, figures=True)
+    assert text.count("<svg") == 4 and "<script>" not in text
+    assert f">{html.escape(LONG)}</text>" in text
+    assert page(emotk, result, figures=True) == text
     pictures = sorted(Path("out/page-figures").glob("*.png"))
     assert len(pictures) == 5
     for path in pictures:
@@ -101,7 +120,7 @@ def test_in_a_browser_the_page_fits_and_finds_the_segment(emotk, result):
         root.scrollWidth <= root.clientWidth];
       audio.preload = "auto"; audio.load();
     </script>"""
-    write("moved.html", page(emotk, result) + probe)
+    write("moved.html", page(emotk, result, figures=True) + probe)
     flags = """--headless --disable-gpu --disable-quic --no-first-run --disable-sync --dump-dom
       --disable-background-networking --disable-component-update --user-data-dir=profile
       --window-size=1100,900 --virtual-time-budget=5000""".split()  # noqa: SIM905

@@ -12,8 +12,6 @@ from emotk.corpora.manifest.columns import Record
 from emotk.data.endings import AUDIO_ENDINGS
 from emotk.errors import EmotkError, excerpt
 
-_USUAL_FOLDERS = ("audio", "audios", "wav", "wavs", "clips")
-
 
 def _file_in(folder: Path, cell: str) -> str:
     for spelling in (cell, cell.replace("\\", "/")):
@@ -46,17 +44,6 @@ class PathIndex:
         return next((self._by_tail[tail] for tail in tails if tail in self._by_tail), [])
 
 
-def _usual_folder(records: Sequence[Record]) -> Path | None:
-    """A folder such as Audios/, in or beside the table's, if no file is where the table says."""
-    if any(_file_in(record.folder, record["path"]) for record in records):
-        return None
-    home = records[0].folder.resolve()
-    nearby = sorted({*home.glob("*"), *home.parent.glob("*")})
-    usual = [each for each in nearby if each.name.lower() in _USUAL_FOLDERS]
-    found = [each for each in usual if _file_in(each, records[0]["path"])]
-    return found[0] if len(found) == 1 else None
-
-
 def _search(records: Sequence[Record], folders: Sequence[Path]) -> dict[str, str]:
     """Look all the way down for cells that lack the right folders or the ending."""
     paths = [files.absolute(p) for folder in folders for p in find_files(folder, AUDIO_ENDINGS)]
@@ -74,11 +61,8 @@ def _search(records: Sequence[Record], folders: Sequence[Path]) -> dict[str, str
     return found
 
 
-def locate(records: Sequence[Record], folders: Sequence[Path], notes: list[str]) -> list[str]:
+def locate(records: Sequence[Record], folders: Sequence[Path]) -> list[str]:
     """The absolute path of each record's audio: in one of `folders`, or else from its table."""
-    if not folders and (usual := _usual_folder(records)):
-        notes.append(f"Found the audio in {usual}.")
-        folders = [usual]
 
     @cache
     def direct(home: Path, cell: str) -> str:

@@ -182,7 +182,7 @@ def _column(rows: Rows, name: str, options: ImportOptions, notes: list[str]) -> 
 
 def corpus_of(records: list[Record], options: ImportOptions, notes: list[str]) -> Corpus:
     records = label_studio.with_regions(records)
-    paths = locate(records, options.audio_folders, notes)
+    paths = locate(records, options.audio_folders)
     utterances, rows = _utterances(records, paths)
     _check_against_audio(utterances, rows)
     known = list(dict.fromkeys(name for record in records for name in record.cells))

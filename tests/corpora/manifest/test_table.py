@@ -151,7 +151,9 @@ def test_msp_podcast_and_audio_in_another_folder(emotk):
     write("msp/Audios/p1.wav", ""), write("far/deep/p2.flac", "")
     table = "FileName,EmoClass,EmoAct,SpkrID,Split_Set\np1.wav,N,4.2,3,Test1\n"
     options = ["--column", "arousal=EmoAct", "--target", "arousal"]
-    data = imported(emotk, table, *options, name="msp/Labels/labels.csv")
+    write("msp/Labels/labels.csv", table)
+    assert "--audio-dir" in emotk.fails("prepare-data", "table", "msp/Labels/labels.csv", "d")
+    data = imported(emotk, None, *options, "--audio-dir", "msp", name="msp/Labels/labels.csv")
     assert data.columns == {
         "label": {"p1": "N"},
         "split": {"p1": "Test1"},
