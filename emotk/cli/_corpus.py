@@ -9,8 +9,8 @@ from emotk.corpora.manifest.columns import HEADINGS
 labels_option = click.option(
     "--labels",
     metavar="LIST",
-    help="Keep only these labels, and perhaps rename them: `sadness,anger=hot anger`. "
-    "`other=*` gives all the rest one label.",
+    help="Keep only these labels. NEW=OLD renames one, as in `sadness,anger=hot anger`, "
+    "and `other=*` gives all the rest the label `other`.",
 )
 
 column_option = click.option(
@@ -18,7 +18,8 @@ column_option = click.option(
     "columns",
     metavar="NAME=HEADING",
     multiple=True,
-    help=f"The heading of a table's column. NAME is one of {', '.join(HEADINGS)}, or your own.",
+    help="Read the column with this heading as NAME, which is one of "
+    f"{', '.join(HEADINGS)}. Any other NAME only keeps it, as utt2NAME.",
 )
 
 audio_dir_option = click.option(

@@ -5,7 +5,7 @@ from emotk.errors import EmotkError
 from emotk.evaluation.results import read_results, refusing_damage
 
 
-@command("plot-phones Plain=plain.json Warped=warped.json phones.png")
+@command("plot-phones Plain=escape_markdown.json Warped=warped.json phones.png")
 @click.argument("results", metavar="NAME=JSON...", nargs=-1, required=True)
 @click.argument("picture")
 def main(results: tuple[str, ...], picture: str) -> None:
@@ -14,7 +14,7 @@ def main(results: tuple[str, ...], picture: str) -> None:
 
     reports = read_results(results)
     with refusing_damage(*results):
-        for name, report in reports.items():
-            if not report.get("by_phone"):
+        for name, result in reports.items():
+            if not result.get("by_phone"):
                 raise EmotkError(f"{name} has no results by phone. Run evaluate with --phones.")
         save(accuracy_by_phone(reports), picture)

@@ -6,7 +6,7 @@ import click
 
 from emotk.cli._command import command, flag
 from emotk.cli._corpus import audio_dir_option, column_option, labels_option
-from emotk.corpora.combining import parse_sources
+from emotk.corpora.combining import parse_corpus_arguments
 from emotk.corpora.common import ImportOptions
 from emotk.corpora.loading import LAYOUTS, prepare
 from emotk.corpora.manifest.columns import named_column, parse_headings
@@ -32,7 +32,8 @@ log = logging.getLogger(__name__)
     "--raters",
     metavar="[NAME=]HEADINGS",
     multiple=True,
-    help="Columns of one rater each, with labels or ratings of NAME: `Ann,Bo,Cy` or `arousal=a*`.",
+    help="The columns that each hold one rater's labels, as in `Ann,Bo,Cy` or `rater*`, or one "
+    "rater's ratings of NAME, as in `arousal=a*,valence=v*`.",
 )
 @audio_dir_option
 @click.option(
@@ -52,7 +53,7 @@ log = logging.getLogger(__name__)
     "tests",
     metavar="SOURCE",
     multiple=True,
-    help="Add another corpus, of kind auto, as the test side of utt2split.",
+    help="Add a corpus of kind auto, and mark it as the test set in utt2split.",
 )
 @flag(
     "--kaldi", "Write what Kaldi accepts: keys in the speakers' order, and 16-bit mono WAV files."
@@ -77,8 +78,9 @@ def main(
     """Make a data directory from one or more corpora or tables.
 
     Whatever the kind, a SOURCE may also be a table (CSV, TSV, .xlsx or JSON Lines), a folder with a
-    corpus.tsv, or a data directory. Several are joined with their keys and speakers kept apart, and
-    each may be given as NAME=SOURCE. What was left out, and why, is logged and kept in DIR/notes.
+    corpus.tsv, or a data directory. Several sources are joined, and each may be given as
+    NAME=SOURCE. Sources with the same NAME share their speakers. What was left out, and why, is
+    logged and kept in DIR/notes.
     """
     targets = target_names(target)
     options = ImportOptions(
@@ -92,7 +94,7 @@ def main(
         channel=channel,
         partial_labels=bool(targets),
     )
-    corpus = prepare(kind, parse_sources(sources, tests), options)
+    corpus = prepare(kind, parse_corpus_arguments(sources, tests), options)
     if kaldi:
         from emotk.audio.reading import map_clips
         from emotk.corpora.for_kaldi import for_kaldi

@@ -20,25 +20,25 @@ def _write_lines(path: Path, lines: Iterable[object]) -> None:
         file.writelines(f"{line}\n" for line in lines)
 
 
-def _write_trials(
-    data: DataDir, originals: DataDir, planned: list[splitting.Trial], out: Path, threads: int
+def _write_splits(
+    data: DataDir, originals: DataDir, planned: list[splitting.Split], out: Path, threads: int
 ) -> list[str]:
-    """Write the trials without their leaks, and give the cautions about the corpus."""
+    """Write the splits without their leaks, and give the cautions about the corpus."""
     clips = survey(originals.utterances, threads=threads)
-    trials, removed = SharedAudio(originals, clips).remove_from_training(planned)
+    splits, removed = SharedAudio(originals, clips).remove_from_training(planned)
     if removed:
         log.warning(
             "kept %s out of training where the test has the same audio: %s",
             *(counted(len(removed), "utterance"), some(removed)),
         )
-    if untrained := splitting.untrained_classes(originals, trials):
+    if untrained := splitting.untrained_classes(originals, splits):
         log.warning("some training sets lack a class of their test set: %s", some(untrained))
     original = splitting.original_keys(data)
-    for number, trial in enumerate(trials, 1):
-        train = (key for key in original if original[key] in trial.train)
+    for number, split in enumerate(splits, 1):
+        train = (key for key in original if original[key] in split.train)
         write_data_dir(out / str(number) / "train", data.subset(train))
-        write_data_dir(out / str(number) / "test", data.subset(trial.test))
-    _write_lines(out / "names", (trial.name for trial in trials))
+        write_data_dir(out / str(number) / "test", data.subset(split.test))
+    _write_lines(out / "names", (split.name for split in splits))
     return cautions.about_corpus(originals, clips)
 
 
@@ -48,31 +48,35 @@ def _write_trials(
     "split-data --test-share 0.4 --by session data/all sets"
 )
 @click.option(
-    "--shards", type=click.IntRange(1), metavar="N", help="Write OUT/1 to OUT/N, for jobs."
+    "--shards",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Write N shards, OUT/1 to OUT/N, for parallel jobs.",
 )
 @click.option(
     "--folds",
     metavar="[N|each|auto|corpus]",
-    help="Write OUT/K/train and OUT/K/test: N folds; one for each group; the same but at most "
-    f"{splitting.MOST_SINGLE_FOLDS}; or one for each corpus. An utt2fold is followed by auto, and "
-    "by an N that fits it.",
+    help="Write OUT/K/train and OUT/K/test for each fold K. `each` leaves out one speaker at a "
+    f"time, `auto` does so with at most {splitting.MAX_AUTO_FOLDS} folds, and `corpus` leaves out "
+    "one corpus at a time. `auto` uses the folds of an utt2fold, and so does N if it has N.",
 )
 @click.option(
     "--test-share",
     "share",
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
     metavar="SHARE",
-    help="Write OUT/1/train and OUT/1/test. An utt2split is followed.",
+    help="Write OUT/1/train and OUT/1/test, with this share of each class in the test, "
+    "or with the sets that an utt2split names.",
 )
 @click.option(
     "--by",
     type=click.Choice(["speaker", "session", "utterance"]),
     default="speaker",
     show_default=True,
-    help="The groups that stay whole. speaker keeps sessions whole too; session falls back on "
-    "speakers.",
+    help="What must not be divided between training and test. `speaker` also keeps sessions "
+    "together. `session` uses speakers if there is no utt2session.",
 )
-@flag("--per-speaker", "Split within each speaker, for speaker-dependent trials.")
+@flag("--per-speaker", "Split within each speaker, for speaker-dependent tests.")
 @flag("--speaker-norm", "Add a caution if normalising by speaker would erase the emotion.")
 @click.option(
     "--seed",
@@ -115,15 +119,15 @@ def main(
     else:
         originals, plan = splitting.without_copies(data), share or str(folds)
         if per_speaker:
-            trials, found = splitting.trials_per_speaker(originals, plan, seed), []
+            splits, found = splitting.splits_per_speaker(originals, plan, seed), []
         else:
-            trials = splitting.trials(originals, plan, by, seed)
-            found = cautions.about_speakers(originals, trials)
-        found += _write_trials(data, originals, trials, out, threads)
+            splits = splitting.splits(originals, plan, by, seed)
+            found = cautions.about_speakers(originals, splits)
+        found += _write_splits(data, originals, splits, out, threads)
         found += cautions.about_speaker_norm(originals) if speaker_norm else []
         for caution in found:
             log.warning("%s", caution)
         _write_lines(out / "cautions", found)
-        count = len(trials)
+        count = len(splits)
     _write_lines(out / "count", [count])
     log.info("%s of %s", counted(count, "part"), counted(len(data.utterances), "utterance"))

@@ -22,8 +22,7 @@ _VIEWS = {
 
 @command(
     "tabulate-results Random=mfcc.json#random_equal_priors MFCC=mfcc.json Pitch=pitch.json\n"
-    "tabulate-results --show intervals --format latex MFCC=mfcc.json Pitch=pitch.json",
-    show_default=True,
+    "tabulate-results --show intervals --format latex MFCC=mfcc.json Pitch=pitch.json"
 )
 @click.option(
     "--show",
@@ -31,15 +30,16 @@ _VIEWS = {
     default="systems",
     show_default=True,
     metavar="VIEW",
-    help=f"The table: {', '.join(_VIEWS)}. Or best, for the name with the highest average recall "
-    "or CCC; or result, for all that evaluate printed of the first.",
+    help=f"The table to print: {', '.join(_VIEWS)}. `best` prints only the name of the result with "
+    "the highest average recall or CCC. `result` prints the first result as evaluate did.",
 )
 @click.option(
     "--format",
     "form",
     type=click.Choice(list(FORMATS)),
     default="markdown",
-    help="Output format.  [default: markdown]",
+    show_default=True,
+    help="Output format.",
 )
 @click.argument("named", metavar="NAME=JSON...", nargs=-1, required=True)
 def main(show: str, form: str, named: tuple[str, ...]) -> None:

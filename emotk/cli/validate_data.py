@@ -17,8 +17,8 @@ def main(threads: int, folder: str) -> None:
     """Check a data directory's lists, and decode all of its audio.
 
     It fails on lists that disagree and on audio that cannot be read, naming each. It reports
-    silence, exact and near copies of audio under several keys, and speakers or a bandwidth that
-    give the label away.
+    silence, exact and near copies of audio under several keys, and speakers or bandwidths that
+    are confounded with the label.
     """
     data = read_data_dir(folder)
     original = original_keys(data)

@@ -29,7 +29,8 @@ from emotk.tables.text.lists import read_lines
     type=bool,
     default=True,
     metavar="[true|false]",
-    help="Draw the figures, and save them beside the page as PNG and PDF. Without them the page has only tables, and is much quicker to write.",
+    help="Draw the figures, and save them beside the page as PNG and PDF. Without them the "
+    "page has only tables, and is much quicker to write.",
 )
 @click.argument("results", metavar="NAME=JSON...", nargs=-1, required=True)
 @click.argument("page")

@@ -1,1 +1,1 @@
-"""One importer a corpus, and the demonstration corpus."""
+"""Importing corpora and other tools' features, and generating demonstration corpora."""

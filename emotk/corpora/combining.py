@@ -18,7 +18,7 @@ _GENERIC_NAME = re.compile(r"(corpus|meta_?data|manifest|labels?|table|data|all|
 
 
 @dataclass(frozen=True)
-class Source:
+class CorpusArgument:
     path: Path
     name: str
     """Unique among the corpora. It is the prefix of keys, and the value in utt2corpus."""
@@ -32,8 +32,8 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Part:
-    source: Source
+class ImportedCorpus:
+    source: CorpusArgument
     corpus: Corpus
 
 
@@ -43,7 +43,7 @@ def _default_name(path: Path, depth: int) -> str:
     return "_".join([p for p in parts if not _GENERIC_NAME.fullmatch(p)][-depth:]) or "corpus"
 
 
-def parse_sources(training: Sequence[str], tests: Sequence[str]) -> list[Source]:
+def parse_corpus_arguments(training: Sequence[str], tests: Sequence[str]) -> list[CorpusArgument]:
     """Each is PATH or NAME=PATH. The default name is the path's last part that is not generic."""
     sources = []
     for at, text in enumerate([*training, *tests]):
@@ -51,12 +51,12 @@ def parse_sources(training: Sequence[str], tests: Sequence[str]) -> list[Source]
         path = Path(given[2] if given else text)
         given_name = column_name(given[1]) if given else ""
         name = given_name or _default_name(path, 1)
-        sources.append(Source(path, name, at >= len(training), given_name))
+        sources.append(CorpusArgument(path, name, at >= len(training), given_name))
     if len({(each.path.resolve(), each.is_test) for each in sources}) < len(sources):
         raise EmotkError("the same corpus is given twice. Give it once.")
     uses = Counter(each.name for each in sources)
     given_names = {each.given_name for each in sources}
-    named: dict[str, Source] = {}
+    named: dict[str, CorpusArgument] = {}
     for at, source in enumerate(sources, 1):
         is_clear = source.given_name or uses[source.name] == 1
         name = source.name if is_clear else _default_name(source.path, 2)
@@ -66,11 +66,11 @@ def parse_sources(training: Sequence[str], tests: Sequence[str]) -> list[Source]
     return list(named.values())
 
 
-def _speakers(part: Part) -> set[str]:
+def _speakers(part: ImportedCorpus) -> set[str]:
     return {comparable_speaker(each.speaker) for each in part.corpus.data.utterances} - {""}
 
 
-def _namesakes(parts: Sequence[Part]) -> set[str]:
+def _namesakes(parts: Sequence[ImportedCorpus]) -> set[str]:
     """The speakers' names that stand for different people in different corpora.
 
     Only the user knows whether they do, and to assume so wrongly would hide a leak.
@@ -89,7 +89,7 @@ def _namesakes(parts: Sequence[Part]) -> set[str]:
     return found
 
 
-def _key_prefixes(parts: Sequence[Part], is_pair: bool) -> list[str]:
+def _key_prefixes(parts: Sequence[ImportedCorpus], is_pair: bool) -> list[str]:
     if not is_pair:
         return [f"{part.source.name}-" for part in parts]
     ours, theirs = (
@@ -107,7 +107,7 @@ def _key_prefixes(parts: Sequence[Part], is_pair: bool) -> list[str]:
     return ["", prefix]
 
 
-def _label_spellings(parts: Sequence[Part], notes: list[str]) -> dict[str, str]:
+def _label_spellings(parts: Sequence[ImportedCorpus], notes: list[str]) -> dict[str, str]:
     """Map variants such as `angry` and `ang` to one label, unless a corpus has both as classes."""
     spellings: dict[str, list[str]] = defaultdict(list)
     distinct = set()
@@ -130,7 +130,7 @@ def _label_spellings(parts: Sequence[Part], notes: list[str]) -> dict[str, str]:
     return joined
 
 
-def _prefixed(part: Part, key: str, speaker: str, has_sessions: bool) -> DataDir:
+def _prefixed(part: ImportedCorpus, key: str, speaker: str, has_sessions: bool) -> DataDir:
     data = part.corpus.data
     utterances = [
         replace(
@@ -154,7 +154,7 @@ def _prefixed(part: Part, key: str, speaker: str, has_sessions: bool) -> DataDir
     return DataDir(utterances, columns)
 
 
-def join(parts: Sequence[Part], partial_labels: bool = False) -> Corpus:
+def join(parts: Sequence[ImportedCorpus], partial_labels: bool = False) -> Corpus:
     """Keys and speakers get their corpus's name, unless one corpus is simply tested on another."""
     if len(parts) == 1:
         return parts[0].corpus

@@ -13,7 +13,7 @@ from emotk.errors import EmotkError
 class Corpus:
     data: DataDir
     notes: list[str] = field(default_factory=list)
-    """What a reader of the results should know, a sentence each."""
+    """Sentences on what was left out or inferred."""
     layout: str = ""
     """The form in which it was found, such as `ldc` or `table`."""
 
@@ -36,7 +36,7 @@ class ImportOptions:
 
 
 def find_files(root: Path, endings: tuple[str, ...]) -> list[Path]:
-    """All the way down, but for hidden files and the folder that macOS adds to a zip."""
+    """Search recursively, skipping hidden files and the folder that macOS adds to a zip."""
     found, visited = [], set()
     for folder, folders, names in os.walk(root, followlinks=True):
         folders[:] = sorted(each for each in folders if not each.startswith((".", "__MACOSX")))

@@ -8,7 +8,7 @@ from emotk import files
 from emotk.corpora.common import Corpus, ImportOptions, find_files
 from emotk.corpora.labels import is_emotion
 from emotk.corpora.manifest import table
-from emotk.corpora.manifest.columns import Record
+from emotk.corpora.manifest.columns import ManifestRow
 from emotk.data.directory import COMPLETE_COLUMNS, DataDir, Utterance, audio_of_path
 from emotk.data.endings import AUDIO_ENDINGS
 from emotk.data.speakers import tidy_speakers
@@ -102,7 +102,7 @@ def read(root: Path, options: ImportOptions) -> Corpus | None:
     return Corpus(DataDir(utterances, columns), notes, "folders")
 
 
-def _label_by_folder(records: Sequence[Record]) -> None:
+def _label_by_folder(records: Sequence[ManifestRow]) -> None:
     """Label each file by its folder, if the folders are named for emotions."""
     folders = [Path(record["path"]).parent.name for record in records]
     if any(map(is_emotion, set(folders))):
@@ -119,7 +119,7 @@ def read_metadata(root: Path, options: ImportOptions) -> Corpus | None:
     records, notes = [], list[str]()
     for path in filter(None, tables):
         try:
-            own = table.records_of(path, options, notes)
+            own = table.rows_of(path, options, notes)
         except NoHeaderError:
             if options.headings:
                 raise

@@ -54,7 +54,7 @@ def _parse_choice(choice: str) -> dict[str, str]:
 
 
 def _matches(named: Collection[str], labels: Collection[str]) -> dict[str, str]:
-    """The name in --labels of each label: its own, or else another spelling that is not a label."""
+    """Map labels to the names in --labels: exactly, or else as variants such as `angry`."""
     own = set(map(folded, labels))
     by_emotion = {usual_name(name): name for name in named if name not in own}
     found = {
@@ -96,7 +96,7 @@ def _relabelled(corpus: Corpus, renamed: Mapping[str, str]) -> Corpus:
 def choose_labels(corpora: Sequence[Corpus], choice: str) -> list[Corpus]:
     """Keep the labels in `choice`, such as `sadness,anger=hot anger,other=*`.
 
-    A corpus may lack some of them. A name that looks like a slip for another label is refused.
+    A corpus may lack some of them. A name that looks like a misspelt label is refused.
     """
     renamed = _parse_choice(choice)
     by_corpus = [set(each.data.columns.get("label", {}).values()) for each in corpora]
@@ -104,12 +104,12 @@ def choose_labels(corpora: Sequence[Corpus], choice: str) -> list[Corpus]:
     absent = renamed.keys() - {_CATCH_ALL}.union(*(each.values() for each in matches))
     labels = set().union(*by_corpus)
     unnamed = [folded(label) for label in labels.difference(*matches)]
-    slips = {
+    misspelt = {
         n for n in absent if not is_emotion(n) and difflib.get_close_matches(n, unnamed, 1, 0.8)
     }
-    if slips or (absent and not any(matches)):
+    if misspelt or (absent and not any(matches)):
         raise EmotkError(
-            f"--labels names {some(slips or absent)}, but the corpus has "
+            f"--labels names {some(misspelt or absent)}, but the corpus has "
             f"{some(labels, 30) or 'no labels'}."
         )
     return [_relabelled(corpus, renamed) for corpus in corpora]

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from emotk.corpora import folders
-from emotk.corpora.combining import Part, Source, join
+from emotk.corpora.combining import CorpusArgument, ImportedCorpus, join
 from emotk.corpora.common import Corpus, ImportOptions, find_files
 from emotk.corpora.known import cremad, emodb, ravdess
 from emotk.corpora.labels import choose_labels, is_emotion, keep_rated
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 LAYOUTS = {
     "auto": "table named corpus or metadata, and no audio",
     "table": "corpus.tsv or corpus.csv",
-    "folders": "folders of audio, one a class",
+    "folders": "folders of audio",
     "emodb": "EmoDB audio, such as 03a01Fa.wav",
     "ravdess": "RAVDESS speech, such as 03-01-05-01-02-01-12.wav",
     "cremad": "CREMA-D audio, such as 1001_IEO_ANG_HI.wav",
@@ -106,7 +106,7 @@ def _on_channel(corpus: Corpus, channel: int | None, source: Path) -> Corpus:
     return replace(corpus, data=replace(corpus.data, utterances=utterances))
 
 
-def prepare(kind: str, sources: Sequence[Source], options: ImportOptions) -> Corpus:
+def prepare(kind: str, sources: Sequence[CorpusArgument], options: ImportOptions) -> Corpus:
     """Import corpora, choose their labels or ratings, and join them."""
     corpora = [_import("auto" if each.is_test else kind, each.path, options) for each in sources]
     if options.labels:
@@ -117,7 +117,7 @@ def prepare(kind: str, sources: Sequence[Source], options: ImportOptions) -> Cor
             raise EmotkError(f"{source.path} has no utterances to import. {' '.join(corpus.notes)}")
         if not options.targets:
             refuse_ratings(corpus.data.columns.get("label", {}).values(), str(source.path))
-        parts.append(Part(source, _on_channel(corpus, options.channel, source.path)))
+        parts.append(ImportedCorpus(source, _on_channel(corpus, options.channel, source.path)))
     corpus = join(parts, options.partial_labels)
     if options.targets:
         corpus = keep_rated(corpus, options.targets)

@@ -148,7 +148,7 @@ def _other_columns(root: Path, keys: set[str]) -> dict[str, dict[str, str]]:
 
 
 def read_data_dir(folder: StrPath, *, partial_labels: bool = False) -> DataDir:
-    """Read a data directory, and check that its lists speak of the same utterances.
+    """Read a data directory, and check that its lists have the same keys.
 
     With `partial_labels`, utt2label may lack some of them.
     """
@@ -194,7 +194,7 @@ def listed_speakers(utterances: Sequence[Utterance]) -> dict[str, str]:
 def write_data_dir(
     folder: StrPath, data: DataDir, notes: Iterable[str] | None = None, layout: str = ""
 ) -> None:
-    """Write a data directory. wav.scp goes first and comes back last, so a part is never read."""
+    """wav.scp is deleted first and written last, so that a partial directory is never read."""
     root = Path(folder)
     utterances = sorted(data.utterances, key=lambda each: each.key)
     speakers = listed_speakers(utterances)

@@ -17,7 +17,7 @@ _TURN = re.compile(
     r"\s+(?P<duration>\S+)(\s+(?![-+\d.,]+\s)\S+){2}\s+(?P<speaker>.+?)(\s+(<NA>|[\d.]+)){0,2}",
     re.IGNORECASE,
 )
-_LONGEST_LINE = 2000
+_MAX_LINE_LENGTH = 2000
 _CHANNEL_NAMES = {"A": "1", "B": "2", "<NA>": "1"}
 
 
@@ -31,7 +31,7 @@ class Turn:
 
 
 def _parse(line: str) -> tuple[str, Turn]:
-    found = _TURN.fullmatch(line) if len(line) <= _LONGEST_LINE else None
+    found = _TURN.fullmatch(line) if len(line) <= _MAX_LINE_LENGTH else None
     if not found:
         raise ValueError
     start, duration = float(found["start"]), float(found["duration"])

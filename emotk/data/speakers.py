@@ -1,4 +1,4 @@
-"""Who spoke: reading an utt2spk, and tying perturbed copies to their originals."""
+"""Reading an utt2spk, and finding the originals of perturbed copies."""
 
 from collections.abc import Iterable
 from pathlib import Path

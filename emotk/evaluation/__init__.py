@@ -1,1 +1,1 @@
-"""Metrics and reports."""
+"""Metrics of classification and regression, with confidence intervals."""

@@ -1,4 +1,4 @@
-"""How far scores can be taken as probabilities."""
+"""Calibration of probabilities: log loss, expected calibration error and reliability bins."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ _BINS = 10
 
 
 def are_probabilities(scores: Floats) -> bool:
-    """Decimals that a spreadsheet has cut may leave each row's sum a little off."""
+    """Whether each row sums to 1, allowing for scores that were rounded to two decimals."""
     slack = 0.005 * scores.shape[1]
     return bool(scores.min() >= 0 and np.abs(scores.sum(axis=1) - 1).max() <= slack)
 
@@ -19,7 +19,8 @@ def are_probabilities(scores: Floats) -> bool:
 def calibration(probabilities: Floats, truth: Integers) -> dict[str, Any]:
     """Log loss in nats, the mean top probability, and the expected calibration error.
 
-    Classes weigh alike. The error is the mean gap between confidence and accuracy over ten bins.
+    Each class has the same total weight. The error is the mean absolute difference between
+    confidence and accuracy over ten bins.
     """
     weights = balanced_weights(truth)
     confidence, hits = probabilities.max(axis=1), probabilities.argmax(axis=1) == truth

@@ -1,4 +1,4 @@
-"""What sets a class apart within speakers, in cues that a phonetician would name."""
+"""Within-speaker effect sizes (Cohen's d) of acoustic cues, for each class against the rest."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -17,11 +17,11 @@ CUES = (
 _QUALITY = ("harmonicity", "jitter", "shimmer", "h1-h2")
 _LOW_BANDS, _HIGH_BANDS = ("0-250", "250-500", "500-1000"), ("1000-2000", "2000-3400")
 _COLUMNS = ("pitch", "energy", *_QUALITY, *_LOW_BANDS, *_HIGH_BANDS)
-_LEAST_FRAMES = 5
+_MIN_FRAMES = 5
 
 
-def _cues_of(voiced: Floats, frames: Integers, shift: float) -> list[float]:
-    """CUES, from an utterance's voiced frames of _COLUMNS and their places in time."""
+def _measure_cues(voiced: Floats, frames: Integers, shift: float) -> list[float]:
+    """CUES, from an utterance's voiced frames of _COLUMNS and their frame indices."""
     last = len(voiced) - 1
     low, median, high = np.sort(voiced[:, :2], axis=0)[[last // 10, last // 2, last - last // 10]]
     pitch_range, energy_range = high - low
@@ -44,9 +44,11 @@ def measure(specifier: str, keys: Sequence[str]) -> dict[str, list[float]]:
     columns = [table.lineage.columns.index(name) for name in _COLUMNS]
     shift = table.frame_timing().shift
     return {
-        entry.key: _cues_of(entry.values[:, columns].astype(float), entry.frame_indices(), shift)
+        entry.key: _measure_cues(
+            entry.values[:, columns].astype(float), entry.frame_indices(), shift
+        )
         for entry in table
-        if len(entry.values) >= _LEAST_FRAMES
+        if len(entry.values) >= _MIN_FRAMES
     }
 
 
@@ -66,7 +68,7 @@ def effect_sizes(
 ) -> dict[str, Any]:
     """Each class against the same speakers' other utterances, for each of CUES.
 
-    A class that no speaker has beside another cannot be told from its speakers, and is left out.
+    A class is left out if its speakers have no other class, as it is confounded with them.
     """
     keys = sorted(cues)
     names, label_of = [speakers[key] for key in keys], np.array([labels[key] for key in keys])

@@ -11,9 +11,9 @@ _CURVE_POINTS = 100
 
 
 def margins(scores: Floats) -> Floats:
-    """Each class's lead over the best other one.
+    """Each class's score minus the highest score of any other class.
 
-    Log-likelihoods have an offset for each utterance, so only such leads can share a threshold.
+    Log-likelihoods have an offset for each utterance, so only margins can share a threshold.
     """
     finite = np.maximum(scores, -1e30)
     second, best = np.sort(finite, axis=1)[:, -2:].T[..., None]
@@ -27,12 +27,12 @@ def _threshold(accepted: float, rejected: float) -> float:
 
 
 def detect(
-    scores: Floats, is_target: Booleans, least_precision: float, least_recall: float
+    scores: Floats, is_target: Booleans, min_precision: float, min_recall: float
 ) -> dict[str, Any]:
-    """The figures of accepting every utterance whose score reaches a threshold.
+    """AUC and operating points, where an utterance is accepted if its score reaches a threshold.
 
-    `for_precision` is the point of most recall that has `least_precision`, or None if there is
-    none; `for_recall` is the point of most precision that has `least_recall`.
+    `for_precision` is the point of most recall that has `min_precision`, or None if there is
+    none; `for_recall` is the point of most precision that has `min_recall`.
     """
     order = np.argsort(-scores)
     ranked = np.append(scores[order], -np.inf)
@@ -58,7 +58,7 @@ def detect(
     return {
         "auc": float(area / (~is_target).sum()),
         "average_precision": float(gained @ precision),
-        "for_precision": point(precision >= least_precision, recall),
-        "for_recall": point(recall >= least_recall, precision),
+        "for_precision": point(precision >= min_precision, recall),
+        "for_recall": point(recall >= min_recall, precision),
         "curve": [[round(recall[at], 4), round(precision[at], 4)] for at in sorted({*shown})],
     }

@@ -1,4 +1,4 @@
-"""Figures from a confusion matrix, whose rows are the truth and whose columns are decisions."""
+"""Metrics from a confusion matrix, whose rows are the truth and whose columns are decisions."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -14,7 +14,7 @@ def _harmonic_mean(first: Any, second: Any) -> Any:
 
 
 def _by_class(confusion: Floats) -> tuple[Floats, Floats, Floats]:
-    """Support, precision and recall. A last column past the square counts no decision."""
+    """Support, precision and recall. An extra last column counts utterances with no decision."""
     support, right = confusion.sum(axis=1), confusion.diagonal()
     return support, ratio(right, confusion.sum(axis=0)[: len(right)]), ratio(right, support)
 

@@ -9,17 +9,17 @@ from emotk.arrays import Floats, Integers
 from emotk.data.ratings import read_ratings, target_names
 from emotk.errors import EmotkError, some
 from emotk.evaluation.bootstrap import estimate, ratio
-from emotk.evaluation.request import Request
-from emotk.evaluation.results import Report
-from emotk.evaluation.trials import Join, Trials, read_rival
+from emotk.evaluation.options import EvaluateOptions
+from emotk.evaluation.results import Result
+from emotk.evaluation.scored import LabelledScores, UtteranceScores, read_other_system
 from emotk.tables.entry import Table
 from emotk.tables.text.names import column_name
 
-_MOST_POINTS = 1000
+_MAX_POINTS = 1000
 
 
 def _terms(ratings: Floats, predictions: Floats) -> Floats:
-    """What `_agreement` sums. Both sides are shifted alike, so that no large squares cancel."""
+    """The terms of the sums in `_agreement`. Subtracting the mean rating avoids cancellation."""
     x, y = ratings - ratings.mean(), predictions - ratings.mean()
     return np.column_stack([np.ones(len(x)), x, y, x * x, y * y, x * y, np.abs(x - y)])
 
@@ -43,14 +43,14 @@ def _difference(sums: Floats) -> dict[str, Floats]:
     return {name: ours[name] - theirs[name] for name in ours}
 
 
-def _predictions(table: Table, trials: Trials, targets: Sequence[str]) -> Floats:
+def _predictions(table: Table, scored: UtteranceScores, targets: Sequence[str]) -> Floats:
     names = [column_name(each) for each in table.lineage.classes]
     if absent := {each for each in targets if column_name(each) not in names}:
         raise EmotkError(f"{table.name} has no column {some(absent)}. It has {some(names, 20)}.")
-    predictions = trials.scores[:, [names.index(column_name(each)) for each in targets]]
+    predictions = scored.scores[:, [names.index(column_name(each)) for each in targets]]
     if len(bad := np.flatnonzero(~np.isfinite(predictions).all(axis=1))):
         raise EmotkError(
-            f"{table.name} lacks a prediction for {some(trials.keys[i] for i in bad)}."
+            f"{table.name} lacks a prediction for {some(scored.keys[i] for i in bad)}."
         )
     return predictions
 
@@ -65,7 +65,7 @@ class _Target:
     def _speakers_at(self, places: Integers) -> list[str]:
         return [self._speakers[at] for at in places.tolist()]
 
-    def figures(self, among: Integers) -> Report | None:
+    def figures(self, among: Integers) -> Result | None:
         places = among[~np.isnan(self._ratings[among])]
         if not len(places):
             return None
@@ -80,62 +80,56 @@ class _Target:
 
     def points(self) -> list[list[float]]:
         """Ratings and predictions for a scatter plot: all, or a random sample of many."""
-        places = np.random.default_rng(0).permutation(self.rated)[:_MOST_POINTS]
+        places = np.random.default_rng(0).permutation(self.rated)[:_MAX_POINTS]
         pairs = np.column_stack([self._ratings[places], self._predictions[places]]).tolist()
         return [[float(f"{value:.5g}") for value in pair] for pair in pairs]
 
-    def against(self, theirs: Floats) -> Report:
+    def against(self, theirs: Floats) -> Result:
         ratings = self._ratings[self.rated]
         terms = [_terms(ratings, each[self.rated]) for each in (self._predictions, theirs)]
         return estimate(_difference, np.stack(terms, axis=1), self._speakers_at(self.rated))
 
 
-def evaluate_ratings(table: Table, request: Request) -> Report:
+def evaluate_ratings(table: Table, options: EvaluateOptions) -> Result:
     """Each target is judged on the utterances that have its rating."""
-    request.refuse_options(
-        "ratings",
-        merge=request.merges,
-        priors=request.priors,
-        phones=request.ctm,
-        cues=request.cues,
-    )
-    if request.missing == "wrong":
+    options.refuse("ratings", "merge", "priors", "phones", "cues")
+    if options.missing == "wrong":
         raise EmotkError("--missing wrong has no meaning for ratings. Give --missing ignore.")
-    if Path(request.truth).is_file():
+    if Path(options.truth).is_file():
         raise EmotkError(
-            f"{request.truth} is a list, but ratings are read from a data directory. "
-            f"Give {Path(request.truth).parent}/ in its place."
+            f"{options.truth} is a list, but ratings are read from a data directory. "
+            f"Give {Path(options.truth).parent}/ in its place."
         )
-    names = target_names(request.target or "") or table.lineage.classes
-    rated = read_ratings(request.truth, names)
-    join = Join(table, rated, request)
-    trials = Trials.of(join, table, request)
+    names = target_names(options.target or "") or table.lineage.classes
+    rated = read_ratings(options.truth, names)
+    labelled = LabelledScores(table, rated, options)
+    scored = UtteranceScores.of(labelled, table, options)
     if not rated:
-        raise EmotkError(f"{request.truth} has no ratings of {some(names)}.")
-    account = join.account("utterance")
-    ratings = np.array([rated[key] for key in trials.keys])
-    predictions = _predictions(table, trials, names)
+        raise EmotkError(f"{options.truth} has no ratings of {some(names)}.")
+    coverage = labelled.coverage("utterance")
+    ratings = np.array([rated[key] for key in scored.keys])
+    predictions = _predictions(table, scored, names)
     targets = {
-        name: _Target(ratings[:, at], predictions[:, at], trials.speakers)
+        name: _Target(ratings[:, at], predictions[:, at], scored.speakers)
         for at, name in enumerate(names)
     }
     if unrated := [name for name, target in targets.items() if not len(target.rated)]:
         raise EmotkError(f"no utterance of {table.name} has a rating of {some(unrated)}.")
 
-    def figures(places: Integers) -> Report:
+    def figures(places: Integers) -> Result:
         found = {name: own for name, each in targets.items() if (own := each.figures(places))}
         return {"count": len(places), "targets": found}
 
-    report = account | figures(np.arange(len(ratings)))
-    report["ccc"] = float(np.mean([each["ccc"] for each in report["targets"].values()]))
-    report["points"] = {name: target.points() for name, target in targets.items()}
-    report["by"] = {
+    result = coverage | figures(np.arange(len(ratings)))
+    result["ccc"] = float(np.mean([each["ccc"] for each in result["targets"].values()]))
+    result["points"] = {name: target.points() for name, target in targets.items()}
+    result["by"] = {
         column: {value: figures(places) for value, places in groups.items()}
-        for column, groups in request.groups(trials.keys, trials.speakers).items()
+        for column, groups in options.groups(scored.keys, scored.speakers).items()
     }
-    if request.against:
-        other, their_trials, about = read_rival(request, trials.keys)
-        theirs = _predictions(other, their_trials, names).T
+    if options.against:
+        other, other_scores, about = read_other_system(options, scored.keys)
+        theirs = _predictions(other, other_scores, names).T
         differences = {name: targets[name].against(theirs[at]) for at, name in enumerate(names)}
-        report["against"] = {**about, "targets": differences}
-    return report
+        result["against"] = {**about, "targets": differences}
+    return result

@@ -26,12 +26,12 @@ _SIGNS_OF_DAMAGE = (
     ArithmeticError,
     RuntimeError,
 )
-Report = dict[str, Any]
-Results = Mapping[str, Report]
+Result = dict[str, Any]
+Results = Mapping[str, Result]
 
 
-def is_of_ratings(report: Mapping[str, Any]) -> bool:
-    return "targets" in report
+def is_of_ratings(result: Mapping[str, Any]) -> bool:
+    return "targets" in result
 
 
 @contextmanager
@@ -46,25 +46,25 @@ def refusing_damage(*names: str) -> Iterator[None]:
         ) from None
 
 
-def _read_result(path: str) -> Report:
+def _read_result(path: str) -> Result:
     """Only the headline is checked here. Use the rest within `refusing_damage`."""
-    report: Report = json.loads("".join(line for _, line in read_lines(path)))
-    headline = report["ccc" if is_of_ratings(report) else "uar"]
-    if not (report["protocol"] in PROTOCOLS and report["count"] > 0 and abs(headline) < 1.001):
+    result: Result = json.loads("".join(line for _, line in read_lines(path)))
+    headline = result["ccc" if is_of_ratings(result) else "uar"]
+    if not (result["protocol"] in PROTOCOLS and result["count"] > 0 and abs(headline) < 1.001):
         raise ValueError("an impossible protocol, count or score")
-    return report
+    return result
 
 
-def _baseline(report: Report, name: str, path: str) -> Report:
-    """Guessing has the counts of the test, but no protocol, interval or probabilities."""
-    if is_of_ratings(report):
+def _baseline(result: Result, name: str, path: str) -> Result:
+    """A random baseline has the test's counts, but no protocol, interval or probabilities."""
+    if is_of_ratings(result):
         raise EmotkError(f"{path} is a result of ratings, which has no #{name}.")
     of_system = ("interval", "against", "scores", "top_probability", "by")
-    kept = {key: value for key, value in report.items() if key not in of_system}
-    return kept | dict(report[name]) | {"protocol": ""}
+    kept = {key: value for key, value in result.items() if key not in of_system}
+    return kept | dict(result[name]) | {"protocol": ""}
 
 
-def read_results(arguments: Iterable[str]) -> dict[str, Report]:
+def read_results(arguments: Iterable[str]) -> dict[str, Result]:
     results = {}
     for argument in arguments:
         name, _, given = argument.rpartition("=")
@@ -74,17 +74,17 @@ def read_results(arguments: Iterable[str]) -> dict[str, Report]:
         if (name or path) in results:
             raise EmotkError(f"two results are named {excerpt(name or path)}.")
         with refusing_damage(path):
-            report = _read_result(path)
-            results[name or path] = _baseline(report, baseline, path) if baseline else report
+            result = _read_result(path)
+            results[name or path] = _baseline(result, baseline, path) if baseline else result
     require_one_kind(results.values())
     return results
 
 
-def require_one_kind(reports: Iterable[Report]) -> None:
+def require_one_kind(reports: Iterable[Result]) -> None:
     if len({is_of_ratings(each) for each in reports}) > 1:
         raise EmotkError("results of classes and of ratings cannot share a table. Give one kind.")
 
 
-def write_result(path: str, report: Report) -> None:
+def write_result(path: str, result: Result) -> None:
     with files.publish_text(path) as file:
-        print(json.dumps(report, indent=1), file=file)
+        print(json.dumps(result, indent=1), file=file)

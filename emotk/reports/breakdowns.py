@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from emotk.errors import counted
-from emotk.evaluation.results import Report, is_of_ratings
+from emotk.evaluation.results import Result, is_of_ratings
 from emotk.reports.grids import Cell, Estimate, Grid
 
 AGREEMENT = {"ccc": "CCC", "pearson": "Pearson's r", "mae": "MAE"}
@@ -13,11 +13,11 @@ def share(value: float) -> Estimate:
     return Estimate(value, is_share=True)
 
 
-def baselines(report: Report) -> Grid:
+def baselines(result: Result) -> Grid:
     rows = {
-        "System": report,
-        "Random, equal priors": report["random_equal_priors"],
-        f"Random, {report['priors_from']} priors": report["random_using_priors"],
+        "System": result,
+        "Random, equal priors": result["random_equal_priors"],
+        f"Random, {result['priors_from']} priors": result["random_using_priors"],
     }
     keys = ("accuracy", "uar", "f1", "macro_f1")
     return Grid(
@@ -26,24 +26,26 @@ def baselines(report: Report) -> Grid:
     )
 
 
-def classes(report: Report) -> Grid:
-    detectors = (report.get("detection") or {}).get("classes", {})
+def classes(result: Result) -> Grid:
+    detectors = (result.get("detection") or {}).get("classes", {})
     rows = []
-    for name, figures in report["per_class"].items():
+    for name, figures in result["per_class"].items():
         auc: Cell = Estimate(detectors[name]["auc"]) if name in detectors else ""
         shares = (share(figures[key]) for key in ("precision", "recall", "f1"))
-        rows.append([name, figures["count"], *shares, *[auc] * bool(detectors)])
-    return Grid(["Class", "Count", "Precision", "Recall", "F1", *["AUC"] * bool(detectors)], rows)
+        rows.append([name, figures["count"], *shares, *([auc] if detectors else [])])
+    return Grid(
+        ["Class", "Count", "Precision", "Recall", "F1", *(["AUC"] if detectors else [])], rows
+    )
 
 
-def confusions(report: Report) -> Grid:
-    names = report["classes"]
-    rows = [[name, *map(str, row)] for name, row in zip(names, report["confusion"], strict=True)]
+def confusions(result: Result) -> Grid:
+    names = result["classes"]
+    rows = [[name, *map(str, row)] for name, row in zip(names, result["confusion"], strict=True)]
     return Grid(["Truth / decision", *names], rows)
 
 
-def thresholds(report: Report) -> Grid:
-    detection = report.get("detection") or {"classes": {}, "precision": 0, "recall": 0, "score": ""}
+def thresholds(result: Result) -> Grid:
+    detection = result.get("detection") or {"classes": {}, "precision": 0, "recall": 0, "score": ""}
 
     def cells(point: Mapping[str, float] | None, key: str) -> list[Cell]:
         return [Estimate(point["threshold"], form=""), share(point[key])] if point else ["none", ""]
@@ -65,28 +67,28 @@ def thresholds(report: Report) -> Grid:
     )
 
 
-def parts(report: Report, title: str) -> Grid:
-    """By "Speaker" or by "Phone"."""
+def parts(result: Result, title: str) -> Grid:
+    """Accuracy and average recall by speaker or by phone. `title` is "Speaker" or "Phone"."""
     rows = [
         [
-            name + " (too few)" * bool(each.get("too_few")),
+            f"{name} (too few)" if each.get("too_few") else name,
             *(each["count"], share(each["accuracy"]), share(each["uar"]), len(each["covered"])),
         ]
-        for name, each in report[f"by_{title.lower()}"].items()
+        for name, each in result[f"by_{title.lower()}"].items()
     ]
     return Grid([title, "Count", "Accuracy", "Average recall", "Classes"], rows)
 
 
-def _target_rows(part: Report) -> list[list[Cell]]:
+def _target_rows(part: Result) -> list[list[Cell]]:
     return [
         [name, each["count"], each["speakers"], *(Estimate.of(each, key) for key in AGREEMENT)]
         for name, each in part["targets"].items()
     ]
 
 
-def targets(report: Report) -> Grid:
-    figures = list(report["targets"].values())
-    pairs = zip(_target_rows(report), figures, strict=True)
+def targets(result: Result) -> Grid:
+    figures = list(result["targets"].values())
+    pairs = zip(_target_rows(result), figures, strict=True)
     return Grid(
         ["Rating", "Count", "Speakers", *AGREEMENT.values(), "MAE of the mean rating"],
         [[*row, Estimate(each["mae_of_mean"])] for row, each in pairs],
@@ -94,11 +96,11 @@ def targets(report: Report) -> Grid:
     )
 
 
-def groups(report: Report, column: str) -> Grid:
+def groups(result: Result, column: str) -> Grid:
     """The result for each value of a column of --by."""
-    found, title = report["by"][column], column.capitalize()
+    found, title = result["by"][column], column.capitalize()
     note = "In brackets: 95% intervals, by resampling speakers, or the utterances of a lone one."
-    if is_of_ratings(report):
+    if is_of_ratings(result):
         rows = [[value, *row] for value, each in found.items() for row in _target_rows(each)]
         return Grid([title, "Rating", "Count", "Speakers", *AGREEMENT.values()], rows, 2, note)
     rows = [
@@ -112,8 +114,8 @@ def groups(report: Report, column: str) -> Grid:
     return Grid(header, rows, note=note)
 
 
-def cues(report: Report) -> Grid:
-    found = report.get("cues") or {"classes": {}, "count": 0, "within_speakers": False}
+def cues(result: Result) -> Grid:
+    found = result.get("cues") or {"classes": {}, "count": 0, "within_speakers": False}
     by_class = found["classes"]
     rows = [
         [

@@ -4,14 +4,14 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from emotk.errors import EmotkError
-from emotk.evaluation.results import Report, Results, is_of_ratings
+from emotk.evaluation.results import Result, Results, is_of_ratings
 from emotk.phones.sets import SETHU_CLASSES
 from emotk.reports import breakdowns
 from emotk.reports.breakdowns import AGREEMENT, share
 from emotk.reports.grids import Cell, Estimate, Grid
 
 
-def first(results: Results) -> Report:
+def first(results: Results) -> Result:
     return next(iter(results.values()))
 
 
@@ -32,9 +32,9 @@ def systems(results: Results) -> Grid:
     return Grid(["Classifier", "Acc.", "A. Rec.", "f1", "Protocol"], rows)
 
 
-def _difference(report: Report, results: Results, target: str = "") -> list[Cell]:
-    """A paired difference, and the other system's name: as among `results`, if it is one."""
-    other = report.get("against")
+def _difference(result: Result, results: Results, target: str = "") -> list[Cell]:
+    """A paired difference and the other system's name, taken from `results` if it is there."""
+    other = result.get("against")
     figures = other and (other["targets"].get(target) if target else other)
     if not other or not figures:
         return ["", ""]
@@ -64,10 +64,12 @@ def intervals(results: Results) -> Grid:
             rows.append([*cells, *paired, each["protocol"]])
     figures = ["Average recall", "Accuracy", "Macro F1"]
     figures = ["Rating", *AGREEMENT.values()] if of_ratings else figures
-    header = ["System", *figures, *["Difference", "From"] * is_paired, "Protocol"]
-    measure = "CCC" if of_ratings else "average recall"
-    note = f" A difference is in {measure}, and its interval is paired." * is_paired
-    return Grid(header, rows, 1 + of_ratings, f"In brackets: 95% intervals.{note}")
+    note = "In brackets: 95% intervals."
+    if is_paired:
+        figures += ["Difference", "From"]
+        measure = "CCC" if of_ratings else "average recall"
+        note += f" A difference is in {measure}, and its interval is paired."
+    return Grid(["System", *figures, "Protocol"], rows, 2 if of_ratings else 1, note)
 
 
 def conditions(results: Results) -> Grid:
@@ -95,9 +97,9 @@ def require_classes(results: Results) -> Results:
     return results
 
 
-def _stacked(results: Results, grid_of: Callable[[Report], Grid], option: str) -> Grid:
+def _stack_tables(results: Results, grid_of: Callable[[Result], Grid], option: str) -> Grid:
     """One table of each result, under a column of their names if there are several."""
-    grids = {name: grid_of(report) for name, report in results.items()}
+    grids = {name: grid_of(result) for name, result in results.items()}
     top = next(iter(grids.values()))
     for name, grid in grids.items():
         if not grid.rows:
@@ -110,8 +112,8 @@ def _stacked(results: Results, grid_of: Callable[[Report], Grid], option: str) -
     return Grid(["System", *top.header], rows, top.names + 1, top.note)
 
 
-def _all_groups(report: Report) -> Grid:
-    grids = {column: breakdowns.groups(report, column) for column in report.get("by") or ()}
+def _all_groups(result: Result) -> Grid:
+    grids = {column: breakdowns.groups(result, column) for column in result.get("by") or ()}
     top = next(iter(grids.values()), Grid([], []))
     if len(grids) < 2:
         return top
@@ -120,25 +122,27 @@ def _all_groups(report: Report) -> Grid:
 
 
 def groups(results: Results) -> Grid:
-    return _stacked(results, _all_groups, "with --by")
+    return _stack_tables(results, _all_groups, "with --by")
 
 
 def classes(results: Results) -> Grid:
-    return _stacked(require_classes(results), breakdowns.classes, "again")
+    return _stack_tables(require_classes(results), breakdowns.classes, "again")
 
 
 def thresholds(results: Results) -> Grid:
-    return _stacked(require_classes(results), breakdowns.thresholds, "on utterances of two classes")
+    return _stack_tables(
+        require_classes(results), breakdowns.thresholds, "on utterances of two classes"
+    )
 
 
 def cues(results: Results) -> Grid:
-    return _stacked(require_classes(results), breakdowns.cues, "with --cues")
+    return _stack_tables(require_classes(results), breakdowns.cues, "with --cues")
 
 
 def class_counts(results: Results) -> Grid:
-    def cell(report: Report, name: str) -> str:
-        count = report["per_class"].get(name, {"count": 0})["count"]
-        return f"{count:,} ({100 * count / report['count']:.0f} %)"
+    def cell(result: Result, name: str) -> str:
+        count = result["per_class"].get(name, {"count": 0})["count"]
+        return f"{count:,} ({100 * count / result['count']:.0f} %)"
 
     reports = require_classes(results).values()
     classes = sorted({name for each in reports for name in each["classes"]})

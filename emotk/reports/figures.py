@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
-from emotk.evaluation.results import Report
+from emotk.evaluation.results import Result
 from emotk.reports.colours import BLUE, VERMILION, class_colours
 from emotk.reports.grids import Estimate, Grid
 
@@ -84,9 +84,9 @@ def bars(
     return axes
 
 
-def precision_and_recall(report: Report) -> "Axes":
+def precision_and_recall(result: Result) -> "Axes":
     (axes,) = _panels(3.4, 3.4)
-    detectors, colours = report["detection"]["classes"], class_colours(report["classes"])
+    detectors, colours = result["detection"]["classes"], class_colours(result["classes"])
     for at, (name, each) in enumerate(detectors.items()):
         recall, precision = zip([0, each["curve"][0][1]], *each["curve"], strict=True)
         style = ("-", "-.", ":")[at // 10 % 3]  # there are ten colours
@@ -106,8 +106,8 @@ def _scatter(axes: "Axes", points: Any, areas: Any, low: float, high: float) -> 
     axes.set(xlim=(low, high), ylim=(low, high))
 
 
-def reliability(report: Report) -> "Axes":
-    (axes,), bins = _panels(3.4, 3.4), report["reliability"]
+def reliability(result: Result) -> "Axes":
+    (axes,), bins = _panels(3.4, 3.4), result["reliability"]
     points = [(each["confidence"], each["accuracy"]) for each in bins]
     _scatter(axes, points, [12 + 360 * each["share"] for each in bins], 0, 1)
     axes.set(**_UNIT_SQUARE)
@@ -115,10 +115,10 @@ def reliability(report: Report) -> "Axes":
     return axes
 
 
-def ratings(report: Report) -> "Axes":
-    panels = _panels(3.4, 3.4, len(report["targets"]))
-    for axes, (name, figures) in zip(panels, report["targets"].items(), strict=True):
-        points, title = report["points"][name], f"{name}: CCC {figures['ccc']:.3f}"
+def ratings(result: Result) -> "Axes":
+    panels = _panels(3.4, 3.4, len(result["targets"]))
+    for axes, (name, figures) in zip(panels, result["targets"].items(), strict=True):
+        points, title = result["points"][name], f"{name}: CCC {figures['ccc']:.3f}"
         if len(points) < figures["count"]:
             title += f" ({len(points):,} of {figures['count']:,} drawn)"
         low, high = min(map(min, points)), max(map(max, points))

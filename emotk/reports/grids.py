@@ -1,4 +1,4 @@
-"""Tables of figures, and their text as Markdown, CSV and LaTeX. Users' names stay text in each."""
+"""Tables of metrics, and their text as Markdown, CSV and LaTeX. Users' names stay text in each."""
 
 import csv
 import io
@@ -14,14 +14,14 @@ from emotk.tables.text.names import escape_cell
 class Estimate:
     value: float
     limits: Sequence[float] = ()
-    """Those of its 95% interval, if it has one."""
+    """The limits of its 95% interval, if it has one."""
     is_share: bool = False
     """A share may be shown in percent."""
     form: str = ".3f"
 
     @staticmethod
     def of(figures: Mapping[str, Any], key: str, **style: Any) -> "Estimate":
-        """A figure of a result, with its interval if it has one."""
+        """A metric of a result, with its interval if it has one."""
         return Estimate(figures[key], (figures.get("interval") or {}).get(key, ()), **style)
 
     def parts(self, percent: bool = False) -> list[str]:
@@ -44,14 +44,14 @@ class Grid:
     note: str = ""
 
 
-def spell(cell: Cell) -> str:
+def format_cell(cell: Cell) -> str:
     if isinstance(cell, Estimate):
         value, *limits = cell.parts()
         return f"{value} [{', '.join(limits)}]" if limits else value
     return f"{cell:,}" if isinstance(cell, int) else cell
 
 
-def plain(text: str) -> str:
+def escape_markdown(text: str) -> str:
     """Keep a user's text from being read as Markdown or HTML."""
     return re.sub(r"([\\|<\[`])", r"\\\1", text)
 
@@ -59,7 +59,7 @@ def plain(text: str) -> str:
 def as_markdown(grid: Grid) -> str:
     """Aligned, so that it reads well on a terminal too."""
     cells = [
-        [plain(cell) if isinstance(cell, str) else spell(cell) for cell in row]
+        [escape_markdown(cell) if isinstance(cell, str) else format_cell(cell) for cell in row]
         for row in (grid.header, *grid.rows)
     ]
     widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
@@ -70,7 +70,7 @@ def as_markdown(grid: Grid) -> str:
         for row in (cells[0], rule, *cells[1:])
     ]
     table = "\n".join(f"| {' | '.join(line)} |" for line in lines)
-    return "\n\n".join(filter(None, [table, plain(grid.note).replace("*", r"\*")]))
+    return "\n\n".join(filter(None, [table, escape_markdown(grid.note).replace("*", r"\*")]))
 
 
 def as_csv(grid: Grid) -> str:
@@ -110,7 +110,9 @@ def as_latex(grid: Grid) -> str:
 
     def line(row: Sequence[Cell]) -> str:
         cells = (
-            cell.translate(_LATEX) if isinstance(cell, str) else spell(cell).replace("-", "$-$")
+            cell.translate(_LATEX)
+            if isinstance(cell, str)
+            else format_cell(cell).replace("-", "$-$")
             for cell in row
         )
         return " & ".join(cells) + r" \\"
@@ -118,7 +120,9 @@ def as_latex(grid: Grid) -> str:
     columns = "l" * grid.names + "r" * (len(grid.header) - grid.names)
     lines = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", line(grid.header), r"\hline"]
     lines += [*map(line, grid.rows), r"\hline", r"\end{tabular}"]
-    return "\n".join(lines + [f"% {' '.join(grid.note.split())}"] * bool(grid.note))
+    if grid.note:
+        lines.append(f"% {' '.join(grid.note.split())}")
+    return "\n".join(lines)
 
 
 FORMATS = {"markdown": as_markdown, "csv": as_csv, "latex": as_latex}

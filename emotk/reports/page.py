@@ -10,7 +10,7 @@ from urllib.parse import quote
 import jinja2
 
 from emotk import files
-from emotk.evaluation.results import Report, Results, require_one_kind
+from emotk.evaluation.results import Result, Results, require_one_kind
 from emotk.reports import figures
 from emotk.reports.comparison import first
 from emotk.reports.plain_text import notes_on
@@ -28,11 +28,11 @@ _SAVED_FIGURES = (
 )
 
 
-def _audio_sources(error: Report, page: str) -> list[str]:
-    """Addresses of an error's audio: from the page, and whole, in case the page moves alone."""
+def _audio_sources(error: Result, page: str) -> list[str]:
+    """URLs of a misclassified utterance's audio: relative, and absolute if the page is moved."""
     audio = Path(error.get("audio") or "")
-    is_at_hand = audio.is_absolute() and os.path.isfile(audio)  # noqa: PTH113 (it never raises)
-    if not (is_at_hand and audio.suffix.lower() in _PLAYABLE):
+    exists = audio.is_absolute() and os.path.isfile(audio)  # noqa: PTH113 (it never raises)
+    if not (exists and audio.suffix.lower() in _PLAYABLE):
         return []
     start, end = error.get("start") or 0, error.get("end")
     span = f"#t={start:.3f},{end:.3f}" if end else f"#t={start:.3f}" if start else ""

@@ -16,8 +16,8 @@ from emotk.evaluation.results import Results
 from emotk.features.warping import Distribution
 from emotk.reports.comparison import phones_in
 
-_MOST_NAMED_SPEAKERS = 40
-_SPEAKERS_A_COLUMN = 12
+_MAX_NAMED_SPEAKERS = 40
+_SPEAKERS_PER_COLUMN = 12
 _LINE_STYLES = ("-", "--", ":", "-.")
 
 
@@ -49,18 +49,18 @@ def save(figure: Figure, path: str) -> None:
 
 
 def accuracy_by_phone(results: Results) -> Figure:
-    found = {phone for report in results.values() for phone in report["by_phone"]}
+    found = {phone for result in results.values() for phone in result["by_phone"]}
     phones = [phone for phone in phones_in(results) if phone in found]
     figure = Figure(figsize=(min(14, max(6, 0.45 * len(phones))), 4), layout="constrained")
     axes = figure.subplots()
     axes.spines[["top", "right"]].set_visible(False)
     width = 0.8 / len(results)
-    for at, (name, report) in enumerate(results.items()):
-        rows = [report["by_phone"].get(each, {"accuracy": 0, "too_few": True}) for each in phones]
+    for at, (name, result) in enumerate(results.items()):
+        rows = [result["by_phone"].get(each, {"accuracy": 0, "too_few": True}) for each in phones]
         places = np.arange(len(phones)) + (at + 0.5) * width - 0.4
         colours = [(f"C{at % 10}", 0.3 if row["too_few"] else 1.0) for row in rows]
         axes.bar(places, [100 * row["accuracy"] for row in rows], width, color=colours)
-        overall = 100 * report["accuracy"]
+        overall = 100 * result["accuracy"]
         axes.axhline(overall, color=f"C{at % 10}", linestyle="--", label=literal(name))
     axes.set_xticks(range(len(phones)), [literal(each) for each in phones])
     axes.set(ylabel="Frames right (%)", xlabel="Phone (pale: too few frames; dashed: all phones)")
@@ -83,13 +83,13 @@ def distributions(panels: Sequence[tuple[str, Mapping[str, Distribution]]]) -> F
             axes.plot((edges[1:] + edges[:-1]) / 2, density, style, linewidth=1)
         axes.set(xlabel=literal(title), ylabel="Density")
         axes.spines[["top", "right"]].set_visible(False)
-    if len(panels[0][1]) <= _MOST_NAMED_SPEAKERS:
+    if len(panels[0][1]) <= _MAX_NAMED_SPEAKERS:
         figure.legend(
             figure.axes[0].lines,
             [literal(name) for name in panels[0][1]],
             loc="center left",
             bbox_to_anchor=(0.91, 0.5),
-            ncols=math.ceil(len(panels[0][1]) / _SPEAKERS_A_COLUMN),
+            ncols=math.ceil(len(panels[0][1]) / _SPEAKERS_PER_COLUMN),
             title="Speaker",
             frameon=False,
         )

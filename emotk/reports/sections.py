@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from emotk.evaluation.results import Report, Results, is_of_ratings
+from emotk.evaluation.results import Result, Results, is_of_ratings
 from emotk.reports import breakdowns, comparison, figures
 from emotk.reports.colours import class_colours
 from emotk.reports.grids import Estimate, Grid
@@ -28,32 +28,32 @@ class Section:
     findings: Sequence[tuple[str, str]] = ()
 
 
-def _confusions(report: Report) -> Section:
-    grid = breakdowns.confusions(report)
-    shades = [[count / max(sum(row), 1) for count in row] for row in report["confusion"]]
+def _confusions(result: Result) -> Section:
+    grid = breakdowns.confusions(result)
+    shades = [[count / max(sum(row), 1) for count in row] for row in result["confusion"]]
     draw = partial(figures.heat_map, grid, shades, xlabel="Decision", ylabel="Label")
     caption = "A row for each label and a column for each decision, shaded by share of the row."
     return Section("Confusions", grid, draw, caption, shades)
 
 
-def _classes(report: Report) -> Section:
-    grid, colours = breakdowns.classes(report), class_colours(report["classes"])
-    own = [colours[name] for name in report["per_class"]]
-    draw = partial(figures.bars, grid, 3, report["uar"], "the average", own)
+def _classes(result: Result) -> Section:
+    grid, colours = breakdowns.classes(result), class_colours(result["classes"])
+    own = [colours[name] for name in result["per_class"]]
+    draw = partial(figures.bars, grid, 3, result["uar"], "the average", own)
     return Section("Recall by class", grid, draw)
 
 
-def _speakers(report: Report) -> Section:
-    ranked = sorted(report["by_speaker"].items(), key=lambda pair: pair[1]["uar"])
+def _speakers(result: Result) -> Section:
+    ranked = sorted(result["by_speaker"].items(), key=lambda pair: pair[1]["uar"])
     caption = "From the lowest."
     if len(ranked) > _MAX_BARS:
         caption = f"The lowest {_MAX_BARS} of {len(ranked):,}."
     grid = breakdowns.parts({"by_speaker": dict(ranked[:_MAX_BARS])}, "Speaker")
-    draw = partial(figures.bars, grid, 3, report["uar"], "the whole test")
+    draw = partial(figures.bars, grid, 3, result["uar"], "the whole test")
     return Section("Recall by speaker", grid, draw, caption)
 
 
-def _strongest(effects: Report) -> str:
+def _strongest(effects: Result) -> str:
     """The largest effects whose intervals leave out zero."""
     clear = {cue: e["d"] for cue, e in effects.items() if math.prod(e["interval"]["d"]) > 0}
     cues = sorted(clear, key=lambda cue: -abs(clear[cue]))[:_STRONGEST_CUES]
@@ -64,17 +64,17 @@ def _strongest(effects: Report) -> str:
     return ", ".join(words) or "no clear cue"
 
 
-def _cues(report: Report) -> Section:
-    grid = breakdowns.cues(report)
+def _cues(result: Result) -> Section:
+    grid = breakdowns.cues(result)
     sizes = [[e.value if isinstance(e, Estimate) else 0 for e in row[1:]] for row in grid.rows]
     shades = [[max(-1, min(1, d / _FULL_SHADE_D)) for d in row] for row in sizes]
-    findings = [(name, _strongest(each)) for name, each in report["cues"]["classes"].items()]
+    findings = [(name, _strongest(each)) for name, each in result["cues"]["classes"].items()]
     caption = "Blue is higher than in the other classes, and orange is lower."
     draw = partial(figures.heat_map, grid, shades)
     return Section("What drives a class", grid, draw, caption, shades, findings)
 
 
-def _robustness(main: Report, conditions: Results) -> Section:
+def _robustness(main: Result, conditions: Results) -> Section:
     is_listed = any(name.casefold() == "clean" for name in conditions)
     grid = comparison.conditions(conditions if is_listed else {"clean": main, **conditions})
     draw = None
@@ -83,11 +83,11 @@ def _robustness(main: Report, conditions: Results) -> Section:
     return Section("Robustness", grid, draw, "The same test, with its audio degraded.")
 
 
-def _groups(report: Report) -> Iterator[Section]:
-    for column in report.get("by") or ():
-        grid, draw = breakdowns.groups(report, column), None
-        if not is_of_ratings(report) and len(grid.rows) <= _MAX_BARS:
-            draw = partial(figures.bars, grid, 4, report["uar"], "the whole test")
+def _groups(result: Result) -> Iterator[Section]:
+    for column in result.get("by") or ():
+        grid, draw = breakdowns.groups(result, column), None
+        if not is_of_ratings(result) and len(grid.rows) <= _MAX_BARS:
+            draw = partial(figures.bars, grid, 4, result["uar"], "the whole test")
         yield Section(
             "Recall by speaker" if draw and column == "speaker" else f"By {column}", grid, draw
         )

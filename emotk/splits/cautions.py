@@ -1,4 +1,4 @@
-"""What can flatter or spoil a result and is not mended by any split, in sentences for its top."""
+"""Warnings of confounds and of speaker overlap, which recipes print above the result."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,15 +7,15 @@ import numpy as np
 
 from emotk.data.directory import DataDir
 from emotk.errors import counted, some
-from emotk.splits.splitting import Trial, class_labels
+from emotk.splits.splitting import Split, class_labels
 from emotk.splits.survey import ClipInfo
 from emotk.tables.entry import SILENCE
 
-_CONFOUNDED = 0.7
+_MIN_CONFOUNDING = 0.7
 _SHUFFLES = 5
 _BAND_LIMITS_HZ = (5000, 7000, 10_000)
 """Between telephone speech, low-rate codecs, 16 kHz recordings and full-band ones."""
-_BAND_GAP, _LEAST_CLIPS = 0.4, 3
+_MIN_SHARE_DIFFERENCE, _MIN_CLIPS = 0.4, 3
 _NOTABLE_SHARE = 0.1
 
 
@@ -52,10 +52,10 @@ def _about_bandwidth(data: DataDir, clips: Mapping[str, ClipInfo]) -> list[str]:
     gaps = []
     for name in set(classes.tolist()):
         inside, outside = edges[classes == name], edges[classes != name]
-        for limit in _BAND_LIMITS_HZ if min(len(inside), len(outside)) >= _LEAST_CLIPS else ():
+        for limit in _BAND_LIMITS_HZ if min(len(inside), len(outside)) >= _MIN_CLIPS else ():
             ours, theirs = np.mean(inside < limit), np.mean(outside < limit)
             gaps.append((-abs(ours - theirs), limit, -ours, name, theirs))
-    if not gaps or -min(gaps)[0] < _BAND_GAP:
+    if not gaps or -min(gaps)[0] < _MIN_SHARE_DIFFERENCE:
         return []
     _, limit, ours, name, theirs = min(gaps)
     return [
@@ -66,9 +66,9 @@ def _about_bandwidth(data: DataDir, clips: Mapping[str, ClipInfo]) -> list[str]:
 
 
 def about_corpus(data: DataDir, clips: Mapping[str, ClipInfo]) -> list[str]:
-    """Things other than emotion that give the label away."""
+    """Warn if the bandwidth or the speaker predicts the label."""
     found = _about_bandwidth(data, clips)
-    if (share := label_explained_by_speaker(data)) >= _CONFOUNDED:
+    if (share := label_explained_by_speaker(data)) >= _MIN_CONFOUNDING:
         found.append(
             f"Speakers nearly determine the label ({share:.0%} of its entropy). A model can score "
             "by telling voices apart, and speaker normalisation would erase the emotion."
@@ -90,24 +90,24 @@ def about_speaker_norm(data: DataDir) -> list[str]:
     ]
 
 
-def about_speakers(data: DataDir, trials: Sequence[Trial]) -> list[str]:
-    """Whether a test's voices are, or may be, in its training."""
+def about_speakers(data: DataDir, splits: Sequence[Split]) -> list[str]:
+    """Warn if test speakers are, or may be, in training."""
     speaker = {each.key: each.speaker for each in data.utterances}
     shared: set[str] = set()
-    for trial in trials:
-        shared |= {speaker[key] for key in trial.test} & {speaker[key] for key in trial.train}
+    for split in splits:
+        shared |= {speaker[key] for key in split.test} & {speaker[key] for key in split.train}
     found = []
     if shared := shared - {""}:
         caution = (
             f"The result is speaker-dependent: training and test share "
             f"{counted(len(shared), 'speaker')} ({some(shared)})."
         )
-        if sessions := data.columns.get("session"):
-            is_whole = all(
-                {sessions[key] for key in each.test}.isdisjoint(sessions[k] for k in each.train)
-                for each in trials
-            )
-            caution += " Each session is kept whole." * is_whole
+        sessions = data.columns.get("session")
+        if sessions and all(
+            {sessions[key] for key in each.test}.isdisjoint(sessions[key] for key in each.train)
+            for each in splits
+        ):
+            caution += " Each session is kept whole."
         found.append(caution)
     if unknown := sum(not name for name in speaker.values()):
         which = "" if unknown == len(speaker) else f" for {unknown:,} of the utterances"

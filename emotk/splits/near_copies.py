@@ -1,7 +1,7 @@
 """Finding clips that hold the same audio, though recoded, resampled, scaled, trimmed or padded.
 
 Two frames with nearly the same code propose a pair of clips and an alignment. The pair matches
-if, so aligned, few bits differ wherever the two overlap. Sorting the codes finds the proposals, so
+if, so aligned, few bits differ wherever the two overlap. Sorting the codes finds such frames, so
 the time is about linear in the amount of audio.
 """
 
@@ -13,17 +13,16 @@ import numpy as np
 from emotk.arrays import Integers
 from emotk.features.audio_hash import BITS, FRAMES_A_SECOND, AudioHash
 
-_SECONDS, _MOST_BIT_ERRORS = (0.15, 0.5), (0.15, 0.2)
-"""The share of bits that may differ in a match, for so much salient audio in common.
+_SECONDS, _MAX_BIT_ERROR_RATES = (0.15, 0.5), (0.15, 0.2)
+"""The bit error rate allowed in a match, interpolated over the seconds of salient overlap.
 
-Between unrelated clips half differ. Less audio than the first cannot be told from chance, and
-less than the second is a match only if it is _MOST_OF_A_CLIP: one clip may end with the word that
-another begins with.
+Unrelated clips have a rate of 0.5. An overlap under 0.15 s is never a match. One under 0.5 s must
+be _MIN_CLIP_SHARE of the shorter clip, as one clip may end with the word that begins another.
 """
-_MOST_OF_A_CLIP = 0.7
-_NEIGHBOURS, _MOST_WRONG_BITS = 4, 3
-"""Each frame is tried with this many that follow it in sorted order, and may differ so much."""
-_PROBES, _MOST_PROBE_ERRORS = np.array([-8, -4, 4, 8]), 0.2
+_MIN_CLIP_SHARE = 0.7
+_NEIGHBOURS, _MAX_WRONG_BITS = 4, 3
+"""Each code is compared with this many after it in sorted order, and may differ in so many bits."""
+_PROBES, _MAX_PROBE_ERRORS = np.array([-8, -4, 4, 8]), 0.2
 _CHUNK = 2**18
 
 
@@ -53,11 +52,11 @@ def _similar_frames(hashes: AudioHash) -> Iterator[Integers]:
             codes, places = (part >> 32).astype(np.uint32), part.astype(np.uint32).astype(int)
             for distance in range(1, _NEIGHBOURS + 1):
                 wrong = np.bitwise_count(codes[distance:] ^ codes[:-distance])[:_CHUNK]
-                at = np.flatnonzero(wrong <= _MOST_WRONG_BITS)
+                at = np.flatnonzero(wrong <= _MAX_WRONG_BITS)
                 yield np.sort([places[at], places[at + distance]], axis=0)
 
 
-def _proposals(hashes: Sequence[AudioHash]) -> set[tuple[int, int, int]]:
+def _candidates(hashes: Sequence[AudioHash]) -> set[tuple[int, int, int]]:
     """Two clips and a shift: frame t of the first may be frame t + shift of the second."""
     codes = np.concatenate([each.codes for each in hashes])
     joined = AudioHash(codes, np.concatenate([each.is_salient for each in hashes]))
@@ -67,7 +66,7 @@ def _proposals(hashes: Sequence[AudioHash]) -> set[tuple[int, int, int]]:
         # Most such pairs are chance, which a look at the frames before or after them shows.
         ours, theirs = (codes.take(each[:, None] + _PROBES, mode="clip") for each in frames)
         errors = np.bitwise_count(ours ^ theirs).reshape(-1, 2, 2).mean(axis=2).min(axis=1)
-        a, b = (each[errors <= _MOST_PROBE_ERRORS * BITS] for each in frames)
+        a, b = (each[errors <= _MAX_PROBE_ERRORS * BITS] for each in frames)
         first, second = (np.searchsorted(starts, each, "right") - 1 for each in (a, b))
         rows = np.stack([first, second, (b - starts[second]) - (a - starts[first])], axis=1)
         found.update(map(tuple, rows[first != second].tolist()))
@@ -85,19 +84,19 @@ def _compare(first: AudioHash, second: AudioHash, shift: int) -> tuple[float, in
 
 
 def find_matches(hashes: Sequence[AudioHash]) -> list[Match]:
-    """The pairs of clips that share audio, by their places in `hashes`."""
+    """The pairs of clips that share audio, as indices into `hashes`."""
     if not hashes:
         return []
     sizes = [np.count_nonzero(each.is_salient) for each in hashes]
     matches: dict[tuple[int, int], Match] = {}
-    for first, second, shift in sorted(_proposals(hashes)):
+    for first, second, shift in sorted(_candidates(hashes)):
         if (first, second) in matches:
             continue
         errors, shared = _compare(hashes[first], hashes[second], shift)
         shorter, longer = sorted([sizes[first], sizes[second]])
-        needed = np.clip(_MOST_OF_A_CLIP * shorter / FRAMES_A_SECOND, *_SECONDS)
+        needed = np.clip(_MIN_CLIP_SHARE * shorter / FRAMES_A_SECOND, *_SECONDS)
         seconds = shared / FRAMES_A_SECOND
-        if seconds >= needed and errors <= np.interp(seconds, _SECONDS, _MOST_BIT_ERRORS):
-            is_whole = bool(shared >= _MOST_OF_A_CLIP * longer)
+        if seconds >= needed and errors <= np.interp(seconds, _SECONDS, _MAX_BIT_ERROR_RATES):
+            is_whole = bool(shared >= _MIN_CLIP_SHARE * longer)
             matches[first, second] = Match(first, second, is_whole)
     return list(matches.values())

@@ -14,7 +14,7 @@ from emotk.models.held_out import assign_folds, connected
 from emotk.tables.text.lists import looks_like_ratings
 
 Keys = list[str]
-MOST_SINGLE_FOLDS = 10
+MAX_AUTO_FOLDS = 10
 _ROLES = {
     **dict.fromkeys(["train", "training"], "train"),
     **dict.fromkeys(["dev", "devel", "development", "val", "valid", "validation"], "dev"),
@@ -24,8 +24,8 @@ SPLIT_NAMES = set(_ROLES)
 
 
 @dataclass(frozen=True)
-class Trial:
-    """The originals on each side of one part of a split."""
+class Split:
+    """The keys of one training set and its test set, without augmented copies."""
 
     name: str
     train: set[str]
@@ -34,8 +34,8 @@ class Trial:
     """Whether the user's own lists fix the test set, which is then scored alone."""
 
 
-def _gathered(pairs: Iterable[tuple[str, str]]) -> list[Keys]:
-    """Keys by the name that each is paired with, all in sorted order."""
+def _grouped(pairs: Iterable[tuple[str, str]]) -> list[Keys]:
+    """Group (key, name) pairs by name. The groups and their keys are sorted."""
     groups = defaultdict(list)
     for key, name in sorted(pairs):
         groups[name].append(key)
@@ -49,7 +49,7 @@ def class_labels(data: DataDir) -> dict[str, str]:
 
 
 def original_keys(data: DataDir) -> dict[str, str]:
-    """Each key's original. Where that is not in `data`, the least changed copy stands for it."""
+    """Each key's original. If that is not in `data`, its least perturbed copy is used."""
     uniq = data.columns.get("uniq", {})
     ranked = sorted(
         (uniq.get(u.key, u.key) != u.key, bool(u.perturbation), "sp1.0" not in u.key, u.key)
@@ -64,7 +64,7 @@ def without_copies(data: DataDir) -> DataDir:
 
 
 def shards(data: DataDir, count: int) -> list[Keys]:
-    """Runs of about equal size, cut between recordings or else originals, if there are enough."""
+    """Shards of about equal size. If possible, a recording or an original's copies stay in one."""
     if count > len(data.utterances):
         raise EmotkError(
             f"{counted(len(data.utterances), 'utterance')} cannot fill {count} shards. "
@@ -72,9 +72,9 @@ def shards(data: DataDir, count: int) -> list[Keys]:
         )
     original = original_keys(data)
     source = {each.key: each.recording or each.key for each in data.utterances}
-    units = _gathered((key, source[original[key]]) for key in source)
+    units = _grouped((key, source[original[key]]) for key in source)
     if len(units) < count:
-        units = [part for unit in units for part in _gathered((k, original[k]) for k in unit)]
+        units = [part for unit in units for part in _grouped((k, original[k]) for k in unit)]
     if len(units) < count:
         units = [[key] for unit in units for key in unit]
     result: list[Keys] = [[] for _ in range(count)]
@@ -88,36 +88,44 @@ def shards(data: DataDir, count: int) -> list[Keys]:
     return result
 
 
-def _joined(speakers: Mapping[str, str], sessions: Mapping[str, str]) -> list[Keys]:
-    """The groups that keep both whole. A key whose speaker is "" is tied by its session alone."""
+def _connected_groups(speakers: Mapping[str, str], sessions: Mapping[str, str]) -> list[Keys]:
+    """Connected components of keys that share a known speaker or a session."""
     names = {key: f"speaker {name}" if name else f"key {key}" for key, name in speakers.items()}
     links = ((names[key], f"~session {session}") for key, session in sessions.items())
-    return _gathered(zip(names, connected(names.values(), links), strict=True))
+    return _grouped(zip(names, connected(names.values(), links), strict=True))
 
 
 def groups(data: DataDir, by: str) -> list[Keys]:
     """The sets of utterances that must stay together.
 
     Speakers who share a session are one group. That can join everything, as when one agent is in
-    every call. Then sessions stay whole, with as many of their speakers as can.
+    every call. Then only speakers who are in at most half of the sessions join them.
     """
     speakers = {each.key: each.speaker for each in data.utterances}
     sessions = data.columns.get("session", {})
     if by == "utterance":
         return [[key] for key in sorted(speakers)]
     if by == "session" and sessions:
-        return _gathered(sessions.items())
-    if len(units := _joined(speakers, sessions)) > 1 or not sessions:
+        return _grouped(sessions.items())
+    if len(units := _connected_groups(speakers, sessions)) > 1 or not sessions:
         return units
     if (count := len(set(sessions.values()))) == 1:
-        return _joined(speakers, {})
+        return _connected_groups(speakers, {})
     attended = Counter(name for name, _ in {(speakers[key], sessions[key]) for key in speakers})
-    guests = {key: name if attended[name] <= count / 2 else "" for key, name in speakers.items()}
-    return units if len(units := _joined(guests, sessions)) > 1 else _gathered(sessions.items())
+    occasional = {
+        key: name if attended[name] <= count / 2 else "" for key, name in speakers.items()
+    }
+    return (
+        units
+        if len(units := _connected_groups(occasional, sessions)) > 1
+        else _grouped(sessions.items())
+    )
 
 
-def deal(data: DataDir, units: Sequence[Keys], shares: Sequence[float], seed: int) -> list[Keys]:
-    """Deal whole groups to parts, so that each part gets near its share of every class."""
+def stratify(
+    data: DataDir, units: Sequence[Keys], shares: Sequence[float], seed: int
+) -> list[Keys]:
+    """Assign whole groups to parts, so that each part has about its share of every class."""
     if len(units) < len(shares):
         raise EmotkError(
             f"{counted(len(units), 'group')} of utterances cannot make {len(shares)} parts. "
@@ -144,20 +152,24 @@ def _speaker_folds(data: DataDir, count: int | None, by: str, seed: int) -> list
         raise EmotkError("all utterances share a speaker or session. Split --by utterance.")
     # A lone utterance of an unknown speaker does not make a fold, where other speakers are known.
     unknown = {each.key for each in data.utterances if not each.speaker}
-    strays = [unit for unit in units if len(unit) == 1 and unit[0] in unknown]
+    unattributed = [unit for unit in units if len(unit) == 1 and unit[0] in unknown]
     known = [unit for unit in units if len(unit) > 1 or unit[0] not in unknown]
     if len(known) < 2 or by == "utterance":
-        known, strays = units, []
-    count = min(len(known), MOST_SINGLE_FOLDS) if count is None else count or len(known)
+        known, unattributed = units, []
+    count = min(len(known), MAX_AUTO_FOLDS) if count is None else count or len(known)
     if count != len(known):
-        return units if count == len(units) else deal(data, units, [1 / count] * count, seed)
-    extras = deal(data, strays, [1 / count] * count, seed) if len(strays) > count else strays
+        return units if count == len(units) else stratify(data, units, [1 / count] * count, seed)
+    extras = (
+        stratify(data, unattributed, [1 / count] * count, seed)
+        if len(unattributed) > count
+        else unattributed
+    )
     return [unit + extra for unit, extra in zip_longest(known, extras, fillvalue=Keys())]
 
 
 def folds(data: DataDir, count: int | None, by: str, seed: int) -> list[Keys]:
-    """The test keys of each fold: `count` of them, 0 for one a group, None to choose."""
-    given = _gathered(data.columns.get("fold", {}).items())
+    """The test keys of each fold: `count` is 0 for --folds each, and None for auto."""
+    given = _grouped(data.columns.get("fold", {}).items())
     if len(given) > 1 and count in (None, len(given)):
         return given
     return _speaker_folds(data, count, by, seed)
@@ -171,7 +183,7 @@ def held_out(data: DataDir, share: float, by: str, seed: int) -> Keys:
     """
     named = data.columns.get("split", {})
     if not named:
-        return deal(data, groups(data, by), [1 - share, share], seed)[1]
+        return stratify(data, groups(data, by), [1 - share, share], seed)[1]
     roles = {
         name: _ROLES.get(re.sub(r"[-_ ]?(set)?[-_ ]?\d*$", "", name.lower()))
         for name in set(named.values())
@@ -185,61 +197,61 @@ def held_out(data: DataDir, share: float, by: str, seed: int) -> Keys:
     return sorted(key for key, name in named.items() if roles[name] == tested)
 
 
-def _corpus_trials(data: DataDir) -> list[Trial]:
+def _leave_one_corpus_out(data: DataDir) -> list[Split]:
     corpora = data.columns.get("corpus", {})
-    if len(parts := _gathered(corpora.items())) < 2:
+    if len(parts := _grouped(corpora.items())) < 2:
         raise EmotkError(
             "--folds corpus needs two or more corpora. Give --corpus for each, or a table with "
             "a column named corpus."
         )
     if missing := {each.key for each in data.utterances} - corpora.keys():
         raise EmotkError(f"--folds corpus needs a corpus in utt2corpus for {some(missing)}.")
-    return [Trial(corpora[keys[0]], corpora.keys() - keys, set(keys), True) for keys in parts]
+    return [Split(corpora[keys[0]], corpora.keys() - keys, set(keys), True) for keys in parts]
 
 
-def trials(data: DataDir, plan: str | float, by: str, seed: int) -> list[Trial]:
+def splits(data: DataDir, plan: str | float, by: str, seed: int) -> list[Split]:
     """Split a directory that has no copies. `plan` is a value of --folds, or a test share."""
     if plan == "corpus":
-        return _corpus_trials(data)
+        return _leave_one_corpus_out(data)
     keys = {each.key for each in data.utterances}
     if not isinstance(plan, str):
         test = set(held_out(data, plan, by, seed))
-        return [Trial("test", keys - test, test, "split" in data.columns)]
+        return [Split("test", keys - test, test, "split" in data.columns)]
     if plan not in ("auto", "each") and not (plan.isdecimal() and int(plan) > 1):
         raise EmotkError(f"--folds is {plan}, but must be 2 or more, `each`, `auto` or `corpus`.")
     count = None if plan == "auto" else 0 if plan == "each" else int(plan)
     return [
-        Trial(f"fold {number}", keys.difference(test), set(test))
+        Split(f"fold {number}", keys.difference(test), set(test))
         for number, test in enumerate(folds(data, count, by, seed), 1)
     ]
 
 
-def trials_per_speaker(data: DataDir, plan: str | float, seed: int) -> list[Trial]:
-    """Split each speaker's utterances apart, whatever utt2fold and utt2split say."""
+def splits_per_speaker(data: DataDir, plan: str | float, seed: int) -> list[Split]:
+    """Split each speaker's utterances separately, whatever utt2fold and utt2split say."""
     columns = {name: each for name, each in data.columns.items() if name not in ("fold", "split")}
     free = DataDir(data.utterances, columns)
     return [
-        trial
-        for keys in _gathered((each.key, each.speaker) for each in data.utterances)
-        for trial in trials(free.subset(keys), plan, "utterance", seed)
+        split
+        for keys in _grouped((each.key, each.speaker) for each in data.utterances)
+        for split in splits(free.subset(keys), plan, "utterance", seed)
     ]
 
 
-def untrained_classes(data: DataDir, parts: Sequence[Trial]) -> set[str]:
-    """The test classes that some fold's training lacks. A trial that cannot work is refused."""
+def untrained_classes(data: DataDir, parts: Sequence[Split]) -> set[str]:
+    """The test classes that some fold's training lacks. A split that cannot work is refused."""
     labels, lacking = class_labels(data), set[str]()
-    for number, trial in enumerate(parts, 1):
-        if not trial.train:
+    for number, split in enumerate(parts, 1):
+        if not split.train:
             raise EmotkError(
                 f"part {number} has nothing to train on: all the audio is in its test set too. "
                 "Run validate-data to see the copies."
             )
-        trained = {labels[key] for key in trial.train if labels}
-        tested = {labels[key] for key in trial.test if labels}
-        if trial.is_given and tested - trained:
+        trained = {labels[key] for key in split.train if labels}
+        tested = {labels[key] for key in split.test if labels}
+        if split.is_given and tested - trained:
             shared = ",".join(sorted(trained & tested)) or "NEW=OLD,..."
             raise EmotkError(
-                f"the test set `{trial.name}` has classes that its training set lacks: "
+                f"the test set `{split.name}` has classes that its training set lacks: "
                 f"{some(tested - trained)}.\nKeep or rename classes with --labels {shared}."
             )
         if len(trained) < min(2, len(trained | tested)):

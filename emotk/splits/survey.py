@@ -1,4 +1,4 @@
-"""What the checks of a corpus need to know of each clip, from one reading of its audio."""
+"""A clip's fingerprint, perceptual hash, length and bandwidth, from one pass over its audio."""
 
 from dataclasses import dataclass
 

@@ -8,7 +8,12 @@ from emotk.audio.clips import Clip
 from emotk.audio.reading import map_clips
 from emotk.cli._command import command, flag, threads_option
 from emotk.cli._writing import write_and_count
-from emotk.corpora.vectors.matching import lineage_of, match_rows, unperturbed, without_gaps
+from emotk.corpora.vectors.matching import (
+    lineage_of,
+    match_rows,
+    unperturbed,
+    without_missing_values,
+)
 from emotk.corpora.vectors.vector_files import TableOptions, read_vectors
 from emotk.data.directory import DataDir, Utterance, read_data_dir
 
@@ -45,7 +50,7 @@ def main(
     """
     data = read_data_dir(folder, partial_labels=True)
     vectors = read_vectors(source, data.columns, TableOptions(**options))
-    matched = without_gaps(match_rows(vectors, data), vectors)
+    matched = without_missing_values(match_rows(vectors, data), vectors)
     fingerprints = {} if no_audio else _fingerprints(data, threads)
     entries = (
         replace(

@@ -23,7 +23,7 @@ _EMOTIONS = {
     "pride": Manner(1.1, 1.3, 0.9, 1.2),
 }
 _PLAIN_WORDS = ["yes", "no", "okay", "we", "can", "meet", "two", "four", "nine", "<uhm>"]
-_TELLING_WORDS = {"positive": ["<Laugh>", "nice", "fun"], "negative": ["<B>", "late", "mess"]}
+_EMOTIVE_WORDS = {"positive": ["<Laugh>", "nice", "fun"], "negative": ["<B>", "late", "mess"]}
 _PHRASES = [
     "may first",
     "four nine two",
@@ -43,13 +43,13 @@ def _speaker(number: int, random: Random) -> Manner:
 
 
 def _say(words: Sequence[str], speaker: Manner, emotion: str, rate: int, random: Random) -> Floats:
-    whim = Manner(*random.lognormal(0, [0.06, 0.25, 0.08, 0.2, 0.01]))
-    return speak(words, speaker * _EMOTIONS[emotion] * whim, rate, random).samples
+    variation = Manner(*random.lognormal(0, [0.06, 0.25, 0.08, 0.2, 0.01]))
+    return speak(words, speaker * _EMOTIONS[emotion] * variation, rate, random).samples
 
 
 def _sentence(emotion: str, length: int, random: Random) -> list[str]:
-    rare = [word for words in _TELLING_WORDS.values() for word in words]
-    pool = 4 * _PLAIN_WORDS + rare + 7 * _TELLING_WORDS.get(emotion, [])
+    rare = [word for words in _EMOTIVE_WORDS.values() for word in words]
+    pool = 4 * _PLAIN_WORDS + rare + 7 * _EMOTIVE_WORDS.get(emotion, [])
     return [pool[at] for at in random.integers(len(pool), size=length)]
 
 

@@ -2,7 +2,7 @@
 
 The release's turn times and votes have no documented format, so they come as three tables beside
 its WAV and TRL files: segments (turn, path, start, end, speaker, meeting), votes (turn, then a
-column a labeller) and, if the meetings are not to be divided by split-data, split (meeting, split).
+column for each labeller) and, if split-data is not to divide the meetings, split (meeting, split).
 """
 
 from pathlib import Path
@@ -10,7 +10,7 @@ from pathlib import Path
 from emotk.corpora.common import Corpus, ImportOptions, find_files
 from emotk.corpora.known import trl
 from emotk.corpora.manifest import raters, table
-from emotk.corpora.manifest.columns import read_records
+from emotk.corpora.manifest.columns import read_manifest
 from emotk.data.directory import DataDir
 from emotk.errors import EmotkError, counted, some
 from emotk.tables.text.names import folded
@@ -19,7 +19,7 @@ _HALVES = ("dev1", "dev2")
 
 
 def _votes(path: Path) -> dict[str, dict[str, str]]:
-    records = read_records(path, ["key"])
+    records = read_manifest(path, ["key"])
     labellers = list(records[0].others)
     if len(labellers) < 2:
         raise EmotkError(f"{path} needs a column of votes for each of two or more labellers.")
@@ -38,7 +38,7 @@ def _votes(path: Path) -> dict[str, dict[str, str]]:
 
 
 def _add_split(data: DataDir, path: Path) -> None:
-    records = read_records(path, ["session", "split"])
+    records = read_manifest(path, ["session", "split"])
     parts = {record["session"]: record["split"].lower() for record in records}
     meetings = data.columns["session"]
     if len(parts) < len(records):
@@ -55,7 +55,7 @@ def read(root: Path) -> Corpus | None:
     segments, votes = table.find_table(root, "segments"), table.find_table(root, "votes")
     if segments is None or votes is None:
         return None
-    records = read_records(segments, ["key", "path", "start", "end", "speaker", "session"])
+    records = read_manifest(segments, ["key", "path", "start", "end", "speaker", "session"])
     data = table.corpus_of(records, ImportOptions(partial_labels=True), []).data
     cast, notes = _votes(votes), list[str]()
     labels = raters.majority_labels(cast, notes)

@@ -73,6 +73,6 @@ def read(root: Path) -> Corpus | None:
     notes = [f"Kept the last take of each phrase, and dropped {counted(repeats, 'earlier take')}."]
     if unknown:
         notes.append(f"Left out takes with unknown labels: {tallied(unknown)}.")
-    if untold := recordings.keys() - transcripts.keys():
-        notes.append(f"Left out recordings with no transcript: {some(untold)}.")
+    if untranscribed := recordings.keys() - transcripts.keys():
+        notes.append(f"Left out recordings with no transcript: {some(untranscribed)}.")
     return Corpus(DataDir(utterances, {"label": labels, "text": texts}), notes)

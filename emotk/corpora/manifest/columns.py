@@ -39,13 +39,13 @@ _TIMES = ("start", "end", "duration")
 _LIKE_A_TIME = re.compile(r"(?<![a-z])(start|begin|end|stop|finish|onset|offset)", re.IGNORECASE)
 
 
-def _plain(heading: str) -> str:
+def _normalised(heading: str) -> str:
     return re.sub(r"[\W_]", "", UNIT.sub("", folded(heading)))
 
 
 def meaning_of(heading: str) -> str:
     """The name in HEADINGS that a heading stands for; empty if none."""
-    plain = _plain(heading)
+    plain = _normalised(heading)
     return next((name for name, others in HEADINGS.items() if plain in (name, *others.split())), "")
 
 
@@ -72,7 +72,7 @@ def parse_headings(columns: Sequence[str], targets: Sequence[str] = ()) -> list[
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
+class ManifestRow:
     where: str
     folder: Path
     """The folder that holds the table."""
@@ -92,14 +92,14 @@ class Record:
 
 
 def _candidates(header: Sequence[str], name: str, chosen: Mapping[str, str]) -> list[int]:
-    """The places of the headings that fit a column best."""
+    """The indices of the headings that fit a column best."""
     if name in chosen:
         if exact := [at for at, each in enumerate(header) if folded(each) == folded(chosen[name])]:
             return exact
-        tiers = [_plain(chosen[name])]
+        tiers = [_normalised(chosen[name])]
     else:
         tiers = [name, *HEADINGS[name].split("|")]
-    plain = [_plain(each) for each in header]
+    plain = [_normalised(each) for each in header]
     found = ([at for at, each in enumerate(plain) if each in tier.split()] for tier in tiers)
     return next(filter(None, found), [])
 
@@ -124,10 +124,10 @@ def has_heading(path: Path, name: str, heading: str) -> bool:
     return True
 
 
-def _places(
+def _column_indices(
     header: Sequence[str], chosen: Mapping[str, str], ratings: Collection[str], path: Path
 ) -> dict[str, list[int]]:
-    """Where each column stands. Only a time may stand in several places."""
+    """The indices of each column. Only a time may have several, in different formats."""
     places = {name: _candidates(header, name, chosen) for name in chosen}
     taken = {at for found in places.values() for at in found}
     taken |= {at for at, each in enumerate(header) if column_name(each) in {*ratings} - {*HEADINGS}}
@@ -181,12 +181,12 @@ def _spans(
     return list(zip(starts, ends, strict=True))
 
 
-def read_records(
+def read_manifest(
     path: Path,
     required: Sequence[str],
     chosen: Mapping[str, str] = {},
     ratings: Collection[str] = (),
-) -> list[Record]:
+) -> list[ManifestRow]:
     """`chosen` has the headings that the user has named. A column with no values is absent.
 
     A column in `ratings` keeps its own name, even if that is another heading for `label`.
@@ -199,7 +199,7 @@ def read_records(
                 f"--column names {excerpt(heading)}, but {path} has only {some(sheet.header, 20)}."
             )
     header, rows = sheet.header, list(sheet.rows)
-    places = _places(header, chosen, ratings, path)
+    places = _column_indices(header, chosen, ratings, path)
     if not rows:
         raise EmotkError(f"{path} has a header but no rows.")
     if "start" not in places or any(row[at] for at in places.get("end", ()) for _, row in rows):
@@ -222,7 +222,7 @@ def read_records(
     spans = _spans(_read_times(header, rows, places, path), len(rows))
     folder, headings = path.parent, {name: header[found[0]] for name, found in places.items()}
     return [
-        Record(
+        ManifestRow(
             f"{path}, line {number}",
             folder,
             headings,

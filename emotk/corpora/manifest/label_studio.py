@@ -3,11 +3,11 @@
 import json
 from dataclasses import replace
 
-from emotk.corpora.manifest.columns import Record
+from emotk.corpora.manifest.columns import ManifestRow
 from emotk.errors import EmotkError, excerpt
 
 
-def _regions(record: Record) -> list[Record]:
+def _regions(record: ManifestRow) -> list[ManifestRow]:
     cell = record.cells.get("label", "")
     if not cell.startswith(("[{", '["', '{"')):
         return [record]
@@ -26,8 +26,8 @@ def _regions(record: Record) -> list[Record]:
     return regions
 
 
-def with_regions(records: list[Record]) -> list[Record]:
-    """Give each region a row. Rows with an ordinary label stay as they are."""
+def with_regions(records: list[ManifestRow]) -> list[ManifestRow]:
+    """Give each region a row. RowsByKey with an ordinary label stay as they are."""
     regions = [region for record in records for region in _regions(record)]
     # Label Studio writes channel 0 also when it shows all channels as one.
     channels = {region.cells.get("channel", "0") for region in regions}

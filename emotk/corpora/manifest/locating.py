@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from emotk import files
 from emotk.corpora.common import find_files
-from emotk.corpora.manifest.columns import Record
+from emotk.corpora.manifest.columns import ManifestRow
 from emotk.data.endings import AUDIO_ENDINGS
 from emotk.errors import EmotkError, excerpt
 
@@ -28,7 +28,7 @@ def path_parts(name: str) -> tuple[str, ...]:
 
 
 class PathIndex:
-    """Finds paths by their last parts, for lists that were made in another place."""
+    """Finds paths by their last components, for lists that were made on another machine."""
 
     def __init__(self, paths: Sequence[str]) -> None:
         self._by_tail: dict[tuple[str, ...], list[int]] = defaultdict(list)
@@ -38,14 +38,14 @@ class PathIndex:
                 self._by_tail[parts[first:]].append(at)
 
     def closest(self, path: str) -> list[int]:
-        """The places of the paths that share the most last parts with `path`."""
+        """The indices of the paths that share the longest suffix with `path`."""
         parts = path_parts(path)
         tails = (parts[first:] for first in range(len(parts)))
         return next((self._by_tail[tail] for tail in tails if tail in self._by_tail), [])
 
 
-def _search(records: Sequence[Record], folders: Sequence[Path]) -> dict[str, str]:
-    """Look all the way down for cells that lack the right folders or the ending."""
+def _search(records: Sequence[ManifestRow], folders: Sequence[Path]) -> dict[str, str]:
+    """Search recursively, for paths that lack their folders or their extension."""
     paths = [files.absolute(p) for folder in folders for p in find_files(folder, AUDIO_ENDINGS)]
     index, found = PathIndex(paths), {}
     for record in records:
@@ -61,8 +61,8 @@ def _search(records: Sequence[Record], folders: Sequence[Path]) -> dict[str, str
     return found
 
 
-def locate(records: Sequence[Record], folders: Sequence[Path]) -> list[str]:
-    """The absolute path of each record's audio: in one of `folders`, or else from its table."""
+def locate(records: Sequence[ManifestRow], folders: Sequence[Path]) -> list[str]:
+    """The absolute path of each row's audio: in one of `folders`, or else beside its table."""
 
     @cache
     def direct(home: Path, cell: str) -> str:

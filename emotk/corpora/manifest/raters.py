@@ -9,7 +9,7 @@ from itertools import combinations
 
 import numpy as np
 
-from emotk.corpora.manifest.columns import Record, meaning_of
+from emotk.corpora.manifest.columns import ManifestRow, meaning_of
 from emotk.data.ratings import parse_rating
 from emotk.errors import EmotkError, excerpt, some, tallied
 from emotk.evaluation.metrics import cohen_kappa
@@ -17,9 +17,9 @@ from emotk.tables.text.names import column_name, folded, one_spelling
 from emotk.tables.text.sheets import is_missing
 
 Votes = Mapping[str, Mapping[str, str]]
-"""By utterance and then by rater, what was said. A rater may have passed an utterance over."""
+"""Labels or ratings, by utterance and then by rater. A rater may have skipped an utterance."""
 
-_MOST_FOR_PAIRS = 5
+_MAX_RATERS_FOR_KAPPA = 5
 _LIKE_A_RATER = re.compile(r"rater|annotator|label|judge|coder|listener|emotion", re.IGNORECASE)
 
 
@@ -44,7 +44,7 @@ def rater_columns(headings: Collection[str], given: Sequence[str]) -> dict[str, 
     return groups
 
 
-def refuse_unnamed_raters(record: Record) -> None:
+def refuse_unnamed_raters(record: ManifestRow) -> None:
     """For a table with no label. `rater1` may hold a vote, a rating or the rater's name."""
     if len(found := list(filter(_LIKE_A_RATER.search, record.others))) > 1:
         raise EmotkError(
@@ -53,13 +53,13 @@ def refuse_unnamed_raters(record: Record) -> None:
         )
 
 
-def _cast(votes: Votes) -> dict[str, dict[str, str]]:
+def _without_abstentions(votes: Votes) -> dict[str, dict[str, str]]:
     cast = {k: {r: v for r, v in row.items() if not is_missing(v)} for k, row in votes.items()}
     return {key: row for key, row in cast.items() if row}
 
 
 def krippendorff_alpha(units: Sequence[Sequence[str]] | Sequence[Sequence[float]]) -> float:
-    """Agreement beyond chance, for any number of raters a unit: nominal for text, else interval.
+    """Agreement beyond chance, for any number of raters: nominal for text, else interval.
 
     alpha = 1 - (sum over units u of D(u) / (n_u - 1)) / (D(all) / (n - 1)), where D sums the
     distances between all pairs of a set's n values. It is NaN if there is nothing to compare.
@@ -81,7 +81,7 @@ def _label_agreement(votes: Votes) -> list[str]:
     raters = list(dict.fromkeys(rater for row in votes.values() for rater in row))
     alpha = krippendorff_alpha([list(row.values()) for row in votes.values()])
     kappas = []
-    for a, b in combinations(raters if len(raters) <= _MOST_FOR_PAIRS else (), 2):
+    for a, b in combinations(raters if len(raters) <= _MAX_RATERS_FOR_KAPPA else (), 2):
         if both := [(row[a], row[b]) for row in votes.values() if a in row and b in row]:
             kappas.append(f"{a} and {b} {cohen_kappa(*zip(*both, strict=True)):.2f}")
     notes = [f"Pair-wise kappa: {', '.join(kappas)}."] if kappas else []
@@ -97,7 +97,7 @@ def _label_agreement(votes: Votes) -> list[str]:
 
 def majority_labels(votes: Votes, notes: list[str]) -> dict[str, str]:
     """The label of each utterance for which more than half of its raters chose one."""
-    cast = _cast(votes)
+    cast = _without_abstentions(votes)
     spelled = iter(one_spelling(vote for row in cast.values() for vote in row.values()))
     cast = {key: {rater: next(spelled) for rater in row} for key, row in cast.items()}
     notes += _label_agreement(cast)
@@ -111,7 +111,7 @@ def majority_labels(votes: Votes, notes: list[str]) -> dict[str, str]:
 
 def mean_ratings(votes: Votes, name: str, notes: list[str]) -> dict[str, str]:
     """The mean of each utterance that anyone rated, as text for its list."""
-    cast = _cast(votes)
+    cast = _without_abstentions(votes)
     ratings = {
         key: [parse_rating(vote, f"{name} of {key} by {rater}") for rater, vote in row.items()]
         for key, row in cast.items()

@@ -1,4 +1,4 @@
-"""A table with a row an utterance, or a row a rater of it: `path`, and any other columns."""
+"""Importing a manifest: a table with a row for each utterance, or for each rater of one."""
 
 import math
 import os
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from emotk.corpora.common import Corpus, ImportOptions, as_key
 from emotk.corpora.manifest import label_studio, raters
-from emotk.corpora.manifest.columns import HEADINGS, Record, has_heading, read_records
+from emotk.corpora.manifest.columns import HEADINGS, ManifestRow, has_heading, read_manifest
 from emotk.corpora.manifest.locating import locate
 from emotk.data.directory import (
     COMPLETE_COLUMNS,
@@ -26,8 +26,8 @@ from emotk.tables.text.names import column_name, folded, one_spelling
 from emotk.tables.text.sheets import is_numeric
 from emotk.tables.text.workbooks import TABLE_ENDINGS
 
-Rows = Mapping[str, Sequence[Record]]
-"""The rows of each utterance: one, or one a rater."""
+RowsByKey = Mapping[str, Sequence[ManifestRow]]
+"""The rows of each utterance. It has several if each rater has a row."""
 
 
 def names_of_files(paths: Sequence[str]) -> dict[str, str]:
@@ -45,7 +45,7 @@ def names_of_files(paths: Sequence[str]) -> dict[str, str]:
     raise EmotkError(f"files under {root} differ only in spaces and underscores. Rename them.")
 
 
-def _utterance(record: Record, audio: str, name: str, speaker: str) -> Utterance:
+def _utterance(record: ManifestRow, audio: str, name: str, speaker: str) -> Utterance:
     start, end = record.start or 0.0, record.end
     if not 0 <= start < (math.inf if end is None else end) or end == math.inf:
         raise EmotkError(f"{record.where}: the start must be 0 or more, and before the end.")
@@ -64,7 +64,7 @@ def _utterance(record: Record, audio: str, name: str, speaker: str) -> Utterance
     return Utterance(key, audio, start, end, number, speaker, name if is_part else "")
 
 
-def _renaming(record: Record, **new_names: str) -> str:
+def _renaming(record: ManifestRow, **new_names: str) -> str:
     """The options that give columns other names, so that they lose their usual meaning."""
     renamed = new_names.keys() & record.headings.keys()
     values = (
@@ -73,12 +73,14 @@ def _renaming(record: Record, **new_names: str) -> str:
     return " ".join(f"--column {shlex.quote(each)}" for each in values)
 
 
-def _utterances(records: Sequence[Record], paths: Sequence[str]) -> tuple[list[Utterance], Rows]:
+def _utterances(
+    records: Sequence[ManifestRow], paths: Sequence[str]
+) -> tuple[list[Utterance], RowsByKey]:
     names = names_of_files(paths)
     audio = {path: audio_of_path(path) for path in names}
     speakers = tidy_speakers(record.cells.get("speaker", "") for record in records)
     utterances: dict[str, Utterance] = {}
-    rows: dict[str, dict[str, Record]] = defaultdict(dict)
+    rows: dict[str, dict[str, ManifestRow]] = defaultdict(dict)
     for record, path, speaker in zip(records, paths, speakers, strict=True):
         utterance = _utterance(record, audio[path], names[path], speaker)
         key, rater = utterance.key, record.cells.get("rater", "")
@@ -94,7 +96,7 @@ def _utterances(records: Sequence[Record], paths: Sequence[str]) -> tuple[list[U
     return list(utterances.values()), {key: list(each.values()) for key, each in rows.items()}
 
 
-def _check_against_audio(utterances: Sequence[Utterance], rows: Rows) -> None:
+def _check_against_audio(utterances: Sequence[Utterance], rows: RowsByKey) -> None:
     """Refuse times or channels that mean something else, as MELD's and EmoBox's do.
 
     The median row shows that. A single bad row or file is left for validate-data to report.
@@ -123,7 +125,7 @@ def _check_against_audio(utterances: Sequence[Utterance], rows: Rows) -> None:
         )
 
 
-def _name_the_others(records: Sequence[Record], skipped: set[str]) -> list[str]:
+def _name_the_others(records: Sequence[ManifestRow], skipped: set[str]) -> list[str]:
     """Move the other columns into `cells`. One whose name is taken gets a number."""
     taken = {*HEADINGS, *RESERVED_COLUMNS, *records[0].cells} - {"duration"}
     names = {}
@@ -149,8 +151,8 @@ def _combined(
     return raters.mean_ratings(votes, name, notes)
 
 
-def _column(rows: Rows, name: str, options: ImportOptions, notes: list[str]) -> dict[str, str]:
-    """One value an utterance. Where its raters' rows differ, that is their majority or mean."""
+def _column(rows: RowsByKey, name: str, options: ImportOptions, notes: list[str]) -> dict[str, str]:
+    """Each utterance's value. If its raters' rows differ, that is their majority or mean."""
     cells = {key: [record.cells.get(name, "") for record in each] for key, each in rows.items()}
     repeated = {key: each for key, each in cells.items() if len(each) > 1}
     disputed = [key for key, each in repeated.items() if len({*map(folded, each)} - {""}) > 1]
@@ -180,7 +182,7 @@ def _column(rows: Rows, name: str, options: ImportOptions, notes: list[str]) -> 
     return {key: value for key, value in spelled if value}
 
 
-def corpus_of(records: list[Record], options: ImportOptions, notes: list[str]) -> Corpus:
+def corpus_of(records: list[ManifestRow], options: ImportOptions, notes: list[str]) -> Corpus:
     records = label_studio.with_regions(records)
     paths = locate(records, options.audio_folders)
     utterances, rows = _utterances(records, paths)
@@ -205,19 +207,19 @@ def corpus_of(records: list[Record], options: ImportOptions, notes: list[str]) -
     return Corpus(data, notes, "table")
 
 
-def records_of(path: Path, options: ImportOptions, notes: list[str]) -> list[Record]:
+def rows_of(path: Path, options: ImportOptions, notes: list[str]) -> list[ManifestRow]:
     chosen = {}
     for name, heading in options.headings:
         if not options.has_several or has_heading(path, name, heading):
             chosen[name] = heading
     if lacking := [heading for name, heading in options.headings if name not in chosen]:
         notes.append(f"{path.name} has no column {some(lacking)}.")
-    return read_records(path, ["path"], chosen, options.targets)
+    return read_manifest(path, ["path"], chosen, options.targets)
 
 
 def read(path: Path, options: ImportOptions) -> Corpus:
     notes: list[str] = []
-    return corpus_of(records_of(path, options, notes), options, notes)
+    return corpus_of(rows_of(path, options, notes), options, notes)
 
 
 def find_table(folder: Path, stem: str) -> Path | None:

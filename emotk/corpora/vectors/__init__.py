@@ -1,1 +1,1 @@
-"""Other tools' vectors, one an utterance."""
+"""Other tools' features, with one vector per utterance."""

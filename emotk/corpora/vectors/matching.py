@@ -1,4 +1,4 @@
-"""Giving each utterance of a data directory its row in another tool's file of vectors."""
+"""Matching the utterances of a data directory to the rows of another tool's file of vectors."""
 
 import logging
 from collections import defaultdict
@@ -25,7 +25,7 @@ def unperturbed(utterance: Utterance) -> Utterance:
     return Utterance("", utterance.audio, utterance.start, utterance.end, utterance.channel)
 
 
-class _Rows:
+class _VectorIndex:
     """Finds rows by key, or else by file and time."""
 
     def __init__(self, vectors: VectorFile, data: DataDir) -> None:
@@ -38,7 +38,7 @@ class _Rows:
         self._by_path = PathIndex(self._paths)
         self._segmented = {each.audio for each in data.utterances if each.start}
         self._by_start: dict[str, dict[int, list[int]]] = {}
-        # Where rows give our own full paths, a namesake in another folder is another file.
+        # If rows have the corpus's full paths, the same name in another folder is another file.
         ours = {path_parts(each.audio) for each in data.utterances}
         self._is_local = not ours.isdisjoint(map(path_parts, self._paths))
 
@@ -91,7 +91,7 @@ def _spans(row: VectorRow, utterance: Utterance) -> bool:
 
 def match_rows(vectors: VectorFile, data: DataDir) -> dict[str, Entry]:
     """Each utterance's vector. A copy with no row of its own takes its original's."""
-    rows, originals = _Rows(vectors, data), data.columns.get("uniq", {})
+    rows, originals = _VectorIndex(vectors, data), data.columns.get("uniq", {})
     places: dict[str, int] = {}
     owners: dict[int, Utterance] = {}
     for utterance in data.utterances:
@@ -120,7 +120,7 @@ def match_rows(vectors: VectorFile, data: DataDir) -> dict[str, Entry]:
     return {key: vectors.rows[at].entry for key, at in places.items()}
 
 
-def without_gaps(entries: Mapping[str, Entry], vectors: VectorFile) -> dict[str, Entry]:
+def without_missing_values(entries: Mapping[str, Entry], vectors: VectorFile) -> dict[str, Entry]:
     """A vector with a missing value becomes empty, which is no evidence. Nothing is filled in."""
     gaps = {key: ~(np.abs(each.values) < MAX_MAGNITUDE) for key, each in entries.items()}
     gaps = {key: mask for key, mask in gaps.items() if mask.any()}

@@ -86,7 +86,7 @@ def _arff(path: Path) -> Sheet | None:
     return Sheet.of(header, rows, str(path))
 
 
-def _name_places(header: Sequence[str], key_column: str | None = None) -> list[int]:
+def _name_columns(header: Sequence[str], key_column: str | None = None) -> list[int]:
     """The columns of the key and of the file, if there are any."""
     if key_column:
         return [at for at, each in enumerate(header) if each == key_column][:1]
@@ -99,7 +99,7 @@ def _open_table(path: Path, options: TableOptions) -> Sheet:
     def is_first_line(cells: list[str]) -> bool:
         if options.no_header:
             return len(cells) > 1
-        return len(cells) > 1 and bool(_name_places(cells, options.key_column))
+        return len(cells) > 1 and bool(_name_columns(cells, options.key_column))
 
     is_text = path.suffix.lower() not in TABLE_ENDINGS[2:]
     try:
@@ -130,7 +130,7 @@ def _numbers(cells: list[str], where: str) -> Floats:
 
 def _from_table(path: Path, annotations: Collection[str], options: TableOptions) -> VectorFile:
     sheet = _open_table(path, options)
-    header, names = sheet.header, _name_places(sheet.header, options.key_column)
+    header, names = sheet.header, _name_columns(sheet.header, options.key_column)
     if (first := next(sheet.rows, None)) is None:
         raise EmotkError(f"{path} has a header but no rows.")
     meanings = list(map(meaning_of, header))
@@ -175,7 +175,7 @@ def _from_table(path: Path, annotations: Collection[str], options: TableOptions)
 
 
 def _from_npz(path: Path) -> VectorFile:
-    """An array a key, or else one matrix with arrays of text that name its rows and columns."""
+    """An array for each key, or else one matrix with string arrays that name rows and columns."""
     files.note_input(path)
     try:
         with np.load(path, allow_pickle=False) as archive:
@@ -189,7 +189,7 @@ def _from_npz(path: Path) -> VectorFile:
     if not texts:
         return VectorFile(str(path), [VectorRow(Entry(key, each)) for key, each in numbers.items()])
     matrices = [each for each in numbers.values() if each.ndim == 2]
-    listed = sorted(texts, key=lambda name: not _name_places([name.removesuffix("s")]))
+    listed = sorted(texts, key=lambda name: not _name_columns([name.removesuffix("s")]))
     keys = [n for n in listed if matrices and texts[n].shape == matrices[0].shape[:1]]
     if len(matrices) != 1 or not keys:
         raise EmotkError(

@@ -14,8 +14,8 @@ from emotk.tables.text.names import folded
 
 MAX_LINE_LENGTH = 1_000_000
 MAX_KEY_LENGTH = 1000
-_MOST_CLASSES_OF_ONE = 10
-_MOST_CODES, _MOST_SCATTERED_CODES = 30, 12
+_ALWAYS_ALLOWED_CLASSES = 10
+_MAX_CLASS_CODES, _MAX_SCATTERED_CODES = 30, 12
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 PIPE_SIGNATURE = b"\x89EMOTK\r\n"
@@ -73,7 +73,7 @@ def read_lines(path: StrPath) -> Generator[tuple[int, str], None, None]:
 
 
 def is_present(path: Path) -> bool:
-    """Look for a list. The command depends on it even if it is missing."""
+    """Whether a list exists. It is recorded as an input even if not, as it may appear later."""
     files.note_input(path, is_text=True)
     return path.exists()
 
@@ -149,7 +149,7 @@ def looks_like_ratings(labels: Iterable[str]) -> bool:
     if not all(value.is_integer() for value in values):
         return len(values) > 3
     is_scattered = bool(values) and max(values) - min(values) >= 1.5 * len(values)
-    return len(values) > (_MOST_SCATTERED_CODES if is_scattered else _MOST_CODES)
+    return len(values) > (_MAX_SCATTERED_CODES if is_scattered else _MAX_CLASS_CODES)
 
 
 def refuse_ratings(labels: Iterable[str], name: str) -> None:
@@ -165,7 +165,7 @@ def require_classes(labels: Iterable[str], name: str) -> tuple[str, ...]:
     listed = list(labels)
     classes = tuple(sorted(set(listed)))
     refuse_ratings(classes, name)
-    if len(classes) > max(_MOST_CLASSES_OF_ONE, len(listed) // 2):
+    if len(classes) > max(_ALWAYS_ALLOWED_CLASSES, len(listed) // 2):
         raise EmotkError(f"{name} gives nearly every utterance its own class. Is it an utt2label?")
     if reserved := {"frame_time", "in_training"} & {each.lower() for each in classes}:
         raise EmotkError(f"{name} has the class {min(reserved)}, a heading of scores. Rename it.")

@@ -1,4 +1,4 @@
-"""Names as people spell them, keys as the names of files and datasets, and text as cells."""
+"""Normalising labels, speakers and headings, and escaping keys and spreadsheet cells."""
 
 import re
 import unicodedata
@@ -8,12 +8,12 @@ from functools import lru_cache
 
 RESERVED_GROUP = "__emotk__"
 
-# A name must not make a group, hide, or end as a range of rows does in an scp list.
+# As a file or dataset name, a key must not hold `/`, begin with `.`, or end like an scp range.
 # A percent sign is escaped only where it could be taken for an escape, so most keys are their name.
 _UNSAFE = re.compile(rf"/|^\.|^_(?={RESERVED_GROUP[1:]}$)|(?<=[\d:])\]$|%(?=2F|2E|5F|5D|25)")
 _ESCAPED = re.compile("%(2F|2E|5F|5D|25)")
 _FORMULA = re.compile(r"'*(?![-+]\d+(\.\d+)?$)[-+=@]")
-_NOBODY = re.compile(
+_UNKNOWN_SPEAKER = re.compile(
     r"[-?._]*|-1|[<(\[#]?(speaker_|spk_)?"
     r"(unk|unknown|unidentified|unspecified|undefined|anonymous|missing|none|null|nan|n/?a|n\.a\.|"
     r"not_(known|available|given))(_speaker|_spk)?[>)\]]?"
@@ -31,7 +31,7 @@ def folded(text: str) -> str:
 def comparable_speaker(name: str) -> str:
     """Equal for `Spk03`, `spk03` and `sp0.9-spk03`; empty for `Unknown`, `n/a` and their like."""
     plain = folded(SPEED_AFFIX.sub("", name)).replace(" ", "_")
-    return "" if _NOBODY.fullmatch(plain) else plain
+    return "" if _UNKNOWN_SPEAKER.fullmatch(plain) else plain
 
 
 def one_spelling(values: Iterable[str]) -> list[str]:

@@ -28,8 +28,8 @@ class Sheet:
     """Line numbers and trimmed cells, as many as the header has. Empty rows are left out."""
 
     @staticmethod
-    def of(header: list[str], records: Iterator[SheetLine], name: str) -> "Sheet":
-        return Sheet(header, _rows(records, header, name))
+    def of(header: list[str], split_lines: Iterator[SheetLine], name: str) -> "Sheet":
+        return Sheet(header, _rows(split_lines, header, name))
 
 
 def trimmed(cells: Iterable[str]) -> list[str]:
@@ -47,7 +47,7 @@ def _split_line(line: str, delimiter: str) -> list[str]:
         return line.split(delimiter)
 
 
-def _records(lines: Lines, delimiter: str, name: str) -> Iterator[SheetLine]:
+def _split_lines(lines: Lines, delimiter: str, name: str) -> Iterator[SheetLine]:
     if delimiter == "\t":
         # Most programs do not quote tab-separated text, so a stray quote must not swallow lines.
         yield from ((number, _split_line(line, "\t")) for number, line in lines)
@@ -69,8 +69,8 @@ def _records(lines: Lines, delimiter: str, name: str) -> Iterator[SheetLine]:
         ) from None
 
 
-def _rows(records: Iterator[SheetLine], header: list[str], name: str) -> Iterator[SheetLine]:
-    for number, raw in records:
+def _rows(split_lines: Iterator[SheetLine], header: list[str], name: str) -> Iterator[SheetLine]:
+    for number, raw in split_lines:
         cells = [cell.strip() for cell in raw]
         if any(cells[len(header) :]):
             raise EmotkError(
@@ -91,8 +91,8 @@ def read_sheet(lines: Lines, name: str, is_header: Callable[[list[str]], bool], 
         for delimiter in _DELIMITERS:
             header = trimmed(_split_line(line, delimiter))
             if header and is_header(header):
-                records = _records(chain(top[index + 1 :], remaining), delimiter, name)
-                return Sheet.of(header, records, name)
+                split_lines = _split_lines(chain(top[index + 1 :], remaining), delimiter, name)
+                return Sheet.of(header, split_lines, name)
     found = next((f"It opens with {excerpt(line)}." for _, line in top if line), "It is empty.")
     raise NoHeaderError(f"{name} has no header line with {need}. {found}")
 

@@ -1,4 +1,4 @@
-"""Joining scores to the truth by key, and the protocol that their marks of leaks imply."""
+"""Matching scores to labels by key, and naming the protocol from their `in_training` marks."""
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ import xxhash
 
 from emotk.arrays import Floats
 from emotk.errors import EmotkError, counted, some
-from emotk.evaluation.request import Request
+from emotk.evaluation.options import EvaluateOptions
 from emotk.tables.entry import Entry, InTraining, Table
 from emotk.tables.io import read_scores
 
@@ -22,11 +22,11 @@ PROTOCOL_OF_MARK = {
 }
 
 
-class Join:
-    """Gives the entries of a table that have a label or rating, and accounts for the rest."""
+class LabelledScores:
+    """Yields the entries of a table that have a label or rating, and counts the others."""
 
-    def __init__(self, table: Table, labelled: Collection[str], request: Request) -> None:
-        self._table, self._labelled, self._request = table, labelled, request
+    def __init__(self, table: Table, labelled: Collection[str], options: EvaluateOptions) -> None:
+        self._table, self._labelled, self._request = table, labelled, options
         self._marks: dict[str, InTraining] = {}
         self._unlabelled = self._checksum = 0
 
@@ -40,8 +40,8 @@ class Join:
             else:
                 self._unlabelled += 1
 
-    def account(self, unit: str) -> dict[str, Any]:
-        """The opening of a result, once all entries are read. Gaps and leaks are refused."""
+    def coverage(self, unit: str) -> dict[str, Any]:
+        """The protocol and what was left out. Call it last: it refuses missing scores and leaks."""
         name, missing = self._table.name, self._request.missing
         unscored = sorted(key for key in self._labelled if key not in self._marks)
         is_excused = missing == "ignore" or (missing, unit) == ("wrong", "utterance")
@@ -60,7 +60,7 @@ class Join:
         return {
             "protocol": PROTOCOL_OF_MARK[self.worst_mark()],
             "unit": unit,
-            # By this a table of results names the other side of --against.
+            # tabulate-results finds the system of --against among its results by this checksum.
             "scores": f"{self._checksum:016x}",
             "missing": missing,
             "unscored": unscored,
@@ -72,8 +72,8 @@ class Join:
 
 
 @dataclass(frozen=True)
-class Trials:
-    """Utterances in order of key."""
+class UtteranceScores:
+    """The scores of whole utterances, in order of key."""
 
     keys: list[str]
     speakers: list[str]
@@ -81,23 +81,25 @@ class Trials:
     """Utterances by columns. The row of an utterance with no score is NaN."""
 
     @staticmethod
-    def of(entries: Iterable[Entry], table: Table, request: Request) -> "Trials":
+    def of(entries: Iterable[Entry], table: Table, options: EvaluateOptions) -> "UtteranceScores":
         rows = sorted(entries, key=lambda entry: entry.key)
         if any(row.values.ndim != 1 for row in rows):
             raise EmotkError(f"{table.name} holds scores of frames, but utterances are compared.")
         no_score = np.full(len(table.lineage.classes), np.nan)
-        return Trials(
+        return UtteranceScores(
             [row.key for row in rows],
-            [request.speaker_of(row.key, row.speaker) for row in rows],
+            [options.speaker_of(row.key, row.speaker) for row in rows],
             np.array([row.values if row.values.size else no_score for row in rows], np.float64),
         )
 
 
-def read_rival(request: Request, keys: Collection[str]) -> tuple[Table, Trials, dict[str, str]]:
-    """The scores of --against for the same utterances, and what a result says of them."""
+def read_other_system(
+    options: EvaluateOptions, keys: Collection[str]
+) -> tuple[Table, UtteranceScores, dict[str, str]]:
+    """The scores of --against for the same utterances, and their name, checksum and worst mark."""
     wanted = set(keys)
-    table = read_scores(str(request.against), wanted)
-    join = Join(table, wanted, request)
-    trials = Trials.of(join, table, request)
-    about = {"name": table.name, "scores": join.account("utterance")["scores"]}
-    return table, trials, about | {"in_training": str(join.worst_mark())}
+    table = read_scores(str(options.against), wanted)
+    labelled = LabelledScores(table, wanted, options)
+    scored = UtteranceScores.of(labelled, table, options)
+    about = {"name": table.name, "scores": labelled.coverage("utterance")["scores"]}
+    return table, scored, about | {"in_training": str(labelled.worst_mark())}

@@ -1,4 +1,4 @@
-"""What an evaluation is asked to do, and the lists of the data directory that it draws on."""
+"""The options of evaluate, and the lists that it reads from the data directory."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ NO_VALUE = "(not given)"
 
 
 @dataclass(frozen=True)
-class Request:
+class EvaluateOptions:
     """The arguments and options of `evaluate`, which its help describes."""
 
     scores: str
@@ -31,17 +31,18 @@ class Request:
     cues: str | None = None
     precision: float = 0.9
     recall: float = 0.9
-    merges: tuple[str, ...] = ()
+    merge: tuple[str, ...] = ()
     priors: str | None = None
     in_sample: bool = False
     missing: str = "refuse"
     utt2spk: str | None = None
-    ctm: str | None = None
+    phones: str | None = None
     min_frames: int = 200
 
-    def refuse_options(self, reason: str, **options: object) -> None:
-        for name in (name for name, value in options.items() if value):
-            raise EmotkError(f"--{name} has no meaning for {reason}. Leave it out.")
+    def refuse(self, reason: str, *names: str) -> None:
+        for name in names:
+            if getattr(self, name):
+                raise EmotkError(f"--{name} has no meaning for {reason}. Leave it out.")
 
     @property
     def utt2label(self) -> str:
@@ -63,9 +64,9 @@ class Request:
         path = self._list("utt2spk")
         return read_speakers(path) if path else {}
 
-    def speaker_of(self, key: str, carried: str = "") -> str:
-        """By --utt2spk, else as the scores carry it, else by the data directory."""
-        return self._given_speakers.get(key, carried) or self._listed_speakers.get(key, "")
+    def speaker_of(self, key: str, in_scores: str = "") -> str:
+        """From --utt2spk, or else the table of scores, or else the data directory."""
+        return self._given_speakers.get(key, in_scores) or self._listed_speakers.get(key, "")
 
     def _column(self, name: str, keys: Sequence[str]) -> list[str]:
         if not (path := self._list(f"utt2{name}")):
@@ -81,7 +82,7 @@ class Request:
     def groups(
         self, keys: Sequence[str], speakers: Sequence[str]
     ) -> dict[str, dict[str, Integers]]:
-        """For each column of --by, the places in `keys` of each of its values."""
+        """For each column of --by, the indices into `keys` of the utterances with each value."""
         found = {}
         for name in (column_name(each) for text in self.by for each in text.split(",")):
             values = speakers if name in ("speaker", "spk") else self._column(name, keys)
@@ -99,7 +100,7 @@ class Request:
         return found
 
     def audio_of(self, keys: Collection[str]) -> dict[str, Utterance]:
-        """Where some utterances are, if the data directory says. No figure depends on it."""
+        """The audio of some utterances, for the list of errors. It is empty if that is unknown."""
         wav_scp = self._list("wav.scp") if keys else None
         try:
             listed = read_audio_list(wav_scp.parent) if wav_scp else []

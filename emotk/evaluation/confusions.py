@@ -1,4 +1,4 @@
-"""Counting decisions against labels: overall, by speaker and by phone."""
+"""Confusion matrices: overall, by speaker and by phone."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,7 +12,7 @@ from emotk.evaluation import metrics
 UNDECIDED = -1
 
 
-class Tally:
+class ConfusionCounts:
     """Classes are merged after the decision: `merges` maps a scored class to what it counts as."""
 
     def __init__(self, scored_classes: Sequence[str], merges: Mapping[str, str]) -> None:
@@ -34,7 +34,7 @@ class Tally:
         return self._merges.get(label, label) in self._place
 
     def indices(self, labels: Iterable[str]) -> Integers:
-        """The place of each label among `classes`."""
+        """The index of each label in `classes`."""
         return np.array([self._place[self._merges.get(each, each)] for each in labels], int)
 
     def decide(self, scores: Floats, class_of_column: Integers | None = None) -> Integers:
@@ -70,8 +70,8 @@ class Tally:
         covered = [self.classes[at] for at in np.flatnonzero(confusion.any(axis=1))]
         return {"count": int(confusion.sum()), **metrics.summary(confusion), "covered": covered}
 
-    def report(self, prior_labels: Iterable[str] | None, least_frames: int) -> dict[str, Any]:
-        """The figures. The informed baseline guesses by `prior_labels`, or else by the test's."""
+    def result(self, prior_labels: Iterable[str] | None, min_frames: int) -> dict[str, Any]:
+        """The metrics. One random baseline has the priors of `prior_labels`, or else the test's."""
         confusion = sum(self._by_speaker.values(), self._empty_confusion())
         priors = confusion.sum(axis=1)
         if prior_labels is not None:
@@ -89,7 +89,7 @@ class Tally:
                 name: self._figures(part) for name, part in sorted(self._by_speaker.items()) if name
             },
             "by_phone": {
-                name: {**self._figures(part), "too_few": bool(part.sum() < least_frames)}
+                name: {**self._figures(part), "too_few": bool(part.sum() < min_frames)}
                 for name, part in sorted(self._by_phone.items())
             },
         }
