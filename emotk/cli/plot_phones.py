@@ -5,7 +5,7 @@ from emotk.errors import EmotkError
 from emotk.evaluation.results import read_results, refusing_damage
 
 
-@command("plot-phones Plain=escape_markdown.json Warped=warped.json phones.png")
+@command("plot-phones Plain=plain.json Warped=warped.json phones.png")
 @click.argument("results", metavar="NAME=JSON...", nargs=-1, required=True)
 @click.argument("picture")
 def main(results: tuple[str, ...], picture: str) -> None:

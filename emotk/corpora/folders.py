@@ -53,10 +53,12 @@ def _plain_levels(levels: Sequence[set[str]], root: Path) -> list[str]:
         return ["label" if each is None else each for each in meanings]
     unused = (name for name in ("speaker", "label") if name not in meanings)
     example = ",".join(next(unused, "-") if each is None else each or "-" for each in meanings)
+    skipping = ",".join(each or "-" for each in meanings)
     described = " and ".join(f"({some(levels[at], 3)})" for at in unclear)
     raise EmotkError(
         f"{root} has the folders {described}, which could be speakers, labels or neither.\n"
-        f"Name each level from the top, as in prepare-data --levels {example}. A `-` skips a level."
+        f"Name each level from the top, as in prepare-data --levels {example}, or skip those that "
+        f"are neither, as in --levels {skipping}."
     )
 
 

@@ -45,9 +45,10 @@ def test_plain_names_of_speakers_and_labels_come_in_either_order(emotk, layout):
 )
 def test_folders_that_may_be_speakers_or_devices_must_be_named(emotk, names):
     truth = write_tree("{label}/{speaker}", names, ["angry", "sad"])
-    assert "--levels label,speaker" in emotk.fails("prepare-data", "auto", "c", "d")
+    error = emotk.fails("prepare-data", "auto", "c", "d")
+    assert "--levels label,speaker" in error and "--levels label,-" in error
     assert imported(emotk, "--levels", "label,speaker") == truth
-    assert imported(emotk, "--levels", "label") == {k: ("", v[1]) for k, v in truth.items()}
+    assert imported(emotk, "--levels", "label,-") == {k: ("", v[1]) for k, v in truth.items()}
 
 
 def test_levels_that_nothing_tells_apart_must_be_named(emotk):

@@ -115,5 +115,5 @@ def test_stage_1_checks_columns_and_later_stages_notice_an_edited_corpus(emotk):
 def test_a_test_class_that_training_lacks_is_refused_before_any_features(emotk):
     train = write_corpus("a", 2, 2)
     test = write_corpus("b", 1, 2, first=10, labels=("neutral", "fear"))
-    assert "fear" in refusal("custom", f"--corpus {train} --test-corpus {test}")
+    assert "fear" in refusal("custom", f"--corpus a={train} --test-corpus b={test}")
     assert not Path("exp/custom/feats").exists()

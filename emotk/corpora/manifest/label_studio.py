@@ -27,7 +27,7 @@ def _regions(record: ManifestRow) -> list[ManifestRow]:
 
 
 def with_regions(records: list[ManifestRow]) -> list[ManifestRow]:
-    """Give each region a row. RowsByKey with an ordinary label stay as they are."""
+    """Give each region a row. Rows with an ordinary label stay as they are."""
     regions = [region for record in records for region in _regions(record)]
     # Label Studio writes channel 0 also when it shows all channels as one.
     channels = {region.cells.get("channel", "0") for region in regions}
