@@ -1,7 +1,7 @@
 import click
 
 from emotk.cli._command import command
-from emotk.evaluation.results import read_results
+from emotk.evaluation.results import read_results, refusing_damage
 from emotk.reports import comparison
 from emotk.reports.grids import FORMATS
 from emotk.reports.plain_text import render
@@ -22,8 +22,7 @@ _VIEWS = {
 
 @command(
     "tabulate-results Random=mfcc.json#random_equal_priors MFCC=mfcc.json Pitch=pitch.json\n"
-    "tabulate-results --show intervals --format latex MFCC=mfcc.json Pitch=pitch.json",
-    show_default=True,
+    "tabulate-results --show intervals --format latex MFCC=mfcc.json Pitch=pitch.json"
 )
 @click.option(
     "--show",
@@ -31,15 +30,16 @@ _VIEWS = {
     default="systems",
     show_default=True,
     metavar="VIEW",
-    help=f"The table: {', '.join(_VIEWS)}. Or best, for the name with the highest average recall "
-    "or CCC; or result, for all that evaluate printed of the first.",
+    help=f"The table to print: {', '.join(_VIEWS)}. `best` prints only the name of the result with "
+    "the highest average recall or CCC. `result` prints the first result as evaluate did.",
 )
 @click.option(
     "--format",
     "form",
     type=click.Choice(list(FORMATS)),
     default="markdown",
-    help="Output format.  [default: markdown]",
+    show_default=True,
+    help="Output format.",
 )
 @click.argument("named", metavar="NAME=JSON...", nargs=-1, required=True)
 def main(show: str, form: str, named: tuple[str, ...]) -> None:
@@ -48,9 +48,10 @@ def main(show: str, form: str, named: tuple[str, ...]) -> None:
     JSON#random_equal_priors and JSON#random_using_priors stand for a result's baselines.
     """
     results = read_results(named)
-    if show == "best":
-        print(comparison.best(results))
-    elif show == "result":
-        print(render(comparison.first(results)))
-    else:
-        print(FORMATS[form](_VIEWS[show](results)))
+    with refusing_damage(*named):
+        if show == "best":
+            print(comparison.best(results))
+        elif show == "result":
+            print(render(comparison.first(results)))
+        else:
+            print(FORMATS[form](_VIEWS[show](results)))

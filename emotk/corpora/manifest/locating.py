@@ -8,11 +8,9 @@ from pathlib import Path, PurePosixPath
 
 from emotk import files
 from emotk.corpora.common import find_files
-from emotk.corpora.manifest.columns import Record
+from emotk.corpora.manifest.columns import ManifestRow
 from emotk.data.endings import AUDIO_ENDINGS
 from emotk.errors import EmotkError, excerpt
-
-_USUAL_FOLDERS = ("audio", "audios", "wav", "wavs", "clips")
 
 
 def _file_in(folder: Path, cell: str) -> str:
@@ -30,7 +28,7 @@ def path_parts(name: str) -> tuple[str, ...]:
 
 
 class PathIndex:
-    """Finds paths by their last parts, for lists that were made in another place."""
+    """Finds paths by their last components, for lists that were made on another machine."""
 
     def __init__(self, paths: Sequence[str]) -> None:
         self._by_tail: dict[tuple[str, ...], list[int]] = defaultdict(list)
@@ -40,25 +38,14 @@ class PathIndex:
                 self._by_tail[parts[first:]].append(at)
 
     def closest(self, path: str) -> list[int]:
-        """The places of the paths that share the most last parts with `path`."""
+        """The indices of the paths that share the longest suffix with `path`."""
         parts = path_parts(path)
         tails = (parts[first:] for first in range(len(parts)))
         return next((self._by_tail[tail] for tail in tails if tail in self._by_tail), [])
 
 
-def _usual_folder(records: Sequence[Record]) -> Path | None:
-    """A folder such as Audios/, in or beside the table's, if no file is where the table says."""
-    if any(_file_in(record.folder, record["path"]) for record in records):
-        return None
-    home = records[0].folder.resolve()
-    nearby = sorted({*home.glob("*"), *home.parent.glob("*")})
-    usual = [each for each in nearby if each.name.lower() in _USUAL_FOLDERS]
-    found = [each for each in usual if _file_in(each, records[0]["path"])]
-    return found[0] if len(found) == 1 else None
-
-
-def _search(records: Sequence[Record], folders: Sequence[Path]) -> dict[str, str]:
-    """Look all the way down for cells that lack the right folders or the ending."""
+def _search(records: Sequence[ManifestRow], folders: Sequence[Path]) -> dict[str, str]:
+    """Search recursively, for paths that lack their folders or their extension."""
     paths = [files.absolute(p) for folder in folders for p in find_files(folder, AUDIO_ENDINGS)]
     index, found = PathIndex(paths), {}
     for record in records:
@@ -74,11 +61,8 @@ def _search(records: Sequence[Record], folders: Sequence[Path]) -> dict[str, str
     return found
 
 
-def locate(records: Sequence[Record], folders: Sequence[Path], notes: list[str]) -> list[str]:
-    """The absolute path of each record's audio: in one of `folders`, or else from its table."""
-    if not folders and (usual := _usual_folder(records)):
-        notes.append(f"Found the audio in {usual}.")
-        folders = [usual]
+def locate(records: Sequence[ManifestRow], folders: Sequence[Path]) -> list[str]:
+    """The absolute path of each row's audio: in one of `folders`, or else beside its table."""
 
     @cache
     def direct(home: Path, cell: str) -> str:
