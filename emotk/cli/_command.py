@@ -3,14 +3,14 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import fields
+from functools import wraps
 from typing import Any, TypeVar
 
 import click
 
 from emotk.errors import EmotkError, excerpt
-from emotk.parallel import available_cores
 from emotk.settings import Declared, Settings, option_name, typed
-from emotk.tables.text.lists import read_keys, read_lines
+from emotk.tables.text.lists import read_lines
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -139,48 +139,15 @@ def make_settings(
     return kind(**given)
 
 
-threads_option = click.option(
-    "--num-threads",
-    "threads",
-    type=click.IntRange(1, 1024),
-    metavar="N",
-    default=available_cores,
-    help="Cores to use, by threads or processes.  [default: the cores that the process was given]",
-)
+def with_settings(kind: type[Settings]) -> Callable[[Callable[..., None]], Any]:
+    """Add the options of one settings class. They arrive together, as the argument `settings`."""
 
-class_priors_option = click.option(
-    "--class-priors",
-    metavar="equal|A=P,B=Q",
-    help="The classes' shares in your audio, which the probabilities are then for.  "
-    "[default: the model's]",
-)
+    def decorate(function: Callable[..., None]) -> Any:
+        @wraps(function)
+        def call(**given: Any) -> None:
+            options = {each.name: given.pop(each.name) for each in fields(kind)}
+            function(settings=make_settings(kind, options), **given)
 
-utt2spk_option = click.option(
-    "--utt2spk",
-    metavar="FILE",
-    help="The speakers.  [default: those that the input carries, or an utt2spk beside the labels]",
-)
+        return settings_options(kind)(call)
 
-in_order_option = flag(
-    "--in-order",
-    "Match the input tables to the model's by position, where lineage cannot tell them apart.",
-)
-
-keys_option = click.option(
-    "--keys",
-    metavar="LIST",
-    callback=lambda _context, _option, path: None if path is None else read_keys(path),
-    help="Use only the utterances in the first column of LIST, such as an utt2spk.",
-)
-
-
-def audio_options(function: Function) -> Function:
-    """Add `channel` and `skip_bad`."""
-    function = flag("--skip-bad", "Skip audio that cannot be read, and list it.")(function)
-    return click.option(
-        "--channel",
-        type=click.IntRange(min=0),
-        metavar="N",
-        help="Read only this channel, counted from 0. Channels are otherwise mixed, unless "
-        "predict splits them.",
-    )(function)
+    return decorate

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from emotk.errors import counted
 from emotk.parallel import progress
+from emotk.steps.training import Trained
 from emotk.tables.entry import Entry, Table
 from emotk.tables.io import write_table
 
@@ -24,3 +25,11 @@ def write_and_count(specifier: str, table: Table) -> None:
     write_table(specifier, table.lineage, counting(), table.made_by)
     written = counted(count, "entry", "entries")
     log.info("%s", f"{written}, {counted(frames, 'frame')}" if frames else written)
+
+
+def write_trained(trained: Trained, model: str, held_out_scores: str | None) -> None:
+    from emotk.tables.model_file import write_model  # h5py is slow to import
+
+    write_model(model, trained.model)
+    if held_out_scores:
+        write_table(held_out_scores, trained.model.lineage, trained.held_out)

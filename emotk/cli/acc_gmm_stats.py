@@ -1,6 +1,7 @@
 import click
 
-from emotk.cli._command import command, keys_option, threads_option, utt2spk_option
+from emotk.cli import _options
+from emotk.cli._command import command
 from emotk.errors import EmotkError
 from emotk.steps import ubm
 from emotk.steps.supervision import with_speakers
@@ -15,9 +16,9 @@ from emotk.tables.text.lists import read_labels
     metavar="FILE",
     help="Accumulate statistics for each class, from the utterances in FILE.",
 )
-@utt2spk_option
-@keys_option
-@threads_option
+@_options.utt2spk
+@_options.keys
+@_options.threads
 @click.argument("ubm_path", metavar="UBM")
 @click.argument("feats")
 @click.argument("stats")

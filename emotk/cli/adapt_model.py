@@ -3,7 +3,8 @@ from pathlib import Path
 import click
 
 from emotk.adapt.adaptation import adapt_file
-from emotk.cli._command import audio_options, command, threads_option
+from emotk.cli import _options
+from emotk.cli._command import command
 from emotk.cli._corpus import audio_dir_option, column_option, labels_option
 from emotk.corpora.common import ImportOptions
 from emotk.corpora.manifest.columns import parse_headings
@@ -22,8 +23,8 @@ from emotk.corpora.manifest.columns import parse_headings
 @labels_option
 @column_option
 @audio_dir_option
-@audio_options
-@threads_option
+@_options.audio
+@_options.threads
 @click.argument("model")
 @click.argument("corpus")
 @click.argument("out")

@@ -8,15 +8,8 @@ import click
 
 from emotk.audio.clips import Clip
 from emotk.audio.reading import map_clips
-from emotk.cli._command import (
-    audio_options,
-    command,
-    flag,
-    keys_option,
-    make_settings,
-    settings_options,
-    threads_option,
-)
+from emotk.cli import _options
+from emotk.cli._command import command, flag, make_settings, settings_options
 from emotk.data.directory import Utterance, read_audio_list
 from emotk.errors import EmotkError, some
 from emotk.parallel import progress
@@ -63,9 +56,9 @@ def _align(
     help="sethu: Sethu's 23 phone classes. none: keep the symbols. FILE: `symbol class` lines.",
 )
 @flag("--textgrids", "Make OUT a folder with a Praat TextGrid for each utterance.")
-@keys_option
-@audio_options
-@threads_option
+@_options.keys
+@_options.audio
+@_options.threads
 @click.argument("audio")
 @click.argument("out")
 def main(

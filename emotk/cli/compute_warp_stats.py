@@ -1,6 +1,7 @@
 import click
 
-from emotk.cli._command import command, keys_option, threads_option, utt2spk_option
+from emotk.cli import _options
+from emotk.cli._command import command
 from emotk.cli._writing import write_and_count
 from emotk.features.warping import to_matrix
 from emotk.parallel import ordered_map
@@ -14,9 +15,9 @@ from emotk.tables.lineage import DataKind, Lineage
 
 
 @command("compute-warp-stats feats.1.h5 warp.1.h5\ncompute-warp-stats warp.1.h5 warp.2.h5 warp.h5")
-@utt2spk_option
-@keys_option
-@threads_option
+@_options.utt2spk
+@_options.keys
+@_options.threads
 @click.argument("sources", metavar="IN...", nargs=-1, required=True)
 @click.argument("out", metavar="STATS")
 def main(

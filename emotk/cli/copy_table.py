@@ -6,7 +6,8 @@ from pathlib import Path
 import click
 
 from emotk import files
-from emotk.cli._command import command, keys_option
+from emotk.cli import _options
+from emotk.cli._command import command
 from emotk.cli._writing import write_and_count
 from emotk.errors import EmotkError
 from emotk.tables.entry import Entry
@@ -47,7 +48,7 @@ def _refusing_if_disjoint(target: str, entries: Iterator[Entry]) -> Iterator[Ent
     "copy-table --keys data/test/utt2spk feats.h5 ark,t:-\n"
     "copy-table fold1/scores.tsv fold2/scores.tsv scores.tsv"
 )
-@keys_option
+@_options.keys
 @click.argument("sources", metavar="IN...", nargs=-1, required=True)
 @click.argument("target", metavar="OUT")
 def main(keys: set[str] | None, sources: tuple[str, ...], target: str) -> None:

@@ -9,14 +9,8 @@ import numpy as np
 
 from emotk.audio.clips import Clip
 from emotk.audio.reading import map_clips
-from emotk.cli._command import (
-    Function,
-    audio_options,
-    command,
-    make_settings,
-    settings_options,
-    threads_option,
-)
+from emotk.cli import _options
+from emotk.cli._command import Function, command, make_settings, settings_options
 from emotk.data.directory import Utterance, read_audio_list
 from emotk.errors import EmotkError, counted, some
 from emotk.features.types import TYPES
@@ -105,8 +99,8 @@ def _write(targets: dict[str, ExtractFeats], results: Iterable[list[Extracted]])
     help="Write a further stream, with its own --type and settings, from the same pass over the "
     "audio. May be repeated.",
 )
-@audio_options
-@threads_option
+@_options.audio
+@_options.threads
 @click.argument("audio")
 @click.argument("feats")
 def main(

@@ -3,15 +3,8 @@ from typing import Any
 
 import click
 
-from emotk.cli._command import (
-    command,
-    in_order_option,
-    keys_option,
-    make_settings,
-    settings_options,
-    utt2spk_option,
-)
-from emotk.cli._training import target_option
+from emotk.cli import _options
+from emotk.cli._command import command, make_settings, settings_options
 from emotk.cli._writing import write_and_count
 from emotk.models.fusion import FusionSettings
 from emotk.steps.classifiers.fuser import Fuser
@@ -32,10 +25,10 @@ from emotk.tables.model_file import ModelKind, read_model, write_model
     "--apply", "fuser_path", metavar="FUSER", help="Combine the scores, and write them to OUT."
 )
 @settings_options(FusionSettings)
-@target_option
-@in_order_option
-@utt2spk_option
-@keys_option
+@_options.target
+@_options.in_order
+@_options.utt2spk
+@_options.keys
 @click.argument("scores", nargs=-1, required=True)
 @click.argument("out")
 def main(

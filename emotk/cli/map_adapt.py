@@ -1,14 +1,7 @@
-from typing import Any
-
 import click
 
-from emotk.cli._command import (
-    command,
-    make_settings,
-    settings_options,
-    threads_option,
-    utt2spk_option,
-)
+from emotk.cli import _options
+from emotk.cli._command import command, with_settings
 from emotk.models.map_adaptation import MapSettings
 from emotk.steps import ubm
 from emotk.steps.classifiers import adapted_gmms
@@ -17,9 +10,9 @@ from emotk.tables.model_file import ModelKind, read_model, write_model
 
 
 @command("map-adapt ubm.h5 feats.h5 data/train/utt2label model.h5")
-@settings_options(MapSettings)
-@utt2spk_option
-@threads_option
+@with_settings(MapSettings)
+@_options.utt2spk
+@_options.threads
 @click.argument("ubm_path", metavar="UBM")
 @click.argument("feats")
 @click.argument("utt2label")
@@ -31,13 +24,12 @@ def main(
     feats: str,
     utt2label: str,
     model: str,
-    **options: Any,
+    settings: MapSettings,
 ) -> None:
     """Adapt one GMM a class from the UBM, by MAP.
 
     It learns from the utterances in UTT2LABEL; FEATS may hold others too.
     """
-    settings = make_settings(MapSettings, options)
     ubm_node, truth = read_model(ubm_path, ModelKind.UBM), read_supervision(utt2label, utt2spk)
     stats = ubm.accumulate(ubm_node, truth.read(feats), truth.labels, threads)
     write_model(model, adapted_gmms.train(ubm_node, stats, settings, "map-adapt"))

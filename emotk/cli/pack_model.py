@@ -2,7 +2,8 @@ import logging
 
 import click
 
-from emotk.cli._command import command, in_order_option
+from emotk.cli import _options
+from emotk.cli._command import command
 from emotk.errors import EmotkError, counted
 from emotk.evaluation.results import read_results
 from emotk.systems.assembly import assemble, require_no_phones
@@ -19,7 +20,7 @@ log = logging.getLogger(__name__)
 )
 # Released recipes give it, and must keep running.
 @click.option("--feats", multiple=True, hidden=True, expose_value=False, deprecated="Leave it out.")
-@in_order_option
+@_options.in_order
 @click.argument("sources", metavar="PART...", nargs=-1, required=True)
 @click.argument("model")
 def main(result: str | None, in_order: bool, sources: tuple[str, ...], model: str) -> None:

@@ -2,7 +2,8 @@ from dataclasses import replace
 
 import click
 
-from emotk.cli._command import command, utt2spk_option
+from emotk.cli import _options
+from emotk.cli._command import command
 from emotk.errors import EmotkError
 from emotk.features.warping import Distribution
 from emotk.steps.inputs import as_frames
@@ -29,7 +30,7 @@ def _by_speaker(feats: str, utt2spk: str | None, column: int) -> dict[str, Distr
 @click.option(
     "--column", type=click.IntRange(0), default=0, show_default=True, help="The feature, from 0."
 )
-@utt2spk_option
+@_options.utt2spk
 @click.argument("tables", metavar="TITLE=FEATS...", nargs=-1, required=True)
 @click.argument("picture")
 def main(column: int, utt2spk: str | None, tables: tuple[str, ...], picture: str) -> None:

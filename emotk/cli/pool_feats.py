@@ -4,13 +4,8 @@ from typing import Any
 
 import click
 
-from emotk.cli._command import (
-    command,
-    keys_option,
-    make_settings,
-    settings_options,
-    threads_option,
-)
+from emotk.cli import _options
+from emotk.cli._command import command, make_settings, settings_options
 from emotk.cli._writing import write_and_count
 from emotk.features.pooling import PoolSettings
 from emotk.models.map_adaptation import SupervectorSettings
@@ -24,8 +19,8 @@ from emotk.tables.model_file import ModelKind, read_model
 @command("pool-feats voice.h5 statistics.h5\npool-feats --ubm ubm.h5 mfcc.h5 supervectors.h5")
 @click.option("--ubm", "ubm_path", metavar="UBM", help="Make MAP supervectors, not statistics.")
 @settings_options({"statistics": PoolSettings, "supervectors": SupervectorSettings})
-@keys_option
-@threads_option
+@_options.keys
+@_options.threads
 @click.argument("feats")
 @click.argument("vectors")
 def main(

@@ -1,7 +1,6 @@
 import logging
 from functools import partial
 from itertools import chain
-from typing import Any
 
 import click
 
@@ -9,14 +8,8 @@ from emotk.audio.clips import Stream
 from emotk.audio.decode.live import LiveAudio
 from emotk.audio.decode.sound import RATE_LIMITS
 from emotk.audio.reading import map_clips
-from emotk.cli._command import (
-    audio_options,
-    class_priors_option,
-    command,
-    make_settings,
-    settings_options,
-    threads_option,
-)
+from emotk.cli import _options
+from emotk.cli._command import command, with_settings
 from emotk.errors import EmotkError, tallied
 from emotk.predict.analysis import Analyser, LabellingSettings
 from emotk.predict.labelling import Labeller
@@ -56,8 +49,8 @@ log = logging.getLogger(__name__)
     metavar="DIR",
     help="Also write a Praat TextGrid and a picture of each long recording.",
 )
-@settings_options(LabellingSettings)
-@class_priors_option
+@with_settings(LabellingSettings)
+@_options.class_priors
 @click.option("--rttm", metavar="FILE", help="Who speaks when. Each turn is labelled separately.")
 @click.option("--utt2spk", metavar="FILE", help="The speaker of each key, path or file stem.")
 @click.option(
@@ -72,8 +65,8 @@ log = logging.getLogger(__name__)
     metavar="HZ",
     help="Standard input is raw mono 16-bit little-endian samples at this rate.",
 )
-@audio_options
-@threads_option
+@_options.audio
+@_options.threads
 @click.argument("model")
 @click.argument("audio", nargs=-1, required=True)
 def main(
@@ -91,7 +84,7 @@ def main(
     threads: int,
     model: str,
     audio: tuple[str, ...],
-    **options: Any,
+    settings: LabellingSettings,
 ) -> None:
     """Label audio with a model file, or with the model that ships, which is named starter.
 
@@ -104,7 +97,7 @@ def main(
         raise EmotkError("a live stream comes alone, and without --timelines, --rttm or --utt2spk.")
     if raw_rate and not is_live:
         raise EmotkError("--raw-rate describes standard input, which is named -.")
-    settings, system = make_settings(LabellingSettings, options), System.load(model)
+    system = System.load(model)
     if enrol and not system.needs_speakers:
         raise EmotkError(f"{model} is not speaker-normalised. Leave out --enrol.")
     analyser = Analyser(system, settings, measures_speech=bool(summary or timelines))

@@ -1,18 +1,9 @@
 from dataclasses import replace
-from typing import Any
 
 import click
 
-from emotk.cli._command import (
-    class_priors_option,
-    command,
-    in_order_option,
-    keys_option,
-    make_settings,
-    settings_options,
-    threads_option,
-    utt2spk_option,
-)
+from emotk.cli import _options
+from emotk.cli._command import command, with_settings
 from emotk.cli._writing import write_and_count
 from emotk.data.transcripts import read_transcripts
 from emotk.errors import EmotkError
@@ -34,13 +25,13 @@ from emotk.tables.node import GIVEN
     "score model.h5 data/test scores.tsv\n"
     "extract-feats data/test - | score model.h5 - scores.tsv"
 )
-@settings_options(ScoreSettings)
+@with_settings(ScoreSettings)
 @click.option("--phones", "ctm", metavar="CTM", help="Score only frames that have a phone.")
-@class_priors_option
-@utt2spk_option
-@in_order_option
-@keys_option
-@threads_option
+@_options.class_priors
+@_options.utt2spk
+@_options.in_order
+@_options.keys
+@_options.threads
 @click.argument("model")
 @click.argument("sources", metavar="INPUT...", nargs=-1, required=True)
 @click.argument("scores")
@@ -54,7 +45,7 @@ def main(
     model: str,
     sources: tuple[str, ...],
     scores: str,
-    **options: Any,
+    settings: ScoreSettings,
 ) -> None:
     """Score each utterance or frame for each class, with any kind of model, packed or not.
 
@@ -67,7 +58,7 @@ def main(
     """
     output = read_system(model).output
     defaults = ScoreSettings().as_options().items()
-    chosen = dict(make_settings(ScoreSettings, options).as_options().items() - defaults)
+    chosen = dict(settings.as_options().items() - defaults)
     chosen |= {"class-priors": class_priors} if class_priors else {}
     output, kind = replace(output, options={**output.options, **chosen}), step_class(output)
     if ctm and not issubclass(kind, FrameClassifier):

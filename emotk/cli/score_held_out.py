@@ -1,14 +1,7 @@
-from typing import Any
-
 import click
 
-from emotk.cli._command import (
-    command,
-    make_settings,
-    settings_options,
-    threads_option,
-    utt2spk_option,
-)
+from emotk.cli import _options
+from emotk.cli._command import command, with_settings
 from emotk.cli._writing import write_and_count
 from emotk.models.map_adaptation import MapSettings
 from emotk.steps.classifiers import adapted_gmms
@@ -17,9 +10,9 @@ from emotk.tables.model_file import ModelKind, read_model
 
 
 @command("score-held-out ubm.h5 feats.h5 data/train/utt2label held-out.tsv")
-@settings_options(MapSettings)
-@utt2spk_option
-@threads_option
+@with_settings(MapSettings)
+@_options.utt2spk
+@_options.threads
 @click.argument("ubm_path", metavar="UBM")
 @click.argument("feats")
 @click.argument("utt2label")
@@ -31,7 +24,7 @@ def main(
     feats: str,
     utt2label: str,
     scores: str,
-    **options: Any,
+    settings: MapSettings,
 ) -> None:
     """Score training utterances with GMMs adapted without their speakers, for fuse --train.
 
@@ -39,7 +32,6 @@ def main(
     A fuser that learns from such scores seldom picks a rare class; one that learns from these
     does. That fuser then accepts the scores of map-adapt and score with the same settings.
     """
-    settings = make_settings(MapSettings, options)
     ubm_node, truth = read_model(ubm_path, ModelKind.UBM), read_supervision(utt2label, utt2spk)
     table = adapted_gmms.held_out_scores(ubm_node, truth.read(feats), truth, settings, threads)
     write_and_count(scores, table)

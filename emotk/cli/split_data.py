@@ -5,12 +5,13 @@ from pathlib import Path
 import click
 
 from emotk import files
-from emotk.cli._command import command, flag, threads_option
-from emotk.cli._survey import survey
+from emotk.cli import _options
+from emotk.cli._command import command, flag
 from emotk.data.directory import DataDir, read_data_dir, write_data_dir
 from emotk.errors import counted, some
 from emotk.splits import cautions, splitting
 from emotk.splits.leaks import SharedAudio
+from emotk.splits.survey import survey
 
 log = logging.getLogger(__name__)
 
@@ -85,7 +86,7 @@ def _write_splits(
     show_default=True,
     help="Random seed, which breaks ties.",
 )
-@threads_option
+@_options.threads
 @click.argument("folder", metavar="DIR")
 @click.argument("out", type=click.Path(path_type=Path))
 def main(

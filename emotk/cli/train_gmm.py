@@ -1,14 +1,7 @@
-from typing import Any
-
 import click
 
-from emotk.cli._command import (
-    command,
-    make_settings,
-    settings_options,
-    threads_option,
-    utt2spk_option,
-)
+from emotk.cli import _options
+from emotk.cli._command import command, with_settings
 from emotk.errors import EmotkError
 from emotk.models.phone_gmms import GmmSettings
 from emotk.steps.classifiers.frame_classifier import with_phones
@@ -19,9 +12,9 @@ from emotk.tables.model_file import write_model
 
 @command("train-gmm --phones phones.ctm --per-phone prosody.h5 data/train/utt2label model.h5")
 @click.option("--phones", "ctm", metavar="CTM", help="Learn only from frames that have a phone.")
-@settings_options(GmmSettings)
-@utt2spk_option
-@threads_option
+@with_settings(GmmSettings)
+@_options.utt2spk
+@_options.threads
 @click.argument("feats")
 @click.argument("utt2label")
 @click.argument("model")
@@ -32,13 +25,12 @@ def main(
     feats: str,
     utt2label: str,
     model: str,
-    **options: Any,
+    settings: GmmSettings,
 ) -> None:
     """Train one maximum-likelihood GMM a class, or a class and phone.
 
     It learns from the utterances in UTT2LABEL; FEATS may hold others too.
     """
-    settings = make_settings(GmmSettings, options)
     if settings.per_phone and not ctm:
         raise EmotkError("--per-phone needs --phones CTM, as align-phones writes it.")
     truth = read_supervision(utt2label, utt2spk)

@@ -1,15 +1,8 @@
-from typing import Any
-
 import click
 
-from emotk.cli._command import (
-    command,
-    make_settings,
-    settings_options,
-    threads_option,
-    utt2spk_option,
-)
-from emotk.cli._training import held_out_option, target_option, write_trained
+from emotk.cli import _options
+from emotk.cli._command import command, with_settings
+from emotk.cli._writing import write_trained
 from emotk.models.linear import LinearSettings
 from emotk.models.map_adaptation import SupervectorSettings
 from emotk.steps.classifiers.linear import Linear
@@ -20,7 +13,7 @@ from emotk.tables.model_file import ModelKind, read_model
 
 
 @command("train-linear --held-out-scores held.tsv supervectors.h5 statistics.h5 utt2label model.h5")
-@settings_options(LinearSettings)
+@with_settings(LinearSettings)
 @click.option(
     "--ubm",
     "ubm_paths",
@@ -29,10 +22,10 @@ from emotk.tables.model_file import ModelKind, read_model
     help="A UBM. The input that it was trained on is pooled into MAP supervectors. "
     "May be repeated.",
 )
-@target_option
-@held_out_option
-@utt2spk_option
-@threads_option
+@_options.target
+@_options.held_out_scores
+@_options.utt2spk
+@_options.threads
 @click.argument("sources", metavar="VECTORS...", nargs=-1, required=True)
 @click.argument("utt2label")
 @click.argument("model")
@@ -45,14 +38,13 @@ def main(
     sources: tuple[str, ...],
     utt2label: str,
     model: str,
-    **options: Any,
+    settings: LinearSettings,
 ) -> None:
     """Train a ridge classifier or regressor on one or more vectors an utterance.
 
     Each table, class and corpus gets equal weight. It learns from the utterances in UTT2LABEL;
     the tables may hold others too.
     """
-    settings = make_settings(LinearSettings, options)
     truth = read_supervision(utt2label, utt2spk, target)
     tables = [truth.read(each) for each in sources]
     for ubm_node in (read_model(each, ModelKind.UBM) for each in ubm_paths):

@@ -1,8 +1,6 @@
-from typing import Any
-
 import click
 
-from emotk.cli._command import command, make_settings, settings_options
+from emotk.cli._command import command, with_settings
 from emotk.data.transcripts import read_transcripts
 from emotk.models.ngram import NgramSettings
 from emotk.steps.classifiers.ngrams import Ngrams
@@ -11,15 +9,15 @@ from emotk.tables.model_file import write_model
 
 
 @command("train-ngram --smoothing katz data/train/text data/train/utt2label ngrams.h5")
-@settings_options(NgramSettings)
+@with_settings(NgramSettings)
 @click.argument("text")
 @click.argument("utt2label")
 @click.argument("model")
-def main(text: str, utt2label: str, model: str, **options: Any) -> None:
+def main(text: str, utt2label: str, model: str, settings: NgramSettings) -> None:
     """Train one back-off n-gram a class, over a shared vocabulary.
 
     It learns from the utterances in UTT2LABEL; TEXT may hold others too.
     """
-    settings, truth = make_settings(NgramSettings, options), read_supervision(utt2label)
+    truth = read_supervision(utt2label)
     table = truth.complete(read_transcripts(text, truth.labels))
     write_model(model, Ngrams.fit([table], settings, truth).model)

@@ -1,17 +1,18 @@
 import click
 
-from emotk.cli._command import command, threads_option
-from emotk.cli._survey import survey
+from emotk.cli import _options
+from emotk.cli._command import command
 from emotk.data.directory import read_data_dir
 from emotk.errors import EmotkError, counted, some, tallied
 from emotk.splits import cautions
 from emotk.splits.leaks import SharedAudio
 from emotk.splits.splitting import original_keys, without_copies
+from emotk.splits.survey import survey
 from emotk.tables.entry import SILENCE
 
 
 @command("validate-data data/train")
-@threads_option
+@_options.threads
 @click.argument("folder", metavar="DIR")
 def main(threads: int, folder: str) -> None:
     """Check a data directory's lists, and decode all of its audio.

@@ -2,14 +2,8 @@ from typing import Any
 
 import click
 
-from emotk.cli._command import (
-    command,
-    keys_option,
-    make_settings,
-    settings_options,
-    threads_option,
-    utt2spk_option,
-)
+from emotk.cli import _options
+from emotk.cli._command import command, make_settings, settings_options
 from emotk.cli._writing import write_and_count
 from emotk.errors import EmotkError
 from emotk.steps.supervision import with_speakers
@@ -24,15 +18,15 @@ from emotk.tables.text.lists import read_keys
     "warp-feats --stats warp.h5 --population data/train/spk2utt prosody.h5 warped.h5"
 )
 @settings_options(WarpSettings)
-@utt2spk_option
+@_options.utt2spk
 @click.option("--stats", metavar="TABLE", help="Take the distributions from compute-warp-stats.")
 @click.option(
     "--population",
     metavar="LIST",
     help="The speakers of that population, such as the training set's spk2utt.  [default: all]",
 )
-@keys_option
-@threads_option
+@_options.keys
+@_options.threads
 @click.argument("feats")
 @click.argument("out")
 def main(

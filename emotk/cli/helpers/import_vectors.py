@@ -6,7 +6,8 @@ import click
 
 from emotk.audio.clips import Clip
 from emotk.audio.reading import map_clips
-from emotk.cli._command import command, flag, threads_option
+from emotk.cli import _options
+from emotk.cli._command import command, flag
 from emotk.cli._writing import write_and_count
 from emotk.corpora.vectors.matching import (
     lineage_of,
@@ -36,7 +37,7 @@ def _fingerprints(data: DataDir, threads: int) -> dict[str, int]:
 @click.option("--ignore", metavar="HEADINGS", help="Columns that are not features: `y,rater*`.")
 @flag("--no-header", "The table has no headings. Each row is a name and then the features.")
 @flag("--no-audio", "Do not read the audio for its fingerprints. Leaks are then marked `unknown`.")
-@threads_option
+@_options.threads
 @click.argument("folder", metavar="DATA")
 @click.argument("source", metavar="FILE")
 @click.argument("out")
