@@ -1,7 +1,6 @@
 """The utterances that predict and score are given, with their speakers and turns."""
 
 import logging
-import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,12 +13,10 @@ from emotk.data.speakers import read_speakers
 from emotk.errors import EmotkError, some
 from emotk.files import StrPath
 from emotk.predict.segmenters import Segment, by_turns
-from emotk.tables.streams import is_command
-from emotk.tables.text.lists import check_key, read_lines, read_list
+from emotk.tables.text.lists import check_key, read_list
 from emotk.tables.text.workbooks import TABLE_ENDINGS
 
 log = logging.getLogger(__name__)
-_AUDIO_SIGNATURES = (b"RIFF", b"RF64", b"fLaC", b"OggS", b"NIST", b"ID3", b"AUDIO")
 
 
 def _listed_in(argument: str) -> list[Utterance]:
@@ -98,30 +95,6 @@ def with_turns(
     if missing:
         log.warning("%s has no turns of %s, whose rows name no speaker", rttm, some(missing))
     return found
-
-
-def _holds_audio(location: str, listed_in: Path) -> bool:
-    """A line of an scp list is judged by what it points to. A command is not run to find out."""
-    if is_command(location):
-        return "wav" in re.split(r"[\W_]", listed_in.name)
-    path, _, offset = location.rpartition(":")
-    try:
-        with Path(path if offset.isdecimal() else location).open("rb") as file:
-            file.seek(int(offset) if offset.isdecimal() else 0)
-            return file.read(8).startswith(_AUDIO_SIGNATURES) or location.lower().endswith(
-                AUDIO_ENDINGS
-            )
-    except (OSError, ValueError):
-        return location.lower().endswith(AUDIO_ENDINGS)
-
-
-def is_audio(argument: str) -> bool:
-    """Whether an argument of score names audio, and not a table of features."""
-    path = Path(re.sub("^scp(,p)?:", "", argument))
-    if path.suffix != ".scp" or not path.is_file():
-        return path.is_dir() or path.suffix.lower() in (*AUDIO_ENDINGS, *TABLE_ENDINGS)
-    first = next((line.split(maxsplit=1)[-1] for _, line in read_lines(path) if line.strip()), "")
-    return path.name == "wav.scp" or _holds_audio(first.strip(), path)
 
 
 def utterances_to_score(

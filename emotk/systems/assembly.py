@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from emotk.errors import EmotkError, counted
 from emotk.steps.inputs import in_order_of
-from emotk.steps.step import step_class, step_of
+from emotk.steps.step import step_of
 from emotk.steps.training import digest_of
 from emotk.steps.transforms.supervector import Supervector
 from emotk.steps.ubm import digest_of_ubm
-from emotk.tables.lineage import DataKind, Lineage
+from emotk.tables.lineage import Lineage
 from emotk.tables.model_file import ModelKind
-from emotk.tables.node import AUDIO, GIVEN, Node, in_order, rebuilt
+from emotk.tables.node import GIVEN, Node, in_order, rebuilt
 
 
 def sharing_features(output: Node) -> Node:
@@ -75,33 +75,6 @@ def assemble(parts: Sequence[Node], is_in_order: bool = False) -> Node:
             "fuser that `fuse --train` makes of their scores."
         )
     return sharing_features(_with_ubms(output, ubms))
-
-
-def _why_not_from_audio(node: Node, missing: Lineage) -> str:
-    takes = step_class(node).takes
-    if DataKind.SCORES in takes:
-        return "is a fuser. Join it to its classifiers with pack-model."
-    if DataKind.TEXT in takes:
-        return "takes transcripts, not audio. Give them to score."
-    message = (
-        "takes features from another tool, which emotk cannot compute from audio.\n"
-        "Make them with that tool, and give them to score."
-    )
-    if missing.operations:
-        message = (
-            f"takes input from {missing.operations[-1].command} that emotk cannot repeat, as it is "
-            "of another tool or of the first release.\nGive that input to score, or give "
-            "pack-model the input's UBM too."
-        )
-    return message
-
-
-def require_audio_inputs(output: Node) -> None:
-    """Refuse a graph that cannot run from audio alone, and say what it takes instead."""
-    for node in in_order(output):
-        for each in node.inputs:
-            if each.kind == GIVEN and each is not AUDIO:
-                raise EmotkError(f"{node.name} {_why_not_from_audio(node, each.lineage)}")
 
 
 def require_no_phones(output: Node) -> None:

@@ -7,10 +7,10 @@ from typing import Any
 
 from emotk.errors import EmotkError, some
 from emotk.parallel import batches
-from emotk.steps.step import Step, step_of
+from emotk.steps.step import Step, step_class, step_of
 from emotk.tables.entry import Entry
-from emotk.tables.lineage import Lineage
-from emotk.tables.node import AUDIO, Node, in_order
+from emotk.tables.lineage import DataKind, Lineage
+from emotk.tables.node import AUDIO, GIVEN, Node, in_order
 from emotk.tables.spool import PickleStore
 
 Outputs = Mapping[int, Entry]
@@ -29,6 +29,28 @@ def in_batches(utterances: Iterable[Outputs]) -> Iterator[list[Outputs]]:
         return frames + _FRAMES_AN_ENTRY * len(known)
 
     return batches(utterances, size, _BATCH_FRAMES)
+
+
+def _why_not_from_audio(node: Node, missing: Lineage) -> str:
+    takes = step_class(node).takes
+    if DataKind.SCORES in takes:
+        return "is a fuser. Join it to its classifiers with pack-model."
+    if DataKind.TEXT in takes:
+        return "takes transcripts, not audio. Give them to score."
+    if missing.operations and missing.operations[-1].digest:
+        return "takes supervectors of the first release. Give pack-model their UBM too."
+    return (
+        "takes features from another tool or an earlier emotk, which cannot be computed from "
+        "audio.\nGive those features to score."
+    )
+
+
+def require_audio_inputs(output: Node) -> None:
+    """Refuse a graph that cannot run from audio alone, and say what it takes instead."""
+    for node in in_order(output):
+        for each in node.inputs:
+            if each.kind == GIVEN and each is not AUDIO:
+                raise EmotkError(f"{node.name} {_why_not_from_audio(node, each.lineage)}")
 
 
 class Graph:

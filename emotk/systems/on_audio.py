@@ -7,8 +7,7 @@ from emotk.audio.reading import map_clips
 from emotk.data.directory import Utterance
 from emotk.steps.front_ends.audio_step import AudioStep
 from emotk.steps.step import Step
-from emotk.systems.assembly import require_audio_inputs
-from emotk.systems.graph import Graph, Outputs
+from emotk.systems.graph import Graph, Outputs, require_audio_inputs
 from emotk.tables.entry import NO_VALUES, Entry, Table
 from emotk.tables.node import AUDIO, Node
 

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from emotk.errors import EmotkError
 from emotk.steps.inputs import INPUT_NAMES
-from emotk.systems.assembly import assemble, require_audio_inputs
-from emotk.tables.formats.node_records import decode_old
-from emotk.tables.lineage import JSON_FAULTS, Lineage
+from emotk.systems.assembly import assemble
+from emotk.systems.graph import require_audio_inputs
+from emotk.tables.formats.old_graphs import parts_of_system
+from emotk.tables.lineage import Lineage, reading_record
 from emotk.tables.model_file import ModelKind, describe, read_model
 from emotk.tables.node import Node, in_order, rebuilt
 from emotk.tables.training_set import TrainingSet
@@ -67,11 +68,8 @@ def read_system(path: str) -> Packed:
             found = describe(file.kind, file.lineage)
             raise EmotkError(f"{path} is {found}, not a classifier. Run {remedy}.")
         return Packed(assemble([file]))
-    try:
+    with reading_record(path, "steps"):
         result = dict(json.loads(file.text("result")[0]))
-    except JSON_FAULTS:
-        raise file.damaged() from None
-    if file.inputs:
-        return Packed(file.inputs[0], result, file.arrays)
-    parts = decode_old(lambda old: old.add_system(file.text("steps"), file.arrays), file.name)
-    return Packed(assemble(parts.inputs, is_in_order=True), result)
+        if file.inputs:
+            return Packed(file.inputs[0], result, file.arrays)
+        return Packed(assemble(parts_of_system(file), is_in_order=True), result)

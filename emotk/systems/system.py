@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cache
+from typing import cast
 
 from emotk.arrays import Floats
 from emotk.audio.clips import Clip
@@ -11,7 +12,7 @@ from emotk.steps.classifiers.fuser import Fuser
 from emotk.steps.classifiers.linear import Linear
 from emotk.steps.step import Step
 from emotk.systems.assembly import require_no_phones
-from emotk.systems.graph import Enrolment, Outputs
+from emotk.systems.graph import Enrolment, Graph, Outputs
 from emotk.systems.on_audio import AudioGraph
 from emotk.systems.packing import read_system
 from emotk.tables.node import Node
@@ -33,13 +34,13 @@ class System:
             isinstance(each, Linear) and each.novelty for each in graph.steps.values()
         )
         last = graph.steps[graph.output]
-        self._fuser = fuser = last if isinstance(last, Fuser) else None
+        fuser = last if isinstance(last, Fuser) else None
         self.gives_probabilities = bool(fuser and fuser.gives_probabilities)
         self.calm, self.cutoffs = (fuser.calm, fuser.cutoffs) if fuser else (None, {})
         self.analysed_nodes: Collection[int] = graph.before_speakers(
             [graph.output] if fuser else []
         )
-        self._fuser_for = cache(self._make_fuser)
+        self._under_priors = cache(self._graph_under_priors)
 
     @staticmethod
     def load(path: str) -> "System":
@@ -52,19 +53,24 @@ class System:
     def enrol(self, utterances: Sequence[Outputs]) -> Enrolment:
         return self.graph.enrol(lambda: utterances)
 
-    def _make_fuser(self, priors: str) -> Fuser:
-        if self._fuser is None:
+    def _graph_under_priors(self, priors: str | None) -> Graph:
+        if not priors:
+            return self.graph
+        if self.output.kind != Fuser.kind:
             raise EmotkError(
                 f"{self.output.name} gives no probabilities to set priors of. "
                 "Calibrate it with fuse --train, then run pack-model."
             )
-        return Fuser(replace(self.output, options={"class-priors": priors}))
+        fuser = replace(self.output, options={"class-priors": priors})
+        return Graph(fuser, loaded=self.graph.steps.values())
 
     def priors(self, given: str | None = None) -> tuple[float, ...]:
         """Those that `score` gives probabilities for; empty if it gives none."""
         if not self.gives_probabilities:
             return ()
-        return tuple(self._fuser_for(given or "").priors.tolist())
+        return tuple(
+            cast(Fuser, self._under_priors(given).steps[self.graph.output]).priors.tolist()
+        )
 
     def score(
         self, analysed: Outputs, enrolment: Enrolment | None = None, priors: str | None = None
@@ -72,11 +78,6 @@ class System:
         """A score for each of `classes`, and any reasons to doubt them."""
         if self.needs_speakers and not enrolment:
             raise EmotkError("the model is speaker-normalised, so it needs enrolment audio.")
-        output = self.graph.output
-        if priors:
-            fuser, sources = self._fuser_for(priors), self.graph.sources[output]
-            (scores,) = self.graph.evaluate([analysed], sources, enrolment)
-            (result,) = fuser.run([[scores[each] for each in sources]])
-        else:
-            result = self.graph.evaluate([analysed], [output], enrolment)[0][output]
+        graph = self._under_priors(priors)
+        result = graph.evaluate([analysed], graph.outputs, enrolment)[0][graph.output]
         return result.values, list(result.notes)

@@ -1,7 +1,8 @@
 """The history of a table or model, and the description of its columns."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Any
@@ -11,8 +12,15 @@ from emotk.settings import Value, typed
 from emotk.tables import upgrade
 
 FORMAT_VERSION = 3
-JSON_FAULTS = (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError)
-"""All that reading a damaged record can raise."""
+
+
+@contextmanager
+def reading_record(name: str, what: str) -> Iterator[None]:
+    """Turn all that a damaged JSON record can raise into one message."""
+    try:
+        yield
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError):
+        raise EmotkError(f"{name} is damaged: its {what} cannot be read.") from None
 
 
 class DataKind(str, Enum):
@@ -113,7 +121,7 @@ class Lineage:
 
     @staticmethod
     def from_json(text: str | bytes, name: str) -> "Lineage":
-        try:
+        with reading_record(name, "lineage"):
             stored = json.loads(text)
             if (version := stored["format"]) > FORMAT_VERSION:
                 raise EmotkError(
@@ -121,8 +129,6 @@ class Lineage:
                     "Upgrade emotk."
                 )
             return Lineage.from_record(upgrade.lineage(stored) if version < 3 else stored)
-        except JSON_FAULTS:
-            raise EmotkError(f"{name} is damaged: its lineage cannot be read.") from None
 
     @staticmethod
     def from_record(stored: Mapping[str, Any]) -> "Lineage":

@@ -22,8 +22,8 @@ from numpy.typing import NDArray
 from emotk import files
 from emotk.errors import EmotkError
 from emotk.tables.entry import MAX_VALUES
-from emotk.tables.formats import node_records
-from emotk.tables.lineage import Lineage
+from emotk.tables.formats import node_records, old_graphs
+from emotk.tables.lineage import Lineage, reading_record
 from emotk.tables.node import Node
 from emotk.tables.text.lists import HDF5_SIGNATURE, describe_bytes
 from emotk.tables.text.names import RESERVED_GROUP
@@ -206,13 +206,12 @@ def read_header(reserved: Any | None, path: str) -> tuple[str, Lineage]:
 
 def read_graph(reserved: Any, kind: str, path: str) -> Node | None:
     """What `create_file` was given. Formats 1 and 2 kept it in the lineage of tables."""
-    if reserved.links.exists(b"graph"):
-        records = read_strings(reserved, "graph", path)[0]
-        return node_records.decode(
-            records, lambda n: read_array(reserved, f"graph.{n}", path), path
-        )
-    if kind == TABLE:
-        text = read_strings(reserved, "lineage", path)[0]
-        return node_records.decode_old(lambda old: old.add_table(json.loads(text)), path)
-    texts = read_strings(reserved, "inputs", path)
-    return node_records.decode_old(lambda old: old.add_inputs(list(map(json.loads, texts))), path)
+    with reading_record(path, "steps"):
+        if reserved.links.exists(b"graph"):
+            (text,) = read_strings(reserved, "graph", path)
+            return node_records.decode(
+                text, lambda n: read_array(reserved, f"graph.{n}", path), path
+            )
+        texts = read_strings(reserved, "lineage" if kind == TABLE else "inputs", path)
+        nodes = [old_graphs.made_by(json.loads(each), path) for each in texts]
+        return nodes[0] if kind == TABLE else Node("inputs", Lineage(), nodes)

@@ -1,18 +1,16 @@
 """A graph as JSON records and named arrays, the form in which files and pipes hold it."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from emotk.errors import EmotkError
-from emotk.tables.lineage import JSON_FAULTS, DataKind, Lineage, checked_settings
+from emotk.tables.lineage import DataKind, Lineage, checked_settings
 from emotk.tables.node import AUDIO, GIVEN, Node, in_order
 from emotk.tables.training_set import TrainingSet
-from emotk.tables.upgrade import OldGraph
 
 _HASHES = ("fingerprints", "contents")
 
@@ -40,12 +38,11 @@ def encode(output: Node | None) -> tuple[str, dict[str, NDArray[Any]]]:
     return json.dumps(records, default=vars), arrays
 
 
-def _decode(
-    records: Iterable[Mapping[str, Any]], read: Callable[[str], NDArray[Any]], name: str
-) -> Node | None:
+def decode(text: str | bytes, read: Callable[[str], NDArray[Any]], name: str) -> Node | None:
+    """The last node, if there are any. `read` gives an array by its name."""
     nodes: dict[int, Node] = {}
     node = None
-    for at, record in enumerate(records):
+    for at, record in enumerate(json.loads(text)):
         training = TrainingSet(speakers=set(map(str, record["speakers"])))
         for each in _HASHES if training.speakers else ():
             setattr(training, each, set(map(int, read(f"{at}.training.{each}"))))
@@ -62,29 +59,4 @@ def _decode(
         if node.kind == GIVEN and node.lineage.kind == DataKind.AUDIO:
             node = AUDIO
         nodes[at] = node
-    return node
-
-
-def _damaged(name: str) -> EmotkError:
-    return EmotkError(f"{name} is damaged: its steps cannot be read.")
-
-
-def decode(text: str | bytes, read: Callable[[str], NDArray[Any]], name: str) -> Node | None:
-    """The last node, if there are any. `read` gives an array by its name."""
-    try:
-        return _decode(json.loads(text), read, name)
-    except JSON_FAULTS:
-        raise _damaged(name) from None
-
-
-def decode_old(gather: Callable[[OldGraph], object], name: str) -> Node:
-    """The last of the nodes that `gather` adds from a file of format 1 or 2."""
-    graph = OldGraph()
-    try:
-        gather(graph)
-        node = _decode(graph.records, graph.arrays.__getitem__, name)
-    except (*JSON_FAULTS, EOFError):
-        raise _damaged(name) from None
-    if node is None:
-        raise _damaged(name)
     return node

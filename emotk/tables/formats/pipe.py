@@ -6,14 +6,14 @@ import math
 import struct
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 
 from emotk.errors import EmotkError
 from emotk.tables.entry import Entry, InTraining, Table, check_shape
-from emotk.tables.formats import node_records
-from emotk.tables.lineage import DataKind, Lineage
+from emotk.tables.formats import node_records, old_graphs
+from emotk.tables.lineage import DataKind, Lineage, reading_record
 from emotk.tables.node import Node
 from emotk.tables.streams import read_exactly
 from emotk.tables.text.lists import PIPE_SIGNATURE
@@ -46,14 +46,10 @@ def _write_graph(stream: BinaryIO, made_by: Node | None) -> None:
 
 
 def _read_graph(stream: BinaryIO) -> Node | None:
-    records, saved = _read_record(stream), {}
-    while name := _read_record(stream):
-        saved[name] = _read_record(stream)
-
-    def array(name: str) -> Any:
-        return np.lib.format.read_array(io.BytesIO(saved[name.encode()]))
-
-    return node_records.decode(records, array, _NAME)
+    records, arrays = _read_record(stream), {}
+    while name := _read_record(stream).decode():
+        arrays[name] = np.lib.format.read_array(io.BytesIO(_read_record(stream)))
+    return node_records.decode(records, arrays.__getitem__, _NAME)
 
 
 def write_table(
@@ -111,8 +107,7 @@ def read_table(stream: BinaryIO) -> Table:
             "Name its form: ark:- for a Kaldi stream, scp:- for a list, tsv:- for scores."
         )
     lineage = Lineage.from_json(line := stream.readline(_MAX_RECORD_BYTES), _NAME)
-    if (stored := json.loads(line))["format"] < 3:
-        made_by: Node | None = node_records.decode_old(lambda old: old.add_table(stored), _NAME)
-    else:
-        made_by = _read_graph(stream)
+    with reading_record(_NAME, "steps"):
+        stored = json.loads(line)
+        made_by = old_graphs.made_by(stored, _NAME) if stored["format"] < 3 else _read_graph(stream)
     return Table(_NAME, lineage, _read_entries(stream, lineage.kind == DataKind.TEXT), made_by)
