@@ -1,3 +1,4 @@
+import json
 from typing import Any
 
 import click
@@ -6,9 +7,9 @@ from emotk.cli._command import command, flag
 from emotk.evaluation.classification import evaluate_classes
 from emotk.evaluation.options import EvaluateOptions
 from emotk.evaluation.regression import evaluate_ratings
-from emotk.evaluation.results import write_result
 from emotk.reports.plain_text import render
 from emotk.tables.io import read_scores
+from emotk.tables.text.lists import write_lines
 
 _SHARE = click.FloatRange(0, 1, min_open=True)
 
@@ -83,6 +84,6 @@ def main(json_path: str | None, html: str | None, **given: Any) -> None:
 
         write_page(html, "Evaluation", {table.name: result})
     if json_path:
-        write_result(json_path, result)
+        write_lines(json_path, [json.dumps(result, indent=1)])
     if "-" not in (json_path, html):
         print(render(result))

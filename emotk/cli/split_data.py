@@ -1,10 +1,8 @@
 import logging
-from collections.abc import Iterable
 from pathlib import Path
 
 import click
 
-from emotk import files
 from emotk.cli import _options
 from emotk.cli._command import command, flag
 from emotk.data.directory import DataDir, read_data_dir, write_data_dir
@@ -12,13 +10,9 @@ from emotk.errors import counted, some
 from emotk.splits import cautions, splitting
 from emotk.splits.leaks import SharedAudio
 from emotk.splits.survey import survey
+from emotk.tables.text.lists import write_lines
 
 log = logging.getLogger(__name__)
-
-
-def _write_lines(path: Path, lines: Iterable[object]) -> None:
-    with files.publish_text(path) as file:
-        file.writelines(f"{line}\n" for line in lines)
 
 
 def _write_splits(
@@ -39,7 +33,7 @@ def _write_splits(
         train = (key for key in original if original[key] in split.train)
         write_data_dir(out / str(number) / "train", data.subset(train))
         write_data_dir(out / str(number) / "test", data.subset(split.test))
-    _write_lines(out / "names", (split.name for split in splits))
+    write_lines(out / "names", (split.name for split in splits))
     return cautions.about_corpus(originals, clips)
 
 
@@ -128,7 +122,7 @@ def main(
         found += cautions.about_speaker_norm(originals) if speaker_norm else []
         for caution in found:
             log.warning("%s", caution)
-        _write_lines(out / "cautions", found)
+        write_lines(out / "cautions", found)
         count = len(splits)
-    _write_lines(out / "count", [count])
+    write_lines(out / "count", [count])
     log.info("%s of %s", counted(count, "part"), counted(len(data.utterances), "utterance"))

@@ -17,6 +17,7 @@ from emotk.tables.text.lists import (
     looks_like_ratings,
     read_labels,
     read_list,
+    write_lines,
     write_list,
 )
 from emotk.tables.text.names import column_name
@@ -228,10 +229,8 @@ def write_data_dir(
             raise EmotkError(f"{root / name} is not emotk's, and would be lost. Name a new folder.")
     for name in names:
         (root / name).unlink(missing_ok=True)
-    with files.publish_text(record) as file:
-        print(*lists, *texts, file=file)
+    write_lines(record, [" ".join([*lists, *texts])])
     for name, lines in texts.items():
-        with files.publish_text(root / name) as file:
-            file.writelines(f"{line}\n" for line in lines)
+        write_lines(root / name, lines)
     for name, values in lists.items():
         write_list(root / name, values)

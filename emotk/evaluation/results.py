@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from emotk import files
 from emotk.errors import EmotkError, excerpt
 from emotk.tables.text.lists import read_lines
 
@@ -83,8 +82,3 @@ def read_results(arguments: Iterable[str]) -> dict[str, Result]:
 def require_one_kind(reports: Iterable[Result]) -> None:
     if len({is_of_ratings(each) for each in reports}) > 1:
         raise EmotkError("results of classes and of ratings cannot share a table. Give one kind.")
-
-
-def write_result(path: str, result: Result) -> None:
-    with files.publish_text(path) as file:
-        print(json.dumps(result, indent=1), file=file)

@@ -174,7 +174,11 @@ def require_classes(labels: Iterable[str], name: str) -> tuple[str, ...]:
     return classes
 
 
+def write_lines(path: StrPath, lines: Iterable[object]) -> None:
+    with files.publish_text(path) as file:
+        file.writelines(f"{line}\n" for line in lines)
+
+
 def write_list(path: StrPath, values: Mapping[str, str]) -> None:
     """Write `key value` lines, sorted as Kaldi wants them."""
-    with files.publish_text(path) as file:
-        file.writelines(f"{key} {values[key]}".rstrip() + "\n" for key in sorted(values))
+    write_lines(path, (f"{key} {values[key]}".rstrip() for key in sorted(values)))
