@@ -1,6 +1,7 @@
 import logging
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -62,18 +63,15 @@ log = logging.getLogger(__name__)
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
 def main(
-    labels: str | None,
     target: str,
     columns: tuple[str, ...],
-    raters: tuple[str, ...],
-    audio_folders: tuple[Path, ...],
     levels: str,
-    channel: int | None,
     tests: tuple[str, ...],
     kaldi: bool,
     kind: str,
     sources: tuple[str, ...],
     folder: Path,
+    **given: Any,
 ) -> None:
     """Make a data directory from one or more corpora or tables.
 
@@ -86,20 +84,16 @@ def main(
     options = ImportOptions(
         headings=parse_headings(columns, targets),
         has_several=len(sources + tests) > 1,
-        audio_folders=audio_folders,
         levels=[named_column(each, "--levels") for each in levels.split(",") if levels],
-        raters=raters,
-        labels=labels,
         targets=targets,
-        channel=channel,
         partial_labels=bool(targets),
+        **given,
     )
     corpus = prepare(kind, parse_corpus_arguments(sources, tests), options)
     if kaldi:
-        from emotk.audio.reading import map_clips
         from emotk.corpora.for_kaldi import for_kaldi
 
-        corpus = replace(corpus, data=for_kaldi(corpus.data, folder, map_clips))
+        corpus = replace(corpus, data=for_kaldi(corpus.data, folder))
     write_data_dir(folder, corpus.data, corpus.notes, corpus.layout)
     for line in (*corpus.notes, corpus.data.describe()):
         log.info("%s", line)

@@ -1,4 +1,5 @@
 import logging
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -20,8 +21,10 @@ def _write_splits(
 ) -> list[str]:
     """Write the splits without their leaks, and give the cautions about the corpus."""
     clips = survey(originals.utterances, threads=threads)
-    splits, removed = SharedAudio(originals, clips).remove_from_training(planned)
-    if removed:
+    shared = SharedAudio(originals, clips)
+    leaks = [shared.leaks(split) for split in planned]
+    splits = [replace(s, train=s.train - leaked) for s, leaked in zip(planned, leaks, strict=True)]
+    if removed := set().union(*leaks):
         log.warning(
             "kept %s out of training where the test has the same audio: %s",
             *(counted(len(removed), "utterance"), some(removed)),

@@ -2,22 +2,9 @@ import click
 
 from emotk.cli._command import command
 from emotk.evaluation.results import read_results, refusing_damage
-from emotk.reports import comparison
+from emotk.reports.comparison import VIEWS, best, first
 from emotk.reports.grids import FORMATS
 from emotk.reports.plain_text import render
-
-_VIEWS = {
-    "systems": comparison.systems,
-    "intervals": comparison.intervals,
-    "conditions": comparison.conditions,
-    "groups": comparison.groups,
-    "classes": comparison.classes,
-    "thresholds": comparison.thresholds,
-    "cues": comparison.cues,
-    "class-counts": comparison.class_counts,
-    "phone-counts": comparison.phone_counts,
-    "phone-accuracy": comparison.phone_accuracy,
-}
 
 
 @command(
@@ -26,11 +13,11 @@ _VIEWS = {
 )
 @click.option(
     "--show",
-    type=click.Choice([*_VIEWS, "best", "result"]),
+    type=click.Choice([*VIEWS, "best", "result"]),
     default="systems",
     show_default=True,
     metavar="VIEW",
-    help=f"The table to print: {', '.join(_VIEWS)}. `best` prints only the name of the result with "
+    help=f"The table to print: {', '.join(VIEWS)}. `best` prints only the name of the result with "
     "the highest average recall or CCC. `result` prints the first result as evaluate did.",
 )
 @click.option(
@@ -50,8 +37,8 @@ def main(show: str, form: str, named: tuple[str, ...]) -> None:
     results = read_results(named)
     with refusing_damage(*named):
         if show == "best":
-            print(comparison.best(results))
+            print(best(results))
         elif show == "result":
-            print(render(comparison.first(results)))
+            print(render(first(results)))
         else:
-            print(FORMATS[form](_VIEWS[show](results)))
+            print(FORMATS[form](VIEWS[show](results)))

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from pathlib import Path
@@ -31,10 +31,7 @@ class CorpusArgument:
         return f"{self.given_name or self.name}-"
 
 
-@dataclass(frozen=True)
-class ImportedCorpus:
-    source: CorpusArgument
-    corpus: Corpus
+Corpora = Mapping[CorpusArgument, Corpus]
 
 
 def _default_name(path: Path, depth: int) -> str:
@@ -66,56 +63,49 @@ def parse_corpus_arguments(training: Sequence[str], tests: Sequence[str]) -> lis
     return list(named.values())
 
 
-def _speakers(part: ImportedCorpus) -> set[str]:
-    return {comparable_speaker(each.speaker) for each in part.corpus.data.utterances} - {""}
+def _speakers(corpus: Corpus) -> set[str]:
+    return {comparable_speaker(each.speaker) for each in corpus.data.utterances} - {""}
 
 
-def _namesakes(parts: Sequence[ImportedCorpus]) -> set[str]:
+def _namesakes(corpora: Corpora) -> set[str]:
     """The speakers' names that stand for different people in different corpora.
 
     Only the user knows whether they do, and to assume so wrongly would hide a leak.
     """
     found = set()
-    for first, second in combinations(parts, 2):
-        shared = _speakers(first) & _speakers(second)
-        if shared and not (first.source.given_name or second.source.given_name):
+    for first, second in combinations(corpora, 2):
+        shared = _speakers(corpora[first]) & _speakers(corpora[second])
+        if shared and not (first.given_name or second.given_name):
             raise EmotkError(
-                f"{first.source.path} and {second.source.path} both have the speakers "
+                f"{first.path} and {second.path} both have the speakers "
                 f"{some(shared)}.\nGive each corpus as NAME=PATH: with one NAME if these are the "
                 "same people, and with two if they are not."
             )
-        if first.source.speaker_prefix != second.source.speaker_prefix:
+        if first.speaker_prefix != second.speaker_prefix:
             found |= shared
     return found
 
 
-def _key_prefixes(parts: Sequence[ImportedCorpus], is_pair: bool) -> list[str]:
+def _key_prefixes(corpora: Corpora, is_pair: bool) -> list[str]:
     if not is_pair:
-        return [f"{part.source.name}-" for part in parts]
-    ours, theirs = (
-        {
-            name
-            for each in part.corpus.data.utterances
-            for name in (each.key, each.recording)
-            if name
-        }
-        for part in parts
-    )
+        return [f"{source.name}-" for source in corpora]
+    sides = [corpus.data.utterances for corpus in corpora.values()]
+    ours, theirs = ({name for u in side for name in (u.key, u.recording) if name} for side in sides)
     prefix = ""
     while not ours.isdisjoint(prefix + name for name in theirs):
         prefix += "test-"
     return ["", prefix]
 
 
-def _label_spellings(parts: Sequence[ImportedCorpus], notes: list[str]) -> dict[str, str]:
+def _label_spellings(corpora: Corpora, notes: list[str]) -> dict[str, str]:
     """Map variants such as `angry` and `ang` to one label, unless a corpus has both as classes."""
     spellings: dict[str, list[str]] = defaultdict(list)
     distinct = set()
-    for part in parts:
-        labels = sorted(set(part.corpus.data.columns.get("label", {}).values()))
+    for source, corpus in corpora.items():
+        labels = sorted(set(corpus.data.columns.get("label", {}).values()))
         distinct |= {name for name, count in Counter(map(usual_name, labels)).items() if count > 1}
         for label in labels:
-            is_usual = folded(label) == usual_name(label) and not part.source.is_test
+            is_usual = folded(label) == usual_name(label) and not source.is_test
             found = spellings[usual_name(label)]
             found.insert(0 if is_usual else len(found), label)
     joined = {
@@ -130,8 +120,9 @@ def _label_spellings(parts: Sequence[ImportedCorpus], notes: list[str]) -> dict[
     return joined
 
 
-def _prefixed(part: ImportedCorpus, key: str, speaker: str, has_sessions: bool) -> DataDir:
-    data = part.corpus.data
+def _prefixed(
+    data: DataDir, source: CorpusArgument, key: str, speaker: str, has_sessions: bool
+) -> DataDir:
     utterances = [
         replace(
             each,
@@ -145,40 +136,39 @@ def _prefixed(part: ImportedCorpus, key: str, speaker: str, has_sessions: bool) 
         name: {key + k: value for k, value in column.items()}
         for name, column in data.columns.items()
     }
-    columns["corpus"] = {each.key: part.source.name for each in utterances}
+    columns["corpus"] = {each.key: source.name for each in utterances}
     if "uniq" in columns:
         columns["uniq"] = {k: key + original for k, original in columns["uniq"].items()}
     if has_sessions:
         sessions = columns.get("session") or {u.key: u.speaker or u.key for u in utterances}
-        columns["session"] = {k: part.source.speaker_prefix + each for k, each in sessions.items()}
+        columns["session"] = {k: source.speaker_prefix + each for k, each in sessions.items()}
     return DataDir(utterances, columns)
 
 
-def join(parts: Sequence[ImportedCorpus], partial_labels: bool = False) -> Corpus:
+def join(corpora: Corpora, partial_labels: bool = False) -> Corpus:
     """Keys and speakers get their corpus's name, unless one corpus is simply tested on another."""
-    if len(parts) == 1:
-        return parts[0].corpus
-    training, tests = (
-        [p.source.name for p in parts if p.source.is_test == x] for x in (False, True)
-    )
+    if len(corpora) == 1:
+        return next(iter(corpora.values()))
+    training = [source.name for source in corpora if not source.is_test]
+    tests = [source.name for source in corpora if source.is_test]
     notes = [f"Trained on {', '.join(training)}; tested on {', '.join(tests)}."] if tests else []
-    notes += [f"{part.source.name}: {part.corpus.data.describe()}." for part in parts]
-    notes += [f"{part.source.name}: {note}" for part in parts for note in part.corpus.notes]
-    holders = Counter(name for part in parts for name in part.corpus.data.columns)
-    for part in parts:
-        if holders["label"] and "label" not in part.corpus.data.columns and not partial_labels:
-            raise EmotkError(f"{part.source.path} has no labels, but another corpus has.")
+    notes += [f"{source.name}: {corpus.data.describe()}." for source, corpus in corpora.items()]
+    notes += [f"{source.name}: {note}" for source in corpora for note in corpora[source].notes]
+    holders = Counter(name for corpus in corpora.values() for name in corpus.data.columns)
+    for source, corpus in corpora.items():
+        if holders["label"] and "label" not in corpus.data.columns and not partial_labels:
+            raise EmotkError(f"{source.path} has no labels, but another corpus has.")
     is_pair = len(training) == len(tests) == 1
-    if namesakes := _namesakes(parts):
+    if namesakes := _namesakes(corpora):
         notes.append(f"Speakers with one name in several corpora count apart: {some(namesakes)}.")
     has_sessions = holders["session"] > 0
     utterances = []
     columns: dict[str, dict[str, str]] = defaultdict(dict)
-    for part, key_prefix in zip(parts, _key_prefixes(parts, is_pair), strict=True):
-        speaker_prefix = "" if is_pair and not namesakes else part.source.speaker_prefix
-        data = _prefixed(part, key_prefix, speaker_prefix, has_sessions)
+    for source, key_prefix in zip(corpora, _key_prefixes(corpora, is_pair), strict=True):
+        speaker_prefix = "" if is_pair and not namesakes else source.speaker_prefix
+        data = _prefixed(corpora[source].data, source, key_prefix, speaker_prefix, has_sessions)
         if tests:
-            side = "test" if part.source.is_test else "train"
+            side = "test" if source.is_test else "train"
             data.columns["split"] = dict.fromkeys(data.columns["corpus"], side)
         utterances += data.utterances
         for name, column in data.columns.items():
@@ -190,10 +180,10 @@ def join(parts: Sequence[ImportedCorpus], partial_labels: bool = False) -> Corpu
     if "uniq" in columns:
         columns["uniq"] = {each.key: each.key for each in utterances} | columns["uniq"]
     if labels := columns.get("label"):
-        joined = _label_spellings(parts, notes)
+        joined = _label_spellings(corpora, notes)
         spelled = one_spelling(joined.get(folded(label), label) for label in labels.values())
         columns["label"] = dict(zip(labels, spelled, strict=True))
     speakers = tidy_speakers(each.speaker for each in utterances)
     utterances = [replace(u, speaker=name) for u, name in zip(utterances, speakers, strict=True)]
-    layout = " ".join(dict.fromkeys(p.corpus.layout for p in parts if not p.source.is_test))
-    return Corpus(DataDir(utterances, dict(columns)), notes, layout)
+    layouts = dict.fromkeys(corpora[source].layout for source in corpora if not source.is_test)
+    return Corpus(DataDir(utterances, dict(columns)), notes, " ".join(layouts))

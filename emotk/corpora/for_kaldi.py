@@ -1,7 +1,5 @@
 """A data directory as Kaldi's validate_data_dir.sh wants it, with audio that Kaldi can read."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +7,7 @@ import soundfile
 
 from emotk import files
 from emotk.audio.clips import Clip
+from emotk.audio.reading import map_clips
 from emotk.data.directory import DataDir, Utterance, audio_of_path, listed_speakers
 from emotk.errors import EmotkError
 from emotk.tables.text.names import escape_key
@@ -16,8 +15,6 @@ from emotk.tables.text.names import escape_key
 AUDIO_FOLDER = "kaldi-audio"
 _CHECKED_COLUMNS = ("lang", "dur", "num_frames", "warp")
 """Kaldi requires these to be complete, if they are there."""
-
-MapClips = Callable[[Callable[[Utterance, Clip], None], Sequence[Utterance]], Iterator[None]]
 
 
 def _keys_in_speaker_order(data: DataDir) -> dict[str, str]:
@@ -48,7 +45,7 @@ def _write_wav(clip: Clip, path: Path) -> None:
             out.write(np.rint(block * 32768).clip(-32768, 32767).astype(np.int16))
 
 
-def for_kaldi(data: DataDir, folder: Path, map_clips: MapClips) -> DataDir:
+def for_kaldi(data: DataDir, folder: Path) -> DataDir:
     """Each utterance becomes a whole file of 16-bit mono WAV, written under `folder` if need be."""
     keys = _keys_in_speaker_order(data)
     converted = [each for each in data.utterances if not _is_plain_wav(each)]
@@ -69,4 +66,4 @@ def for_kaldi(data: DataDir, folder: Path, map_clips: MapClips) -> DataDir:
     }
     if any(new != old for old, new in keys.items()):
         columns["old_key"] = {new: old for old, new in keys.items()}
-    return replace(data, utterances=utterances, columns=columns)
+    return DataDir(utterances, columns)

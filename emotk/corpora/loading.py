@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from emotk.corpora import folders
-from emotk.corpora.combining import CorpusArgument, ImportedCorpus, join
+from emotk.corpora.combining import CorpusArgument, join
 from emotk.corpora.common import Corpus, ImportOptions, find_files
 from emotk.corpora.known import cremad, emodb, ravdess
 from emotk.corpora.labels import choose_labels, is_emotion, keep_rated
@@ -62,6 +62,7 @@ def _refuse_known_corpus(folder: Path) -> None:
 
 
 def _from_folder(kind: str, folder: Path, options: ImportOptions) -> Corpus | None:
+    corpus = None
     if kind == "folders":
         corpus = folders.read(folder, options)
     elif kind not in _TABLE_KINDS:
@@ -69,8 +70,6 @@ def _from_folder(kind: str, folder: Path, options: ImportOptions) -> Corpus | No
         corpus = corpus and replace(corpus, layout=kind)
         if corpus and options.headings and not options.has_several:
             raise EmotkError(f"{folder} is read as {kind}, not as a table. Leave out --column.")
-    else:
-        corpus = None
     if corpus is None and (manifest := table.find_table(folder, "corpus")):
         return table.read(manifest, options)
     if corpus is None and kind in _TABLE_KINDS and not options.levels:
@@ -111,13 +110,13 @@ def prepare(kind: str, sources: Sequence[CorpusArgument], options: ImportOptions
     corpora = [_import("auto" if each.is_test else kind, each.path, options) for each in sources]
     if options.labels:
         corpora = choose_labels(corpora, options.labels)
-    parts = []
+    parts = {}
     for source, corpus in zip(sources, corpora, strict=True):
         if not corpus.data.utterances:
             raise EmotkError(f"{source.path} has no utterances to import. {' '.join(corpus.notes)}")
         if not options.targets:
             refuse_ratings(corpus.data.columns.get("label", {}).values(), str(source.path))
-        parts.append(ImportedCorpus(source, _on_channel(corpus, options.channel, source.path)))
+        parts[source] = _on_channel(corpus, options.channel, source.path)
     corpus = join(parts, options.partial_labels)
     if options.targets:
         corpus = keep_rated(corpus, options.targets)

@@ -121,24 +121,6 @@ def _all_groups(result: Result) -> Grid:
     return Grid(["Column", "Value", *top.header[1:]], rows, top.names + 1, top.note)
 
 
-def groups(results: Results) -> Grid:
-    return _stack_tables(results, _all_groups, "with --by")
-
-
-def classes(results: Results) -> Grid:
-    return _stack_tables(require_classes(results), breakdowns.classes, "again")
-
-
-def thresholds(results: Results) -> Grid:
-    return _stack_tables(
-        require_classes(results), breakdowns.thresholds, "on utterances of two classes"
-    )
-
-
-def cues(results: Results) -> Grid:
-    return _stack_tables(require_classes(results), breakdowns.cues, "with --cues")
-
-
 def class_counts(results: Results) -> Grid:
     def cell(result: Result, name: str) -> str:
         count = result["per_class"].get(name, {"count": 0})["count"]
@@ -156,7 +138,7 @@ def phones_in(results: Results) -> list[str]:
     return list(SETHU_CLASSES) if found <= set(SETHU_CLASSES) else sorted(found)
 
 
-def _by_phone(results: Results, key: str, note: str = "") -> Grid:
+def _by_phone(results: Results, key: str) -> Grid:
     def cell(figures: Mapping[str, Any] | None) -> Cell:
         if key == "count":
             return int(figures["count"]) if figures else 0
@@ -168,12 +150,22 @@ def _by_phone(results: Results, key: str, note: str = "") -> Grid:
         [phone, *(cell(each["by_phone"].get(phone)) for each in results.values())]
         for phone in phones_in(results)
     ]
+    note = "" if key == "count" else "Percent of frames. * Too few frames to rely on."
     return Grid(["Phone", *results], [*rows, ["Overall", *map(cell, results.values())]], note=note)
 
 
-def phone_counts(results: Results) -> Grid:
-    return _by_phone(results, "count")
-
-
-def phone_accuracy(results: Results) -> Grid:
-    return _by_phone(results, "accuracy", "Percent of frames. * Too few frames to rely on.")
+VIEWS: dict[str, Callable[[Results], Grid]] = {
+    "systems": systems,
+    "intervals": intervals,
+    "conditions": conditions,
+    "groups": lambda results: _stack_tables(results, _all_groups, "with --by"),
+    "classes": lambda results: _stack_tables(require_classes(results), breakdowns.classes, "again"),
+    "thresholds": lambda results: _stack_tables(
+        require_classes(results), breakdowns.thresholds, "on utterances of two classes"
+    ),
+    "cues": lambda results: _stack_tables(require_classes(results), breakdowns.cues, "with --cues"),
+    "class-counts": class_counts,
+    "phone-counts": lambda results: _by_phone(results, "count"),
+    "phone-accuracy": lambda results: _by_phone(results, "accuracy"),
+}
+"""The tables of tabulate-results --show."""

@@ -3,7 +3,6 @@
 import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -96,12 +95,3 @@ class SharedAudio:
         tested |= {each for pair in self._partial if not tested.isdisjoint(pair) for each in pair}
         copies = {key for key in split.train if self._cluster.get(key) in tested}
         return copies | (overlapping(self._recordings, split.test) & split.train)
-
-    def remove_from_training(self, splits: Iterable[Split]) -> tuple[list[Split], set[str]]:
-        """The splits without their leaks, and the keys that any of them lost."""
-        cleaned, removed = [], set()
-        for split in splits:
-            leaks = self.leaks(split)
-            cleaned.append(replace(split, train=split.train - leaks))
-            removed |= leaks
-        return cleaned, removed

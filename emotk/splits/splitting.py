@@ -144,7 +144,11 @@ def stratify(
     return parts
 
 
-def _speaker_folds(data: DataDir, count: int | None, by: str, seed: int) -> list[Keys]:
+def folds(data: DataDir, count: int | None, by: str, seed: int) -> list[Keys]:
+    """The test keys of each fold: `count` is 0 for --folds each, and None for auto."""
+    given = _grouped(data.columns.get("fold", {}).items())
+    if len(given) > 1 and count in (None, len(given)):
+        return given
     units = groups(data, by)
     if count is None and len(units) == 1:  # one speaker allows only a speaker-dependent test
         units = groups(data, "utterance")
@@ -165,14 +169,6 @@ def _speaker_folds(data: DataDir, count: int | None, by: str, seed: int) -> list
         else unattributed
     )
     return [unit + extra for unit, extra in zip_longest(known, extras, fillvalue=Keys())]
-
-
-def folds(data: DataDir, count: int | None, by: str, seed: int) -> list[Keys]:
-    """The test keys of each fold: `count` is 0 for --folds each, and None for auto."""
-    given = _grouped(data.columns.get("fold", {}).items())
-    if len(given) > 1 and count in (None, len(given)):
-        return given
-    return _speaker_folds(data, count, by, seed)
 
 
 def held_out(data: DataDir, share: float, by: str, seed: int) -> Keys:

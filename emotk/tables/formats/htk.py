@@ -3,7 +3,6 @@
 import re
 import struct
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -24,14 +23,8 @@ _COMPRESSED, _CHECKSUM = 0x400, 0x1000
 _MAX_COLUMNS = 8191
 
 
-@dataclass(frozen=True)
-class HtkFile:
-    values: Floats
-    shift: float
-    """Seconds between frames."""
-
-
-def read_file(path: str) -> HtkFile:
+def read_file(path: str) -> tuple[Floats, float]:
+    """The frames, and the seconds between them."""
     files.note_input(path)
     with Path(path).open("rb") as file:
         rows, period, row_bytes, kind = _HEADER.unpack(file.read(12).ljust(12, b"\xff"))
@@ -55,7 +48,7 @@ def read_file(path: str) -> HtkFile:
     if kind & _COMPRESSED:
         with np.errstate(all="ignore"):
             values = (values + offset) / scale
-    return HtkFile(values.astype(np.float32), period / _TICKS_A_SECOND)
+    return values.astype(np.float32), period / _TICKS_A_SECOND
 
 
 def _members(path: str) -> list[tuple[str, str, slice]]:
@@ -75,20 +68,20 @@ def _members(path: str) -> list[tuple[str, str, slice]]:
 
 def read_table(path: str) -> Table:
     members = _members(path)
-    shift = read_file(members[0][1]).shift if members else 0.0
+    shift = read_file(members[0][1])[1] if members else 0.0
 
     def entry(key: str, member: str, rows: slice) -> Entry:
-        file = read_file(member)
-        if file.shift != shift:
+        values, own_shift = read_file(member)
+        if own_shift != shift:
             raise EmotkError(
-                f"{member} has a frame every {file.shift:g} s, but {members[0][1]} every {shift:g}."
+                f"{member} has a frame every {own_shift:g} s, but {members[0][1]} every {shift:g}."
             )
-        if rows.stop is not None and not rows.start < rows.stop <= len(file.values):
+        if rows.stop is not None and not rows.start < rows.stop <= len(values):
             raise EmotkError(
                 f"{path}, key {key}: frames {rows.start} to {rows.stop - 1} are not among the "
-                f"{len(file.values)} of {member}."
+                f"{len(values)} of {member}."
             )
-        return Entry(key, file.values[rows])
+        return Entry(key, values[rows])
 
     # HTK stores no frame length, so the shift can be written again but frames cannot be timed.
     lineage = Lineage(timing=Timing(shift, length=0.0))

@@ -97,7 +97,7 @@ class _Sources:
                 return Entry("", kaldi.read_object(stream, location))
         if head.startswith((b"RIFF", b"fLaC", b"OggS", b"NIST", b"ID3")):
             raise EmotkError(f"{location} is audio, not features. Run extract-feats first.")
-        return Entry("", htk.read_file(location).values)
+        return Entry("", htk.read_file(location)[0])
 
 
 def _cut(entry: Entry, limits: re.Match[str]) -> Entry:
