@@ -40,14 +40,6 @@ def _parse_merges(merges: Iterable[str], known: set[str]) -> dict[str, str]:
     return merged
 
 
-def _require_known(counts: ConfusionCounts, labels: Mapping[str, str], path: str) -> None:
-    if unknown := {label for label in set(labels.values()) if not counts.knows(label)}:
-        raise EmotkError(
-            f"{path} has classes that the model never learned: {some(unknown)}. "
-            f"It knows {some(counts.classes, 20)}."
-        )
-
-
 def _accuracy_and_uar(sums: Floats) -> dict[str, Floats]:
     right, support = sums[:, 0], sums[:, 1]
     return {
@@ -146,31 +138,21 @@ class _Decisions:
         their_hits = self.counts.decide(theirs.scores, self.counts.indices(classes)) == self.truth
         return about | _estimate(self.truth, self.hits - their_hits, self.scored.speakers)
 
-    def cues(self, specifier: str) -> Result:
-        keys, labels = self.scored.keys, (self.counts.classes[at] for at in self.truth.tolist())
-        return cues.effect_sizes(
-            cues.measure(specifier, keys),
-            dict(zip(keys, labels, strict=True)),
-            dict(zip(keys, self.scored.speakers, strict=True)),
-        )
-
     def result(self, scored_classes: Sequence[str]) -> Result:
         scored, options = self.scored, self.options
         result = {
             "interval": _estimate(self.truth, self.hits, scored.speakers)["interval"],
             "errors": self.errors(scored_classes),
             **self.detection(),
-            "by": {
-                column: {value: self.figures(places) for value, places in groups.items()}
-                for column, groups in options.groups(scored.keys, scored.speakers).items()
-            },
+            "by": options.breakdown(scored.keys, scored.speakers, self.figures),
         }
         if self.are_probabilities and self.is_scored.all():
             result |= calibration(self.by_class, self.truth)
         if options.against:
             result["against"] = self.against()
         if options.cues:
-            result["cues"] = self.cues(options.cues)
+            labels = [self.counts.classes[at] for at in self.truth.tolist()]
+            result["cues"] = cues.effect_sizes(options.cues, scored, labels)
         return result
 
 
@@ -183,8 +165,12 @@ def evaluate_classes(table: Table, options: EvaluateOptions) -> Result:
     names = {*labels.values(), *prior_labels.values()}
     classes = match_case(table.lineage.classes, names)
     counts = ConfusionCounts(classes, _parse_merges(options.merge, {*classes, *labels.values()}))
-    _require_known(counts, labels, options.utt2label)
-    _require_known(counts, prior_labels, str(options.priors))
+    for path, listed in ((options.utt2label, labels), (options.priors, prior_labels)):
+        if unknown := {label for label in set(listed.values()) if not counts.knows(label)}:
+            raise EmotkError(
+                f"{path} has classes that the model never learned: {some(unknown)}. "
+                f"It knows {some(counts.classes, 20)}."
+            )
     labelled = LabelledScores(table, labels, options)
     rows, unit = [], "utterance"
     for entry, phones in frames_with_phones(table, labelled, options.phones):
@@ -199,11 +185,11 @@ def evaluate_classes(table: Table, options: EvaluateOptions) -> Result:
     else:
         counted_wrong = coverage["unscored"] if options.missing == "wrong" else ()
         unscored = (Entry(key, np.empty(0)) for key in counted_wrong)
-        scored = UtteranceScores.of(chain(rows, unscored), table, options)
+        scored = UtteranceScores(chain(rows, unscored), table, options)
         decisions = _Decisions(scored, labels, counts, options)
         counts.add_utterances(decisions.truth, scored.scores, scored.speakers)
         details = decisions.result(classes)
-    if counts.is_empty:
+    if not counts.by_speaker:
         raise EmotkError(f"{table.name} has no frames to evaluate.")
     priors = prior_labels.values() if options.priors else None
     return coverage | counts.result(priors, options.min_frames) | details

@@ -22,7 +22,7 @@ class ConfusionCounts:
         )
         self._place = {name: at for at, name in enumerate(self.classes)}
         self.class_of_column = self.indices(scored_classes)
-        self._by_speaker: dict[str, Floats] = defaultdict(self._empty_confusion)
+        self.by_speaker: dict[str, Floats] = defaultdict(self._empty_confusion)
         self._by_phone: dict[str, Floats] = defaultdict(self._empty_confusion)
         self._ties = 0
 
@@ -49,7 +49,7 @@ class ConfusionCounts:
         self._count_ties(scores)
         cells = zip(speakers, truth.tolist(), self.decide(scores).tolist(), strict=True)
         for (speaker, label, decision), count in Counter(cells).items():
-            self._by_speaker[speaker][label, decision] += count
+            self.by_speaker[speaker][label, decision] += count
 
     def add_frames(self, label: str, scores: Floats, speaker: str, phones: Sequence[str]) -> None:
         """Count the frames of one utterance. `phones` has one for each frame, or none."""
@@ -57,14 +57,10 @@ class ConfusionCounts:
             return
         self._count_ties(scores)
         (truth,), decisions = self.indices([label]), self.decide(scores)
-        self._by_speaker[speaker][truth] += np.bincount(decisions, minlength=len(self.classes) + 1)
+        self.by_speaker[speaker][truth] += np.bincount(decisions, minlength=len(self.classes) + 1)
         cells = zip(phones, decisions.tolist(), strict=False)
         for (phone, decision), count in Counter(cells).items():
             self._by_phone[phone][truth, decision] += count
-
-    @property
-    def is_empty(self) -> bool:
-        return not self._by_speaker
 
     def _figures(self, confusion: Floats) -> dict[str, Any]:
         covered = [self.classes[at] for at in np.flatnonzero(confusion.any(axis=1))]
@@ -72,7 +68,7 @@ class ConfusionCounts:
 
     def result(self, prior_labels: Iterable[str] | None, min_frames: int) -> dict[str, Any]:
         """The metrics. One random baseline has the priors of `prior_labels`, or else the test's."""
-        confusion = sum(self._by_speaker.values(), self._empty_confusion())
+        confusion = sum(self.by_speaker.values(), self._empty_confusion())
         priors = confusion.sum(axis=1)
         if prior_labels is not None:
             priors = np.bincount(self.indices(prior_labels), minlength=len(priors)).astype(float)
@@ -86,7 +82,7 @@ class ConfusionCounts:
             "random_using_priors": metrics.random_baseline(confusion, priors),
             "priors_from": "test" if prior_labels is None else "training",
             "by_speaker": {
-                name: self._figures(part) for name, part in sorted(self._by_speaker.items()) if name
+                name: self._figures(part) for name, part in sorted(self.by_speaker.items()) if name
             },
             "by_phone": {
                 name: {**self._figures(part), "too_few": bool(part.sum() < min_frames)}

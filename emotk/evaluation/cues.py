@@ -1,6 +1,6 @@
 """Within-speaker effect sizes (Cohen's d) of acoustic cues, for each class against the rest."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from emotk.arrays import Floats, Integers
 from emotk.errors import EmotkError
 from emotk.evaluation.bootstrap import estimate, ratio
+from emotk.evaluation.scored import UtteranceScores
 from emotk.tables.io import read_table
 
 CUES = (
@@ -33,7 +34,7 @@ def _measure_cues(voiced: Floats, frames: Integers, shift: float) -> list[float]
     return [median[0], pitch_range, means[1], energy_range, rate, *means[2:6], balance]
 
 
-def measure(specifier: str, keys: Sequence[str]) -> dict[str, list[float]]:
+def _measure(specifier: str, keys: Sequence[str]) -> dict[str, list[float]]:
     """The CUES of each utterance that has enough voiced frames."""
     table = read_table(specifier, set(keys))
     if not set(_COLUMNS) <= set(table.lineage.columns):
@@ -44,11 +45,9 @@ def measure(specifier: str, keys: Sequence[str]) -> dict[str, list[float]]:
     columns = [table.lineage.columns.index(name) for name in _COLUMNS]
     shift = table.frame_timing().shift
     return {
-        entry.key: _measure_cues(
-            entry.values[:, columns].astype(float), entry.frame_indices(), shift
-        )
-        for entry in table
-        if len(entry.values) >= _MIN_FRAMES
+        each.key: _measure_cues(each.values[:, columns].astype(float), each.frame_indices(), shift)
+        for each in table
+        if len(each.values) >= _MIN_FRAMES
     }
 
 
@@ -63,22 +62,25 @@ def _cohens_d(sums: Floats) -> dict[str, Floats]:
     return {"d": ratio(slope, np.sqrt(ratio(np.maximum(yy - slope * xy, 0), freedom - 1)))}
 
 
-def effect_sizes(
-    cues: Mapping[str, Sequence[float]], labels: Mapping[str, str], speakers: Mapping[str, str]
-) -> dict[str, Any]:
+def effect_sizes(specifier: str, scored: UtteranceScores, labels: Sequence[str]) -> dict[str, Any]:
     """Each class against the same speakers' other utterances, for each of CUES.
 
     A class is left out if its speakers have no other class, as it is confounded with them.
     """
-    keys = sorted(cues)
-    names, label_of = [speakers[key] for key in keys], np.array([labels[key] for key in keys])
+    cues = _measure(specifier, scored.keys)
+    kept = [at for at, key in enumerate(scored.keys) if key in cues]
+    names, label_of = [scored.speakers[at] for at in kept], np.array(labels)[kept]
     _, speaker, sizes = np.unique(names, return_inverse=True, return_counts=True)
 
     def centred(values: Any) -> Any:
         return values - (np.bincount(speaker, values) / sizes)[speaker]
 
     found: dict[str, Any] = {}
-    y = np.apply_along_axis(centred, 0, [cues[key] for key in keys]) if keys else np.empty(0)
+    y = (
+        np.apply_along_axis(centred, 0, [cues[key] for key in sorted(cues)])
+        if cues
+        else np.empty(0)
+    )
     y[np.abs(y) < 1e-9] = 0  # a constant cue has no effect, whatever its rounding errors
     for label in sorted(set(label_of.tolist())):
         if (x := centred((label_of == label).astype(float))).any():
@@ -88,4 +90,4 @@ def effect_sizes(
                 cue: {"d": d, "interval": {"d": limits}}
                 for cue, d, limits in zip(CUES, effect["d"], effect["interval"]["d"], strict=True)
             }
-    return {"count": len(keys), "within_speakers": any(names), "classes": found}
+    return {"count": len(cues), "within_speakers": any(names), "classes": found}

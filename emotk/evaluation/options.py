@@ -1,6 +1,6 @@
 """The options of evaluate, and the lists that it reads from the data directory."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +11,7 @@ from emotk.arrays import Integers
 from emotk.data.directory import Utterance, read_audio_list
 from emotk.data.speakers import read_speakers
 from emotk.errors import EmotkError, excerpt, some
+from emotk.evaluation.results import Result
 from emotk.tables.text.lists import is_present, read_list
 from emotk.tables.text.names import column_name
 
@@ -79,10 +80,10 @@ class EvaluateOptions:
         values = read_list(path, allow_empty=True)
         return [values.get(key, "") for key in keys]
 
-    def groups(
-        self, keys: Sequence[str], speakers: Sequence[str]
-    ) -> dict[str, dict[str, Integers]]:
-        """For each column of --by, the indices into `keys` of the utterances with each value."""
+    def breakdown(
+        self, keys: Sequence[str], speakers: Sequence[str], figures: Callable[[Integers], Result]
+    ) -> dict[str, dict[str, Result]]:
+        """The `figures` for each value of each column of --by, given its indices into `keys`."""
         found = {}
         for name in (column_name(each) for text in self.by for each in text.split(",")):
             values = speakers if name in ("speaker", "spk") else self._column(name, keys)
@@ -96,7 +97,7 @@ class EvaluateOptions:
                     f"--by {name} makes {len(places):,} groups, but the limit is {MAX_GROUPS:,}."
                 )
             order = sorted(places, key=lambda value: (not value, value))
-            found[name] = {value or NO_VALUE: np.array(places[value]) for value in order}
+            found[name] = {value or NO_VALUE: figures(np.array(places[value])) for value in order}
         return found
 
     def audio_of(self, keys: Collection[str]) -> dict[str, Utterance]:

@@ -59,18 +59,16 @@ class _Target:
     """One rating, on the utterances that have it."""
 
     def __init__(self, ratings: Floats, predictions: Floats, speakers: Sequence[str]) -> None:
-        self._ratings, self._predictions, self._speakers = ratings, predictions, speakers
+        self._ratings, self._predictions = ratings, predictions
+        self._speakers = np.array(speakers, object)
         self.rated = np.flatnonzero(~np.isnan(ratings))
-
-    def _speakers_at(self, places: Integers) -> list[str]:
-        return [self._speakers[at] for at in places.tolist()]
 
     def figures(self, among: Integers) -> Result | None:
         places = among[~np.isnan(self._ratings[among])]
         if not len(places):
             return None
         terms = _terms(self._ratings[places], self._predictions[places])
-        speakers = self._speakers_at(places)
+        speakers = self._speakers[places].tolist()
         return {
             "count": len(places),
             "speakers": len(set(speakers) - {""}),
@@ -87,7 +85,7 @@ class _Target:
     def against(self, theirs: Floats) -> Result:
         ratings = self._ratings[self.rated]
         terms = [_terms(ratings, each[self.rated]) for each in (self._predictions, theirs)]
-        return estimate(_difference, np.stack(terms, axis=1), self._speakers_at(self.rated))
+        return estimate(_difference, np.stack(terms, axis=1), self._speakers[self.rated].tolist())
 
 
 def evaluate_ratings(table: Table, options: EvaluateOptions) -> Result:
@@ -103,7 +101,7 @@ def evaluate_ratings(table: Table, options: EvaluateOptions) -> Result:
     names = target_names(options.target or "") or table.lineage.classes
     rated = read_ratings(options.truth, names)
     labelled = LabelledScores(table, rated, options)
-    scored = UtteranceScores.of(labelled, table, options)
+    scored = UtteranceScores(labelled, table, options)
     if not rated:
         raise EmotkError(f"{options.truth} has no ratings of {some(names)}.")
     coverage = labelled.coverage("utterance")
@@ -123,10 +121,7 @@ def evaluate_ratings(table: Table, options: EvaluateOptions) -> Result:
     result = coverage | figures(np.arange(len(ratings)))
     result["ccc"] = float(np.mean([each["ccc"] for each in result["targets"].values()]))
     result["points"] = {name: target.points() for name, target in targets.items()}
-    result["by"] = {
-        column: {value: figures(places) for value, places in groups.items()}
-        for column, groups in options.groups(scored.keys, scored.speakers).items()
-    }
+    result["by"] = options.breakdown(scored.keys, scored.speakers, figures)
     if options.against:
         other, other_scores, about = read_other_system(options, scored.keys)
         theirs = _predictions(other, other_scores, names).T

@@ -1,13 +1,11 @@
 """Matching scores to labels by key, and naming the protocol from their `in_training` marks."""
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import xxhash
 
-from emotk.arrays import Floats
 from emotk.errors import EmotkError, counted, some
 from emotk.evaluation.options import EvaluateOptions
 from emotk.tables.entry import Entry, InTraining, Table
@@ -71,26 +69,18 @@ class LabelledScores:
         return max(set(self._marks.values()), key=InTraining.severity)
 
 
-@dataclass(frozen=True)
 class UtteranceScores:
     """The scores of whole utterances, in order of key."""
 
-    keys: list[str]
-    speakers: list[str]
-    scores: Floats
-    """Utterances by columns. The row of an utterance with no score is NaN."""
-
-    @staticmethod
-    def of(entries: Iterable[Entry], table: Table, options: EvaluateOptions) -> "UtteranceScores":
+    def __init__(self, entries: Iterable[Entry], table: Table, options: EvaluateOptions) -> None:
         rows = sorted(entries, key=lambda entry: entry.key)
         if any(row.values.ndim != 1 for row in rows):
             raise EmotkError(f"{table.name} holds scores of frames, but utterances are compared.")
         no_score = np.full(len(table.lineage.classes), np.nan)
-        return UtteranceScores(
-            [row.key for row in rows],
-            [options.speaker_of(row.key, row.speaker) for row in rows],
-            np.array([row.values if row.values.size else no_score for row in rows], np.float64),
-        )
+        self.keys = [row.key for row in rows]
+        self.speakers = [options.speaker_of(row.key, row.speaker) for row in rows]
+        self.scores = np.array([row.values if row.values.size else no_score for row in rows], float)
+        """Utterances by columns. The row of an utterance with no score is NaN."""
 
 
 def read_other_system(
@@ -100,6 +90,6 @@ def read_other_system(
     wanted = set(keys)
     table = read_scores(str(options.against), wanted)
     labelled = LabelledScores(table, wanted, options)
-    scored = UtteranceScores.of(labelled, table, options)
+    scored = UtteranceScores(labelled, table, options)
     about = {"name": table.name, "scores": labelled.coverage("utterance")["scores"]}
     return table, scored, about | {"in_training": str(labelled.worst_mark())}
