@@ -1,4 +1,4 @@
-"""Confusion matrices: overall, by speaker and by phone."""
+"""Confusion matrices (overall, by speaker and by phone) and their metrics. Rows are the truth."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,9 +7,56 @@ from typing import Any
 import numpy as np
 
 from emotk.arrays import Floats, Integers
-from emotk.evaluation import metrics
+from emotk.evaluation.bootstrap import ratio
 
 UNDECIDED = -1
+
+
+def _harmonic_mean(first: Any, second: Any) -> Any:
+    return ratio(2 * first * second, first + second)
+
+
+def _by_class(confusion: Floats) -> tuple[Floats, Floats, Floats]:
+    """Support, precision and recall. An extra last column counts utterances with no decision."""
+    support, right = confusion.sum(axis=1), confusion.diagonal()
+    return support, ratio(right, confusion.sum(axis=0)[: len(right)]), ratio(right, support)
+
+
+def _summary(confusion: Floats) -> dict[str, float]:
+    """Averages cover the classes that occur in the truth.
+
+    `f1` is Neiberg's, from average precision and average recall; `macro_f1` is the usual mean
+    of each class's F1.
+    """
+    support, precision, recall = _by_class(confusion)
+    precision, recall = precision[support > 0], recall[support > 0]
+    return {
+        "accuracy": float(confusion.trace() / support.sum()),
+        "uar": float(recall.mean()),
+        "precision": float(precision.mean()),
+        "f1": float(_harmonic_mean(precision.mean(), recall.mean())),
+        "macro_f1": float(_harmonic_mean(precision, recall).mean()),
+    }
+
+
+def _per_class(confusion: Floats, classes: Sequence[str]) -> dict[str, dict[str, float]]:
+    support, precision, recall = _by_class(confusion)
+    f1 = _harmonic_mean(precision, recall)
+    return {
+        name: {
+            "count": int(support[at]),
+            "precision": float(precision[at]),
+            "recall": float(recall[at]),
+            "f1": float(f1[at]),
+        }
+        for at, name in enumerate(classes)
+        if support[at]
+    }
+
+
+def _random_baseline(confusion: Floats, priors: Floats) -> dict[str, float]:
+    """What guessing in proportion to `priors` is expected to score on the same test."""
+    return _summary(np.outer(confusion.sum(axis=1), priors / priors.sum()))
 
 
 class ConfusionCounts:
@@ -64,7 +111,7 @@ class ConfusionCounts:
 
     def _figures(self, confusion: Floats) -> dict[str, Any]:
         covered = [self.classes[at] for at in np.flatnonzero(confusion.any(axis=1))]
-        return {"count": int(confusion.sum()), **metrics.summary(confusion), "covered": covered}
+        return {"count": int(confusion.sum()), **_summary(confusion), "covered": covered}
 
     def result(self, prior_labels: Iterable[str] | None, min_frames: int) -> dict[str, Any]:
         """The metrics. One random baseline has the priors of `prior_labels`, or else the test's."""
@@ -77,9 +124,9 @@ class ConfusionCounts:
             "ties": self._ties,
             "classes": self.classes,
             "confusion": confusion[:, :-1].astype(int).tolist(),
-            "per_class": metrics.per_class(confusion, self.classes),
-            "random_equal_priors": metrics.random_baseline(confusion, np.ones(len(priors))),
-            "random_using_priors": metrics.random_baseline(confusion, priors),
+            "per_class": _per_class(confusion, self.classes),
+            "random_equal_priors": _random_baseline(confusion, np.ones(len(priors))),
+            "random_using_priors": _random_baseline(confusion, priors),
             "priors_from": "test" if prior_labels is None else "training",
             "by_speaker": {
                 name: self._figures(part) for name, part in sorted(self.by_speaker.items()) if name

@@ -8,8 +8,8 @@ from helpers import write, write_pairs
 from scipy import stats
 from sklearn import metrics
 
+from emotk.corpora.manifest.raters import cohen_kappa
 from emotk.evaluation.bootstrap import estimate
-from emotk.evaluation.metrics import cohen_kappa
 from emotk.features.voice import COLUMNS
 from emotk.tables.entry import Entry
 from emotk.tables.io import write_table

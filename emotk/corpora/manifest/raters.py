@@ -12,7 +12,6 @@ import numpy as np
 from emotk.corpora.manifest.columns import ManifestRow, meaning_of
 from emotk.data.ratings import parse_rating
 from emotk.errors import EmotkError, excerpt, some, tallied
-from emotk.evaluation.metrics import cohen_kappa
 from emotk.tables.text.names import column_name, folded, one_spelling
 from emotk.tables.text.sheets import is_missing
 
@@ -56,6 +55,15 @@ def refuse_unnamed_raters(record: ManifestRow) -> None:
 def _without_abstentions(votes: Votes) -> dict[str, dict[str, str]]:
     cast = {k: {r: v for r, v in row.items() if not is_missing(v)} for k, row in votes.items()}
     return {key: row for key, row in cast.items() if row}
+
+
+def cohen_kappa(first: Sequence[str], second: Sequence[str]) -> float:
+    """Agreement of two labellers beyond chance. It is NaN if both always say the same thing."""
+    names, codes = np.unique([first, second], return_inverse=True)
+    ours, theirs = codes.reshape(2, -1)
+    shares = [np.bincount(each, minlength=len(names)) / len(each) for each in (ours, theirs)]
+    chance = float(shares[0] @ shares[1])
+    return (float(np.mean(ours == theirs)) - chance) / (1 - chance) if chance < 1 else np.nan
 
 
 def krippendorff_alpha(units: Sequence[Sequence[str]] | Sequence[Sequence[float]]) -> float:

@@ -5,7 +5,7 @@ import pytest
 import soundfile
 from helpers import assert_same, values, voice, write, write_voices
 
-from emotk.corpora.known import trl
+from emotk.corpora.known import isl
 from emotk.data.directory import read_data_dir
 
 
@@ -123,7 +123,7 @@ def test_class_folders(emotk):
     ],
 )
 def test_trl_keeps_words_and_human_noises(markup, words):
-    assert trl.clean(markup) == words
+    assert isl.clean(markup) == words
 
 
 def test_isl_votes(emotk):
