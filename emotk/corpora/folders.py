@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import zip_longest
 from pathlib import Path
 
 from emotk import files
@@ -24,9 +25,7 @@ _DATE = re.compile(r"\d{4}-\d\d(-\d\d)?")
 
 def _names_by_level(folders: Sequence[Sequence[str]]) -> list[set[str]]:
     """The folders' names at each depth that most files reach. `folders` has each file's."""
-    levels = [
-        [each[at] for each in folders if at < len(each)] for at in range(max(map(len, folders)))
-    ]
+    levels = [list(filter(None, names)) for names in zip_longest(*folders)]
     return [set(names) for names in levels if 2 * len(names) > len(levels[0])]
 
 
@@ -66,9 +65,8 @@ def _notes_on_skipped_files(others: Sequence[Path], root: Path) -> list[str]:
     notes = []
     if tables := [str(p.relative_to(root)) for p in others if p.suffix.lower() in TABLE_ENDINGS]:
         notes.append(f"Did not read {some(tables)}. To import a table, name it as the corpus.")
-    if endings := [
-        p.suffix.lower() or "none" for p in others if p.suffix.lower() not in TABLE_ENDINGS
-    ]:
+    endings = [p.suffix.lower() or "none" for p in others if p.suffix.lower() not in TABLE_ENDINGS]
+    if endings:
         count = counted(len(endings), "file")
         notes.append(f"Passed over {count} with endings that are not audio's: {tallied(endings)}.")
     return notes

@@ -68,14 +68,8 @@ def _relabelled(corpus: Corpus, renamed: Mapping[str, str]) -> Corpus:
     labels = corpus.data.columns.get("label", {})
     matches = _matches(renamed, set(labels.values()))
     rest = renamed.get(_CATCH_ALL)
-    new = {
-        label: renamed[matches[label]]
-        if label in matches
-        else label
-        if rest == _CATCH_ALL
-        else rest
-        for label in set(labels.values())
-    }
+    new = {label: label if rest == _CATCH_ALL else rest for label in set(labels.values())}
+    new |= {label: renamed[name] for label, name in matches.items()}
     kept = {key: name for key, label in labels.items() if (name := new[label])}
     data = corpus.data.subset(kept)
     data.columns["label"] = kept
@@ -104,9 +98,8 @@ def choose_labels(corpora: Sequence[Corpus], choice: str) -> list[Corpus]:
     absent = renamed.keys() - {_CATCH_ALL}.union(*(each.values() for each in matches))
     labels = set().union(*by_corpus)
     unnamed = [folded(label) for label in labels.difference(*matches)]
-    misspelt = {
-        n for n in absent if not is_emotion(n) and difflib.get_close_matches(n, unnamed, 1, 0.8)
-    }
+    unusual = (name for name in absent if not is_emotion(name))
+    misspelt = {name for name in unusual if difflib.get_close_matches(name, unnamed, 1, 0.8)}
     if misspelt or (absent and not any(matches)):
         raise EmotkError(
             f"--labels names {some(misspelt or absent)}, but the corpus has "

@@ -59,13 +59,9 @@ class DataDir:
     def describe(self) -> str:
         speakers = {each.speaker for each in self.utterances} - {""}
         labels = self.columns.get("label", {}).values()
-        return "; ".join(
-            [
-                counted(len(self.utterances), "utterance"),
-                counted(len(speakers), "speaker") if speakers else "speakers not known",
-                "rated" if looks_like_ratings(labels) else tallied(labels) or "no labels",
-            ]
-        )
+        who = counted(len(speakers), "speaker") if speakers else "speakers not known"
+        classes = "rated" if looks_like_ratings(labels) else tallied(labels) or "no labels"
+        return f"{counted(len(self.utterances), 'utterance')}; {who}; {classes}"
 
     @cached_property
     def _by_key(self) -> dict[str, Utterance]:

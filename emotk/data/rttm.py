@@ -31,8 +31,7 @@ class Turn:
 
 
 def _parse(line: str) -> tuple[str, Turn]:
-    found = _TURN.fullmatch(line) if len(line) <= _MAX_LINE_LENGTH else None
-    if not found:
+    if len(line) > _MAX_LINE_LENGTH or not (found := _TURN.fullmatch(line)):
         raise ValueError
     start, duration = float(found["start"]), float(found["duration"])
     if not (0 <= start < math.inf and 0 <= duration < math.inf):

@@ -33,9 +33,8 @@ def classes(result: Result) -> Grid:
         auc: Cell = Estimate(detectors[name]["auc"]) if name in detectors else ""
         shares = (share(figures[key]) for key in ("precision", "recall", "f1"))
         rows.append([name, figures["count"], *shares, *([auc] if detectors else [])])
-    return Grid(
-        ["Class", "Count", "Precision", "Recall", "F1", *(["AUC"] if detectors else [])], rows
-    )
+    header = ["Class", "Count", "Precision", "Recall", "F1", *(["AUC"] if detectors else [])]
+    return Grid(header, rows)
 
 
 def confusions(result: Result) -> Grid:
@@ -117,13 +116,12 @@ def groups(result: Result, column: str) -> Grid:
 def cues(result: Result) -> Grid:
     found = result.get("cues") or {"classes": {}, "count": 0, "within_speakers": False}
     by_class = found["classes"]
-    rows = [
-        [
-            cue,
-            *(Estimate.of(e[cue], "d", form="+.2f") if cue in e else "" for e in by_class.values()),
-        ]
-        for cue in next(iter(by_class.values()), ())
-    ]
+
+    def cell(effects: Result, cue: str) -> Cell:
+        return Estimate.of(effects[cue], "d", form="+.2f") if cue in effects else ""
+
+    names = next(iter(by_class.values()), ())
+    rows = [[cue, *(cell(effects, cue) for effects in by_class.values())] for cue in names]
     others = "the same speakers' other utterances"
     if not found["within_speakers"]:
         others = "the other utterances, whose speakers are not known and may explain it"

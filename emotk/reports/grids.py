@@ -108,18 +108,14 @@ _LATEX = str.maketrans(
 def as_latex(grid: Grid) -> str:
     """A tabular that needs no package."""
 
-    def line(row: Sequence[Cell]) -> str:
-        cells = (
-            cell.translate(_LATEX)
-            if isinstance(cell, str)
-            else format_cell(cell).replace("-", "$-$")
-            for cell in row
-        )
-        return " & ".join(cells) + r" \\"
+    def escaped(cell: Cell) -> str:
+        text = format_cell(cell)
+        return text.translate(_LATEX) if isinstance(cell, str) else text.replace("-", "$-$")
 
+    header, *rows = (" & ".join(map(escaped, row)) + r" \\" for row in (grid.header, *grid.rows))
     columns = "l" * grid.names + "r" * (len(grid.header) - grid.names)
-    lines = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", line(grid.header), r"\hline"]
-    lines += [*map(line, grid.rows), r"\hline", r"\end{tabular}"]
+    lines = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", header, r"\hline"]
+    lines += [*rows, r"\hline", r"\end{tabular}"]
     if grid.note:
         lines.append(f"% {' '.join(grid.note.split())}")
     return "\n".join(lines)

@@ -75,6 +75,5 @@ def render(result: Result) -> str:
             *groups,
             breakdowns.cues(result),
         ]
-    return "\n\n".join(
-        ["\n".join(map(escape_markdown, notes)), *(as_markdown(g) for g in grids if g.rows)]
-    )
+    tables = (as_markdown(grid) for grid in grids if grid.rows)
+    return "\n\n".join(["\n".join(map(escape_markdown, notes)), *tables])

@@ -71,9 +71,8 @@ def accuracy_by_phone(results: Results) -> Figure:
 def distributions(panels: Sequence[tuple[str, Mapping[str, Distribution]]]) -> Figure:
     """A panel for each title, with a density for each speaker."""
     figure = Figure(figsize=(5 * len(panels), 3.6))
-    for axes, (title, speakers) in zip(
-        figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True
-    ):
+    figure.subplots(1, len(panels))
+    for axes, (title, speakers) in zip(figure.axes, panels, strict=True):
         low = min(np.interp(0.005, d.share_below(d.values), d.values) for d in speakers.values())
         high = max(np.interp(0.995, d.share_below(d.values), d.values) for d in speakers.values())
         edges = np.linspace(low, high if high > low else low + 1, 41)

@@ -57,10 +57,8 @@ def _strongest(effects: Result) -> str:
     """The largest effects whose intervals leave out zero."""
     clear = {cue: e["d"] for cue, e in effects.items() if math.prod(e["interval"]["d"]) > 0}
     cues = sorted(clear, key=lambda cue: -abs(clear[cue]))[:_STRONGEST_CUES]
-    words = [
-        f"{'higher' if clear[cue] > 0 else 'lower'} {cue if cue.isupper() else cue.lower()}"
-        for cue in cues
-    ]
+    names = {cue: cue if cue.isupper() else cue.lower() for cue in cues}
+    words = [f"{'higher' if clear[cue] > 0 else 'lower'} {names[cue]}" for cue in cues]
     return ", ".join(words) or "no clear cue"
 
 
@@ -88,9 +86,8 @@ def _groups(result: Result) -> Iterator[Section]:
         grid, draw = breakdowns.groups(result, column), None
         if not is_of_ratings(result) and len(grid.rows) <= _MAX_BARS:
             draw = partial(figures.bars, grid, 4, result["uar"], "the whole test")
-        yield Section(
-            "Recall by speaker" if draw and column == "speaker" else f"By {column}", grid, draw
-        )
+        heading = "Recall by speaker" if draw and column == "speaker" else f"By {column}"
+        yield Section(heading, grid, draw)
 
 
 def sections(results: Results, conditions: Results) -> Iterator[Section]:
@@ -101,9 +98,8 @@ def sections(results: Results, conditions: Results) -> Iterator[Section]:
     if conditions:
         yield _robustness(main, conditions)
     if is_of_ratings(main):
-        yield Section(
-            "Ratings and predictions", breakdowns.targets(main), partial(figures.ratings, main)
-        )
+        draw = partial(figures.ratings, main)
+        yield Section("Ratings and predictions", breakdowns.targets(main), draw)
         yield from _groups(main)
         return
     yield _confusions(main)

@@ -1,6 +1,6 @@
 """Warnings of confounds and of speaker overlap, which recipes print above the result."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
@@ -78,10 +78,8 @@ def about_corpus(data: DataDir, clips: Mapping[str, ClipInfo]) -> list[str]:
 
 def about_speaker_norm(data: DataDir) -> list[str]:
     speakers, labels = _labelled_speakers(data)
-    classes = defaultdict(set)
-    for speaker, label in zip(speakers, labels, strict=True):
-        classes[speaker].add(label)
-    single = {speaker for speaker, each in classes.items() if len(each) == 1}
+    classes = Counter(speaker for speaker, _ in set(zip(speakers, labels, strict=True)))
+    single = {speaker for speaker, count in classes.items() if count == 1}
     if not single or (share := np.mean([each in single for each in speakers])) < _NOTABLE_SHARE:
         return []
     return [

@@ -115,11 +115,8 @@ def groups(data: DataDir, by: str) -> list[Keys]:
     occasional = {
         key: name if attended[name] <= count / 2 else "" for key, name in speakers.items()
     }
-    return (
-        units
-        if len(units := _connected_groups(occasional, sessions)) > 1
-        else _grouped(sessions.items())
-    )
+    units = _connected_groups(occasional, sessions)
+    return units if len(units) > 1 else _grouped(sessions.items())
 
 
 def stratify(
@@ -163,12 +160,9 @@ def folds(data: DataDir, count: int | None, by: str, seed: int) -> list[Keys]:
     count = min(len(known), MAX_AUTO_FOLDS) if count is None else count or len(known)
     if count != len(known):
         return units if count == len(units) else stratify(data, units, [1 / count] * count, seed)
-    extras = (
-        stratify(data, unattributed, [1 / count] * count, seed)
-        if len(unattributed) > count
-        else unattributed
-    )
-    return [unit + extra for unit, extra in zip_longest(known, extras, fillvalue=Keys())]
+    if len(unattributed) > count:
+        unattributed = stratify(data, unattributed, [1 / count] * count, seed)
+    return [unit + extra for unit, extra in zip_longest(known, unattributed, fillvalue=Keys())]
 
 
 def held_out(data: DataDir, share: float, by: str, seed: int) -> Keys:

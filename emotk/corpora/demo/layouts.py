@@ -37,9 +37,8 @@ _PHRASES = [
 def _speaker(number: int, random: Random) -> Manner:
     is_high = number % 2
     pitch, formants = (1.6, 1.12) if is_high else (0.95, 1.0)
-    return Manner(pitch=pitch, formants=formants) * Manner(
-        *random.lognormal(0, [0.1, 0.1, 0.06, 0.2, 0.02])
-    )
+    variation = Manner(*random.lognormal(0, [0.1, 0.1, 0.06, 0.2, 0.02]))
+    return Manner(pitch=pitch, formants=formants) * variation
 
 
 def _say(words: Sequence[str], speaker: Manner, emotion: str, rate: int, random: Random) -> Floats:
@@ -81,10 +80,8 @@ def write_isl(root: Path, random: Random) -> None:
             channel, person = turn % 3, (number + turn % 3) % len(people)
             words = _sentence(emotion, int(random.integers(3, 6)), random)
             samples = _say(words, people[person], emotion, rate, random)
-            key, path = (
-                f"{meeting}_{channel}_{turn:04d}_S{person}_00",
-                f"{meeting}/{meeting}_{channel}.wav",
-            )
+            key = f"{meeting}_{channel}_{turn:04d}_S{person}_00"
+            path = f"{meeting}/{meeting}_{channel}.wav"
             times = f"{clock / rate:.3f}\t{(clock + len(samples)) / rate:.3f}"
             segments.append(f"{key}\t{path}\t{times}\tS{person}\t{meeting}")
             votes.append("\t".join([key, *_votes(emotion, random)]))
@@ -94,9 +91,8 @@ def write_isl(root: Path, random: Random) -> None:
         for channel in range(3):
             # A lapel microphone hears the others faintly.
             heard = [each * (1 if turn % 3 == channel else 0.05) for turn, each in enumerate(said)]
-            soundfile.write(
-                root / meeting / f"{meeting}_{channel}.wav", np.concatenate(heard), rate
-            )
+            recording = root / meeting / f"{meeting}_{channel}.wav"
+            soundfile.write(recording, np.concatenate(heard), rate)
         _write_lines(root / meeting / f"{meeting}.trl", [*transcript, ";EOF"])
     _write_lines(root / "segments.tsv", segments)
     _write_lines(root / "votes.tsv", votes)

@@ -5,7 +5,7 @@ anything about accuracy.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
@@ -73,9 +73,7 @@ class Manner:
     formants: float = 1.0
 
     def __mul__(self, other: "Manner") -> "Manner":
-        return Manner(
-            *(a * b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
-        )
+        return Manner(*np.multiply(astuple(self), astuple(other)))
 
 
 @dataclass(frozen=True)
@@ -88,14 +86,12 @@ class Speech:
 
 def _response(phone: str, hertz: Floats, manner: Manner) -> Floats:
     if phone in _NOISES:
-        hiss: Floats = np.exp(-0.5 * ((hertz - _NOISES[phone]) / 1200) ** 2)
-        return hiss
+        return np.exp(-0.5 * ((hertz - _NOISES[phone]) / 1200) ** 2)
     response = 1 / (1 + 1j * hertz / (150 * manner.effort))  # effort flattens the glottal slope
     for formant, width in zip((_VOWELS | _SONORANTS)[phone], _BANDWIDTHS, strict=True):
         centre = formant * manner.formants
         response *= centre**2 / (centre**2 - hertz**2 + 1j * width * hertz)
-    lifted: Floats = response * (1 + 1j * hertz / 1500)  # stands in for the higher formants
-    return lifted
+    return response * (1 + 1j * hertz / 1500)  # stands in for the higher formants
 
 
 def speak(words: Sequence[str], manner: Manner, rate: int, random: np.random.Generator) -> Speech:
@@ -110,9 +106,8 @@ def speak(words: Sequence[str], manner: Manner, rate: int, random: np.random.Gen
     cycles = np.cumsum(contour / rate)
     instants = np.interp(np.arange(1, cycles[-1]), cycles, np.arange(len(times)))
     whole, part = instants.astype(int), instants % 1
-    pulses = (
-        np.bincount([*whole, *whole + 1], [*1 - part, *part], len(times) + 1)[:-1] - contour / rate
-    )
+    impulses = np.bincount([*whole, *whole + 1], [*1 - part, *part], len(times) + 1)[:-1]
+    pulses = impulses - contour / rate
     hiss = random.standard_normal(len(times))
     samples, pitch, fade = np.zeros(len(times)), np.zeros(len(times)), rate // 100
     for phone, first, last in zip(phones, edges, edges[1:], strict=False):

@@ -66,9 +66,8 @@ def _add_votes(path: Path, columns: Columns) -> None:
         votes = [parse_number(each, where) for each in cells]
         for name, count in zip(names, votes, strict=True):
             columns[f"share_{name}"][key] = f"{count / (sum(votes) or 1):.3f}"
-        columns["heard"][key] = (
-            names[votes.index(max(votes))] if votes.count(max(votes)) == 1 else "tie"
-        )
+        is_tie = votes.count(max(votes)) > 1
+        columns["heard"][key] = "tie" if is_tie else names[votes.index(max(votes))]
         columns["intensity"][key] = f"{parse_number(intensity, where):.2f}"
     if not columns["heard"]:
         raise EmotkError(

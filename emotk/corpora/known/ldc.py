@@ -48,9 +48,8 @@ def _takes(path: Path) -> Iterator[Take]:
 
 def read(root: Path) -> Corpus | None:
     recordings = by_stem(find_files(root, (".sph", ".wav", ".flac")))
-    transcripts = by_stem(
-        p for p in find_files(root, (".txt",)) if re.fullmatch(r"\w+_\d+", p.stem)
-    )
+    text_files = find_files(root, (".txt",))
+    transcripts = by_stem(path for path in text_files if re.fullmatch(r"\w+_\d+", path.stem))
     # A disc may give the names of its audio in capitals.
     spelled = {name.lower(): name for name in transcripts}
     recordings = {spelled.get(name.lower(), name): path for name, path in recordings.items()}

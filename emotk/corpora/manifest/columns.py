@@ -64,10 +64,8 @@ def parse_headings(columns: Sequence[str], targets: Sequence[str] = ()) -> list[
         name, _, heading = text.partition("=")
         if not column_name(name) or not heading:
             raise EmotkError(f"--column {excerpt(text)} must read NAME=HEADING, as in label=Mood.")
-        is_target = column_name(name) in targets
-        headings.append(
-            (column_name(name) if is_target else named_column(name, "--column"), heading)
-        )
+        column = column_name(name)
+        headings.append((column if column in targets else named_column(name, "--column"), heading))
     return headings
 
 
@@ -147,10 +145,10 @@ def _column_indices(
     return {name: found for name, found in places.items() if found}
 
 
-def _read_times(
+def _read_spans(
     header: Sequence[str], rows: Sequence[SheetLine], places: Mapping[str, list[int]], path: Path
-) -> dict[str, list[float | None]]:
-    """Each column of times in seconds. One that is given in several formats must agree."""
+) -> list[tuple[float | None, float | None]]:
+    """Each row's start and end in seconds. A time that is given in several formats must agree."""
     in_ms = {at: is_in_milliseconds(header[at]) for name in _TIMES for at in places.get(name, ())}
     marks = {
         unit: thousands_mark(
@@ -168,13 +166,8 @@ def _read_times(
             raise EmotkError(f"{where}: {given}. Choose one with --column {name}=HEADING.")
         return values[0] if values else None
 
-    return {name: [seconds(name, *row) for row in rows] for name in _TIMES if name in places}
-
-
-def _spans(
-    times: Mapping[str, list[float | None]], count: int
-) -> list[tuple[float | None, float | None]]:
-    starts, ends = (times.get(name, [None] * count) for name in ("start", "end"))
+    times = {name: [seconds(name, *row) for row in rows] for name in _TIMES if name in places}
+    starts, ends = (times.get(name, [None] * len(rows)) for name in ("start", "end"))
     if "duration" in times:
         lengths = zip(starts, times["duration"], strict=True)
         ends = [None if length is None else (start or 0.0) + length for start, length in lengths]
@@ -219,7 +212,7 @@ def read_manifest(
                     "If it does, in seconds, give --column start=HEADING or end=HEADING. If not, "
                     "rename it with --column NAME=HEADING."
                 )
-    spans = _spans(_read_times(header, rows, places, path), len(rows))
+    spans = _read_spans(header, rows, places, path)
     folder, headings = path.parent, {name: header[found[0]] for name, found in places.items()}
     return [
         ManifestRow(

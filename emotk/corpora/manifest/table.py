@@ -55,9 +55,8 @@ def _utterance(record: ManifestRow, audio: str, name: str, speaker: str) -> Utte
     is_part = not record.cells.keys().isdisjoint(["start", "end", "channel"])
     key = name + (f"-ch{channel}" if channel else "")
     if start or end is not None:
-        key += f"-{round(1000 * start):08d}-" + (
-            "end" if end is None else f"{round(1000 * end):08d}"
-        )
+        until = "end" if end is None else f"{round(1000 * end):08d}"
+        key += f"-{round(1000 * start):08d}-{until}"
     key = as_key(record["key"]) if "key" in record.cells else key
     check_key(key, record.where)
     number = int(channel) if channel else None
@@ -66,10 +65,8 @@ def _utterance(record: ManifestRow, audio: str, name: str, speaker: str) -> Utte
 
 def _renaming(record: ManifestRow, **new_names: str) -> str:
     """The options that give columns other names, so that they lose their usual meaning."""
-    renamed = new_names.keys() & record.headings.keys()
-    values = (
-        f"{new_names[name]}={record.headings[name]}" for name in sorted(renamed, reverse=True)
-    )
+    renamed = sorted(new_names.keys() & record.headings.keys(), reverse=True)
+    values = (f"{new_names[name]}={record.headings[name]}" for name in renamed)
     return " ".join(f"--column {shlex.quote(each)}" for each in values)
 
 

@@ -44,14 +44,12 @@ class _VectorIndex:
 
     def _of_file(self, utterance: Utterance) -> list[int]:
         found = self._by_path.closest(utterance.audio) or self._by_key.get(utterance.recording, [])
-        if self._is_local:
-            own = path_parts(utterance.audio)
-            found = [
-                at
-                for at in found
-                if not self._paths[at].startswith("/") or path_parts(self._paths[at]) == own
-            ]
-        return found
+        if not self._is_local:
+            return found
+        own = path_parts(utterance.audio)
+        absolute = (at for at in found if self._paths[at].startswith("/"))
+        elsewhere = {at for at in absolute if path_parts(self._paths[at]) != own}
+        return [at for at in found if at not in elsewhere]
 
     def _of_span(self, utterance: Utterance) -> list[int]:
         """A recording may have thousands of segments, so its rows are indexed by their second."""
@@ -65,12 +63,10 @@ class _VectorIndex:
 
     def is_cut(self, utterance: Utterance) -> bool:
         """Whether a whole file has rows for its parts, as low-level descriptors are written."""
-        by_start = (
-            {} if utterance.audio in self._segmented else self._by_start.get(utterance.audio, {})
-        )
-        return utterance.end is None and any(
-            self._rows[at].start for each in by_start.values() for at in each
-        )
+        if utterance.end is not None or utterance.audio in self._segmented:
+            return False
+        by_start = self._by_start.get(utterance.audio, {})
+        return any(self._rows[at].start for each in by_start.values() for at in each)
 
     def find(self, utterance: Utterance) -> list[int]:
         original = self._columns.get("uniq", {}).get(utterance.key, utterance.key)

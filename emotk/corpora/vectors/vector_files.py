@@ -97,9 +97,8 @@ def _name_columns(header: Sequence[str], key_column: str | None = None) -> list[
 
 def _open_table(path: Path, options: TableOptions) -> Sheet:
     def is_first_line(cells: list[str]) -> bool:
-        if options.no_header:
-            return len(cells) > 1
-        return len(cells) > 1 and bool(_name_columns(cells, options.key_column))
+        has_names = options.no_header or _name_columns(cells, options.key_column)
+        return len(cells) > 1 and bool(has_names)
 
     is_text = path.suffix.lower() not in TABLE_ENDINGS[2:]
     try:
@@ -197,12 +196,9 @@ def _from_npz(path: Path) -> VectorFile:
             "matrix and `keys`, the names of its rows."
         )
     heads = [n for n in listed if n != keys[0] and texts[n].shape == matrices[0].shape[1:]]
-    rows = [
-        VectorRow(Entry(str(k), row)) for k, row in zip(texts[keys[0]], matrices[0], strict=True)
-    ]
-    return VectorFile(
-        str(path), rows, Lineage(columns=tuple(texts[heads[0]].tolist()) if heads else ())
-    )
+    columns = tuple(texts[heads[0]].tolist()) if heads else ()
+    entries = map(Entry, texts[keys[0]].tolist(), matrices[0])
+    return VectorFile(str(path), [VectorRow(each) for each in entries], Lineage(columns=columns))
 
 
 def _as_vectors(rows: Sequence[VectorRow], name: str) -> Iterator[VectorRow]:

@@ -27,16 +27,11 @@ def arpa_lines(model: Ngram) -> Iterator[str]:
 
 
 def _add(model: Ngram, fields: list[str]) -> None:
-    probability, *backoff = (
-        max(float(each), LOG_ZERO) for each in fields[:1] + fields[model.order + 1 :]
-    )
-    if (
-        len(fields) <= model.order
-        or len(backoff) > 1
-        or not math.isfinite(probability + sum(backoff))
-    ):
-        raise ValueError
     gram = tuple(fields[1 : model.order + 1])
+    numbers = fields[:1] + fields[model.order + 1 :]
+    probability, *backoff = (max(float(each), LOG_ZERO) for each in numbers)
+    if len(gram) < model.order or len(backoff) > 1 or not math.isfinite(probability + sum(backoff)):
+        raise ValueError
     model.probabilities[gram] = probability
     if backoff:
         model.backoffs[gram] = backoff[0]

@@ -40,8 +40,7 @@ def _decompress(stream: BinaryIO, token: bytes, where: str) -> Floats:
     check_shape((rows, columns), where)
     if token != b"CM":
         dtype, top = ("<u2", 65535) if token == b"CM2" else ("u1", 255)
-        linear: Floats = low + span / top * _array(stream, dtype, (rows, columns), where)
-        return linear
+        return low + span / top * _array(stream, dtype, (rows, columns), where)
     quartiles = low + span / 65535 * _array(stream, "<u2", (columns, 4), where)
     codes = _array(stream, "u1", (columns, rows), where).T
     values = np.tile(quartiles[:, 0], (rows, 1))

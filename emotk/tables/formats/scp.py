@@ -167,16 +167,14 @@ def read_table(path: str, permissive: bool, keys: Collection[str] | None) -> Tab
                     continue
                 limits = _range_of(location)
                 try:
-                    entry = (
-                        _cut(sources.read(limits[1]), limits) if limits else sources.read(location)
-                    )
+                    whole = sources.read(limits[1] if limits else location)
+                    entry = _cut(whole, limits) if limits else whole
                 except EmotkError as error:
                     lose(key, error)
                     continue
                 if joined.classes:
-                    entry = with_classes(
-                        entry, sources.lineage(location)[1].classes, joined.classes
-                    )
+                    _, own = sources.lineage(location)
+                    entry = with_classes(entry, own.classes, joined.classes)
                 yield entry if entry.key == key else replace(entry, key=key)
         finally:
             sources.close()
