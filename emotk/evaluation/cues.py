@@ -76,11 +76,8 @@ def effect_sizes(specifier: str, scored: UtteranceScores, labels: Sequence[str])
         return values - (np.bincount(speaker, values) / sizes)[speaker]
 
     found: dict[str, Any] = {}
-    y = (
-        np.apply_along_axis(centred, 0, [cues[key] for key in sorted(cues)])
-        if cues
-        else np.empty(0)
-    )
+    measured = [cues[scored.keys[at]] for at in kept]
+    y = np.apply_along_axis(centred, 0, measured) if measured else np.empty(0)
     y[np.abs(y) < 1e-9] = 0  # a constant cue has no effect, whatever its rounding errors
     for label in sorted(set(label_of.tolist())):
         if (x := centred((label_of == label).astype(float))).any():

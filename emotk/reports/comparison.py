@@ -38,9 +38,8 @@ def _difference(result: Result, results: Results, target: str = "") -> list[Cell
     figures = other and (other["targets"].get(target) if target else other)
     if not other or not figures:
         return ["", ""]
-    names = (
-        name for name, each in results.items() if each.get("scores") == other.get("scores", "")
-    )
+    checksum = other.get("scores", "")
+    names = (name for name, each in results.items() if each.get("scores") == checksum)
     difference = Estimate.of(figures, "ccc" if target else "uar", is_share=not target, form="+.3f")
     return [difference, next(names, other["name"])]
 

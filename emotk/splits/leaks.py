@@ -9,7 +9,7 @@ import numpy as np
 from emotk.data.directory import DataDir, Utterance
 from emotk.models.held_out import connected_components
 from emotk.splits.near_copies import find_matches
-from emotk.splits.splitting import Split
+from emotk.splits.splitting import Split, grouped
 from emotk.splits.survey import ClipInfo
 from emotk.tables.entry import SILENCE
 from emotk.tables.streams import is_command
@@ -80,10 +80,7 @@ class SharedAudio:
 
     def copies(self) -> list[list[str]]:
         """Each set of keys whose audio is the same, exactly or nearly."""
-        members = defaultdict(list)
-        for key, cluster in self._cluster.items():
-            members[cluster].append(key)
-        return [keys for keys in members.values() if len(keys) > 1]
+        return [keys for keys in grouped(self._cluster.items()) if len(keys) > 1]
 
     def partial_copies(self) -> list[tuple[str, str]]:
         """Pairs of keys that share a part of their audio."""

@@ -34,7 +34,7 @@ class Split:
     """Whether the user's own lists fix the test set, which is then scored alone."""
 
 
-def _grouped(pairs: Iterable[tuple[str, str]]) -> list[Keys]:
+def grouped(pairs: Iterable[tuple[str, str]]) -> list[Keys]:
     """Group (key, name) pairs by name. The groups and their keys are sorted."""
     groups = defaultdict(list)
     for key, name in sorted(pairs):
@@ -72,9 +72,9 @@ def shards(data: DataDir, count: int) -> list[Keys]:
         )
     original = original_keys(data)
     source = {each.key: each.recording or each.key for each in data.utterances}
-    units = _grouped((key, source[original[key]]) for key in source)
+    units = grouped((key, source[original[key]]) for key in source)
     if len(units) < count:
-        units = [part for unit in units for part in _grouped((k, original[k]) for k in unit)]
+        units = [part for unit in units for part in grouped((k, original[k]) for k in unit)]
     if len(units) < count:
         units = [[key] for unit in units for key in unit]
     result: list[Keys] = [[] for _ in range(count)]
@@ -92,7 +92,7 @@ def _connected_groups(speakers: Mapping[str, str], sessions: Mapping[str, str]) 
     """Connected components of keys that share a known speaker or a session."""
     names = {key: f"speaker {name}" if name else f"key {key}" for key, name in speakers.items()}
     links = ((names[key], f"~session {session}") for key, session in sessions.items())
-    return _grouped(zip(names, connected_components(names.values(), links), strict=True))
+    return grouped(zip(names, connected_components(names.values(), links), strict=True))
 
 
 def groups(data: DataDir, by: str) -> list[Keys]:
@@ -106,7 +106,7 @@ def groups(data: DataDir, by: str) -> list[Keys]:
     if by == "utterance":
         return [[key] for key in sorted(speakers)]
     if by == "session" and sessions:
-        return _grouped(sessions.items())
+        return grouped(sessions.items())
     if len(units := _connected_groups(speakers, sessions)) > 1 or not sessions:
         return units
     if (count := len(set(sessions.values()))) == 1:
@@ -116,7 +116,7 @@ def groups(data: DataDir, by: str) -> list[Keys]:
         key: name if attended[name] <= count / 2 else "" for key, name in speakers.items()
     }
     units = _connected_groups(occasional, sessions)
-    return units if len(units) > 1 else _grouped(sessions.items())
+    return units if len(units) > 1 else grouped(sessions.items())
 
 
 def stratify(
@@ -143,7 +143,7 @@ def stratify(
 
 def folds(data: DataDir, count: int | None, by: str, seed: int) -> list[Keys]:
     """The test keys of each fold: `count` is 0 for --folds each, and None for auto."""
-    given = _grouped(data.columns.get("fold", {}).items())
+    given = grouped(data.columns.get("fold", {}).items())
     if len(given) > 1 and count in (None, len(given)):
         return given
     units = groups(data, by)
@@ -189,7 +189,7 @@ def held_out(data: DataDir, share: float, by: str, seed: int) -> Keys:
 
 def _leave_one_corpus_out(data: DataDir) -> list[Split]:
     corpora = data.columns.get("corpus", {})
-    if len(parts := _grouped(corpora.items())) < 2:
+    if len(parts := grouped(corpora.items())) < 2:
         raise EmotkError(
             "--folds corpus needs two or more corpora. Give --corpus for each, or a table with "
             "a column named corpus."
@@ -222,7 +222,7 @@ def splits_per_speaker(data: DataDir, plan: str | float, seed: int) -> list[Spli
     free = DataDir(data.utterances, columns)
     return [
         split
-        for keys in _grouped((each.key, each.speaker) for each in data.utterances)
+        for keys in grouped((each.key, each.speaker) for each in data.utterances)
         for split in splits(free.subset(keys), plan, "utterance", seed)
     ]
 
