@@ -1,10 +1,9 @@
 import logging
-from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from emotk import files
 from emotk.cli import _options
 from emotk.cli._command import command, flag
 from emotk.data.directory import DataDir, read_data_dir, write_data_dir
@@ -12,13 +11,9 @@ from emotk.errors import counted, some
 from emotk.splits import cautions, splitting
 from emotk.splits.leaks import SharedAudio
 from emotk.splits.survey import survey
+from emotk.tables.text.lists import write_lines
 
 log = logging.getLogger(__name__)
-
-
-def _write_lines(path: Path, lines: Iterable[object]) -> None:
-    with files.publish_text(path) as file:
-        file.writelines(f"{line}\n" for line in lines)
 
 
 def _write_splits(
@@ -26,8 +21,10 @@ def _write_splits(
 ) -> list[str]:
     """Write the splits without their leaks, and give the cautions about the corpus."""
     clips = survey(originals.utterances, threads=threads)
-    splits, removed = SharedAudio(originals, clips).remove_from_training(planned)
-    if removed:
+    shared = SharedAudio(originals, clips)
+    leaks = [shared.leaks(split) for split in planned]
+    splits = [replace(s, train=s.train - leaked) for s, leaked in zip(planned, leaks, strict=True)]
+    if removed := set().union(*leaks):
         log.warning(
             "kept %s out of training where the test has the same audio: %s",
             *(counted(len(removed), "utterance"), some(removed)),
@@ -39,7 +36,7 @@ def _write_splits(
         train = (key for key in original if original[key] in split.train)
         write_data_dir(out / str(number) / "train", data.subset(train))
         write_data_dir(out / str(number) / "test", data.subset(split.test))
-    _write_lines(out / "names", (split.name for split in splits))
+    write_lines(out / "names", (split.name for split in splits))
     return cautions.about_corpus(originals, clips)
 
 
@@ -128,7 +125,7 @@ def main(
         found += cautions.about_speaker_norm(originals) if speaker_norm else []
         for caution in found:
             log.warning("%s", caution)
-        _write_lines(out / "cautions", found)
+        write_lines(out / "cautions", found)
         count = len(splits)
-    _write_lines(out / "count", [count])
+    write_lines(out / "count", [count])
     log.info("%s of %s", counted(count, "part"), counted(len(data.utterances), "utterance"))

@@ -17,6 +17,7 @@ from emotk.tables.text.lists import (
     looks_like_ratings,
     read_labels,
     read_list,
+    write_lines,
     write_list,
 )
 from emotk.tables.text.names import column_name
@@ -58,13 +59,9 @@ class DataDir:
     def describe(self) -> str:
         speakers = {each.speaker for each in self.utterances} - {""}
         labels = self.columns.get("label", {}).values()
-        return "; ".join(
-            [
-                counted(len(self.utterances), "utterance"),
-                counted(len(speakers), "speaker") if speakers else "speakers not known",
-                "rated" if looks_like_ratings(labels) else tallied(labels) or "no labels",
-            ]
-        )
+        who = counted(len(speakers), "speaker") if speakers else "speakers not known"
+        classes = "rated" if looks_like_ratings(labels) else tallied(labels) or "no labels"
+        return f"{counted(len(self.utterances), 'utterance')}; {who}; {classes}"
 
     @cached_property
     def _by_key(self) -> dict[str, Utterance]:
@@ -228,10 +225,8 @@ def write_data_dir(
             raise EmotkError(f"{root / name} is not emotk's, and would be lost. Name a new folder.")
     for name in names:
         (root / name).unlink(missing_ok=True)
-    with files.publish_text(record) as file:
-        print(*lists, *texts, file=file)
+    write_lines(record, [" ".join([*lists, *texts])])
     for name, lines in texts.items():
-        with files.publish_text(root / name) as file:
-            file.writelines(f"{line}\n" for line in lines)
+        write_lines(root / name, lines)
     for name, values in lists.items():
         write_list(root / name, values)

@@ -3,14 +3,13 @@
 import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from emotk.data.directory import DataDir, Utterance
 from emotk.models.held_out import connected_components
 from emotk.splits.near_copies import find_matches
-from emotk.splits.splitting import Split
+from emotk.splits.splitting import Split, grouped
 from emotk.splits.survey import ClipInfo
 from emotk.tables.entry import SILENCE
 from emotk.tables.streams import is_command
@@ -81,10 +80,7 @@ class SharedAudio:
 
     def copies(self) -> list[list[str]]:
         """Each set of keys whose audio is the same, exactly or nearly."""
-        members = defaultdict(list)
-        for key, cluster in self._cluster.items():
-            members[cluster].append(key)
-        return [keys for keys in members.values() if len(keys) > 1]
+        return [keys for keys in grouped(self._cluster.items()) if len(keys) > 1]
 
     def partial_copies(self) -> list[tuple[str, str]]:
         """Pairs of keys that share a part of their audio."""
@@ -96,12 +92,3 @@ class SharedAudio:
         tested |= {each for pair in self._partial if not tested.isdisjoint(pair) for each in pair}
         copies = {key for key in split.train if self._cluster.get(key) in tested}
         return copies | (overlapping(self._recordings, split.test) & split.train)
-
-    def remove_from_training(self, splits: Iterable[Split]) -> tuple[list[Split], set[str]]:
-        """The splits without their leaks, and the keys that any of them lost."""
-        cleaned, removed = [], set()
-        for split in splits:
-            leaks = self.leaks(split)
-            cleaned.append(replace(split, train=split.train - leaks))
-            removed |= leaks
-        return cleaned, removed
