@@ -12,7 +12,7 @@ from emotk.errors import EmotkError, counted, some
 from emotk.phones.formats.ctm import ctm_lines
 from emotk.phones.formats.importing import LabelImporter
 from emotk.phones.formats.textgrid import format_textgrid
-from emotk.phones.intervals import Alignment, Segment
+from emotk.phones.intervals import Alignment, Interval
 from emotk.phones.maps import PhoneMap
 from emotk.tables.text.lists import read_list
 
@@ -22,7 +22,7 @@ _MAX_NAMED = 50
 
 class Labelled(NamedTuple):
     key: str
-    segments: Sequence[Segment]
+    intervals: Sequence[Interval]
     alphabet: str
     seconds: float
 
@@ -65,7 +65,7 @@ def aligned(alignments: Iterable[tuple[str, float, Alignment]]) -> Iterator[Labe
         unknown.update(alignment.unknown_words)
         if alignment.failure:
             failures.setdefault(alignment.failure, []).append(key)
-        yield Labelled(key, alignment.segments, "arpabet", seconds)
+        yield Labelled(key, alignment.intervals, "arpabet", seconds)
     if unknown:
         log.warning("words that the dictionary lacks: %s", _with_counts(unknown, _MAX_NAMED))
     for reason, keys in failures.items():
@@ -79,11 +79,11 @@ def imported(utterances: Iterable[Utterance], importer: LabelImporter) -> Iterat
     alphabets: Counter[str] = Counter()
     for utterance in utterances:
         if found := importer.labels_of(utterance):
-            segments, alphabet = found
+            intervals, alphabet = found
             alphabets[alphabet] += 1
-            labelled = segments[-1].end if segments else 0
+            labelled = intervals[-1].end if intervals else 0
             seconds = labelled if utterance.end is None else utterance.end - utterance.start
-            yield Labelled(utterance.key, segments, alphabet, seconds)
+            yield Labelled(utterance.key, intervals, alphabet, seconds)
         else:
             missing.append(utterance.key)
     if not alphabets:
@@ -102,12 +102,12 @@ def mapped(results: Iterable[Labelled], phone_map: PhoneMap) -> Iterator[Labelle
     utterances = phones = 0
     empty = []
     for result in results:
-        segments = phone_map.apply(result.segments, result.alphabet)
+        intervals = phone_map.apply(result.intervals, result.alphabet)
         utterances += 1
-        phones += len(segments)
-        if not segments:
+        phones += len(intervals)
+        if not intervals:
             empty.append(result.key)
-        yield result._replace(segments=segments)
+        yield result._replace(intervals=intervals)
     if phone_map.unmapped.total() > phones:
         raise EmotkError(
             f"the phone map lacks most of the symbols: {_with_counts(phone_map.unmapped, 8)}.\n"
@@ -123,7 +123,7 @@ def mapped(results: Iterable[Labelled], phone_map: PhoneMap) -> Iterator[Labelle
 def write_ctm(results: Iterable[Labelled], out: str) -> None:
     with files.publish_text(out) as file:
         for result in results:
-            file.writelines(ctm_lines(result.key, result.segments))
+            file.writelines(ctm_lines(result.key, result.intervals))
 
 
 def write_textgrids(results: Iterable[Labelled], out: str) -> None:
@@ -132,7 +132,7 @@ def write_textgrids(results: Iterable[Labelled], out: str) -> None:
             f"--textgrids writes a file for each utterance, so {out} must be a folder."
         )
     with files.publish_folder(out) as folder:
-        for key, segments, _, seconds in results:
+        for key, intervals, _, seconds in results:
             path = folder / f"{key.replace('/', '%2F')}.TextGrid"
             with path.open("x", encoding="utf-8") as file:  # fails if the file system merges names
-                file.write(format_textgrid(segments, seconds))
+                file.write(format_textgrid(intervals, seconds))

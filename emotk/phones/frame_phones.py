@@ -27,13 +27,13 @@ def frames_with_phones(
         yield from ((entry, np.empty(0, np.str_)) for entry in entries)
         return
     timing = table.frame_timing()
-    segments = read_ctm(ctm)
+    intervals = read_ctm(ctm)
     without, total = [], 0
     for entry in entries:
         total += 1
-        if entry.key not in segments:
+        if entry.key not in intervals:
             without.append(entry.key)
-        own = segments.get(entry.key, ())
+        own = intervals.get(entry.key, ())
         phones = np.array(phones_of_frames(own, entry.starts(timing), timing.length), np.str_)
         kept = phones != ""
         speech = replace(entry, values=entry.values[kept], frames=entry.frame_indices()[kept])

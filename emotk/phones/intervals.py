@@ -10,7 +10,7 @@ from emotk.arrays import Floats, Integers
 from emotk.phones.sets import is_silence
 
 
-class Segment(NamedTuple):
+class Interval(NamedTuple):
     """A phone that lasts from `start` to `end` seconds."""
 
     start: float
@@ -20,7 +20,7 @@ class Segment(NamedTuple):
 
 @dataclass(frozen=True)
 class Alignment:
-    segments: list[Segment]
+    intervals: list[Interval]
     forced: bool = False
     failure: str = ""
     """Why the transcript was not used."""
@@ -32,14 +32,14 @@ def _microseconds(seconds: Floats | Sequence[float]) -> Integers:
     return np.rint(np.asarray(seconds, np.float64) * 1e6).astype(np.int64)
 
 
-def phones_of_frames(segments: Sequence[Segment], starts: Floats, length: float) -> list[str]:
+def phones_of_frames(intervals: Sequence[Interval], starts: Floats, length: float) -> list[str]:
     """The phone that covers most of each frame, or "" where silence does.
 
-    Frames begin at `starts` and last `length` seconds. Segments are in order and do not overlap.
+    Frames begin at `starts` and last `length` seconds. Intervals are in order and do not overlap.
     Repeats of a phone add up, and so do silence and uncovered time. A tie goes to a phone rather
     than to silence, and to the earlier of two phones.
     """
-    speech = [each for each in segments if not is_silence(each.phone)]
+    speech = [each for each in intervals if not is_silence(each.phone)]
     if not speech:
         return [""] * len(starts)
     begin_times, end_times, phones = zip(*speech, strict=True)
@@ -48,15 +48,15 @@ def phones_of_frames(segments: Sequence[Segment], starts: Floats, length: float)
     width = round(length * 1e6)
     frame_starts = _microseconds(starts)
 
-    # One pair for each frame and each segment that reaches into it.
+    # One pair for each frame and each interval that reaches into it.
     first = np.searchsorted(ends, frame_starts, side="right")
     counts = np.maximum(np.searchsorted(begins, frame_starts + width) - first, 0)
     frame = np.repeat(np.arange(len(frame_starts)), counts)
-    segment = np.arange(len(frame)) + (first - (np.cumsum(counts) - counts))[frame]
-    overlap = np.minimum(ends[segment], frame_starts[frame] + width)
-    overlap -= np.maximum(begins[segment], frame_starts[frame])
+    interval = np.arange(len(frame)) + (first - (np.cumsum(counts) - counts))[frame]
+    overlap = np.minimum(ends[interval], frame_starts[frame] + width)
+    overlap -= np.maximum(begins[interval], frame_starts[frame])
 
-    _, same_phone = np.unique(frame * len(names) + codes[segment], return_inverse=True)
+    _, same_phone = np.unique(frame * len(names) + codes[interval], return_inverse=True)
     cover = np.bincount(same_phone, overlap)[same_phone].astype(np.float64)
     most = width - np.bincount(frame, overlap, len(frame_starts)).astype(np.float64)
     np.maximum.at(most, frame, cover)
@@ -64,5 +64,5 @@ def phones_of_frames(segments: Sequence[Segment], starts: Floats, length: float)
     earliest = winners[np.diff(frame[winners], prepend=-1) > 0]
 
     result = np.full(len(frame_starts), "", dtype=object)
-    result[frame[earliest]] = names.astype(object)[codes[segment[earliest]]]
+    result[frame[earliest]] = names.astype(object)[codes[interval[earliest]]]
     return list(result)

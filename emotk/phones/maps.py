@@ -6,7 +6,7 @@ from functools import cache
 
 from emotk.errors import EmotkError, excerpt
 from emotk.phones.alphabets import ALPHABETS, bare_arpabet
-from emotk.phones.intervals import Segment
+from emotk.phones.intervals import Interval
 from emotk.phones.sets import is_silence
 from emotk.tables.text.lists import read_list
 
@@ -18,9 +18,9 @@ def _sethu_class(alphabet: str, symbol: str) -> str | None:
     return ALPHABETS[alphabet](symbol)
 
 
-def likeliest_alphabet(segments: Sequence[Segment]) -> str:
+def likeliest_alphabet(intervals: Sequence[Interval]) -> str:
     """The alphabet that has most of the symbols. Vowels tell them apart: `ah`, `ʌ`, `V`."""
-    symbols = {each.phone for each in segments if not is_silence(each.phone)}
+    symbols = {each.phone for each in intervals if not is_silence(each.phone)}
     return min(
         ("arpabet", "ipa", "sampa"),
         key=lambda alphabet: sum(_sethu_class(alphabet, each) is None for each in symbols),
@@ -61,12 +61,12 @@ class PhoneMap:
         else:
             self._class_of = _sethu_class if name == "sethu" else _read_map(name)
 
-    def apply(self, segments: Sequence[Segment], alphabet: str) -> list[Segment]:
+    def apply(self, intervals: Sequence[Interval], alphabet: str) -> list[Interval]:
         mapped = []
-        for start, end, symbol in segments:
+        for start, end, symbol in intervals:
             name = self._class_of(alphabet, symbol)
             if name:
-                mapped.append(Segment(start, end, name))
+                mapped.append(Interval(start, end, name))
             elif name is None and not is_silence(symbol):
                 self.unmapped[symbol] += 1
         return mapped

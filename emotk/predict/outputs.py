@@ -14,7 +14,7 @@ from emotk import file_kinds, files
 from emotk.audio.vad.endpointing import LONGEST_SECONDS
 from emotk.errors import EmotkError, counted
 from emotk.phones.formats.textgrid import format_tiers
-from emotk.phones.intervals import Segment
+from emotk.phones.intervals import Interval
 from emotk.predict.summary import FLAG_SEPARATOR, summarise, summary_columns
 from emotk.predict.timeline import Row, Timeline, by_talker
 from emotk.systems.system import System
@@ -89,13 +89,13 @@ class SummaryWriter:
                 self._table.write_cells(record.values())
 
 
-def _intervals(rows: Iterable[Row], is_ratings: bool) -> Iterator[Segment]:
+def _intervals(rows: Iterable[Row], is_ratings: bool) -> Iterator[Interval]:
     """A tier's intervals cannot overlap, as a talker's turns may."""
     reached = 0.0
     for row in rows:
         if row.scores and row.end > reached:
             ratings = ", ".join(f"{name} {value:.2f}" for name, value in row.scores.items())
-            yield Segment(max(row.start, reached), row.end, ratings if is_ratings else row.label)
+            yield Interval(max(row.start, reached), row.end, ratings if is_ratings else row.label)
             reached = row.end
 
 

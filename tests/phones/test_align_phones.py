@@ -7,7 +7,7 @@ import soundfile
 
 from emotk.phones.formats.ctm import read_ctm
 from emotk.phones.formats.textgrid import format_textgrid, format_tiers, read_speaker_tiers
-from emotk.phones.intervals import Segment, phones_of_frames
+from emotk.phones.intervals import Interval, phones_of_frames
 from emotk.phones.sets import SETHU_CLASSES
 
 
@@ -31,7 +31,7 @@ def write_audio(signals):
     write("data/wav.scp", "".join(f"{key} {key}.wav\n" for key in signals))
 
 
-GRID = format_textgrid([Segment(0.1, 0.2, "ʃ"), Segment(0.2, 0.45, "iː")], 0.5)
+GRID = format_textgrid([Interval(0.1, 0.2, "ʃ"), Interval(0.2, 0.45, "iː")], 0.5)
 HTK = "000000 1000000 pau -20.5\n1000000 2000000 sh -9.25\n2000000 4500000 iy -3\n"
 EXPECTED = "u 1 0.100 0.100 fr\nu 1 0.200 0.250 iy\n"
 LABLAUT = "signal a\n#\n 0.1 -1 S\n 0.2 -1 i\t+lar\t2\n 0.3 -1 \t-lar\n 0.45 125 .\t-eng\n"
@@ -230,10 +230,10 @@ def test_emodb_labels(emotk, real_data):
 
 def test_each_speaker_gets_their_own_tier(emotk):
     tiers = {
-        "Ann - words": [Segment(0.2, 0.6, "no")],
-        "Ann - phones": [Segment(0.2, 0.4, "N"), Segment(0.4, 0.6, "OW1")],
-        "Bo - words": [Segment(0.5, 0.9, "me")],
-        "Bo - phones": [Segment(0.5, 0.7, "M"), Segment(0.7, 0.9, "IY1")],
+        "Ann - words": [Interval(0.2, 0.6, "no")],
+        "Ann - phones": [Interval(0.2, 0.4, "N"), Interval(0.4, 0.6, "OW1")],
+        "Bo - words": [Interval(0.5, 0.9, "me")],
+        "Bo - phones": [Interval(0.5, 0.7, "M"), Interval(0.7, 0.9, "IY1")],
     }
     write("talk.TextGrid", format_tiers(tiers, 1))
     write("d/wav.scp", "talk talk.wav\n")

@@ -2,13 +2,13 @@ import pytest
 
 from emotk.errors import EmotkError
 from emotk.phones.alphabets import ARPABET, IPA
-from emotk.phones.intervals import Segment
+from emotk.phones.intervals import Interval
 from emotk.phones.maps import PhoneMap, likeliest_alphabet
 from emotk.phones.sets import SETHU_CLASSES
 
 
 def segments(symbols):
-    return [Segment(n, n + 1, symbol) for n, symbol in enumerate(symbols.split())]
+    return [Interval(n, n + 1, symbol) for n, symbol in enumerate(symbols.split())]
 
 
 def classes(phone_map, symbols, alphabet):

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from emotk.arrays import Floats
-from emotk.phones.intervals import Segment
+from emotk.phones.intervals import Interval
 
 _VOWELS = {
     "iy": (270, 2290, 3010),
@@ -83,7 +83,7 @@ class Speech:
     samples: Floats
     pitch: Floats
     """Hz at each sample; 0 where it is unvoiced."""
-    phones: list[Segment]
+    phones: list[Interval]
 
 
 def _response(phone: str, hertz: Floats, manner: Manner) -> Floats:
@@ -126,5 +126,5 @@ def speak(words: Sequence[str], manner: Manner, rate: int, random: np.random.Gen
         envelope = np.clip(0.5 + np.minimum(position - first, last - position) / fade, 0, 1)
         samples[span] += level * manner.effort * envelope * sound / sound.std()
         pitch[first:last] = 0 if phone in _NOISES else contour[first:last]
-    segments = list(map(Segment, edges[:-1] / rate, edges[1:] / rate, phones))
+    segments = list(map(Interval, edges[:-1] / rate, edges[1:] / rate, phones))
     return Speech(np.clip(samples + 3e-4 * hiss[::-1], -1, 1), pitch, segments)

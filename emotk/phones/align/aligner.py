@@ -11,7 +11,7 @@ from emotk.phones.align.acoustics import SILENCE, AcousticModel
 from emotk.phones.align.observations import HOP, RATE, observe
 from emotk.phones.align.phone_loop import PhoneLoop
 from emotk.phones.align.pronunciations import parse_transcript
-from emotk.phones.intervals import Alignment, Segment
+from emotk.phones.intervals import Alignment, Interval
 
 MAX_ALIGNED_SECONDS = 60
 _MAX_TRANSCRIPT_LENGTH = 5000
@@ -39,11 +39,11 @@ class Aligner:
         self._dictionary = dictionary
         self._loop = PhoneLoop(model)
 
-    def _segments(self, starts: Integers, phones: Integers, frames: int) -> list[Segment]:
+    def _intervals(self, starts: Integers, phones: Integers, frames: int) -> list[Interval]:
         times = (np.append(starts, frames) * HOP / RATE).tolist()
-        return list(map(Segment, times, times[1:], (self._model.phones[each] for each in phones)))
+        return list(map(Interval, times, times[1:], (self._model.phones[each] for each in phones)))
 
-    def _recognise(self, blocks: Iterable[Floats]) -> list[Segment]:
+    def _recognise(self, blocks: Iterable[Floats]) -> list[Interval]:
         parts = []
         for samples, kept in _windows(blocks):
             if observations := observe(samples, self._model):
@@ -52,7 +52,7 @@ class Aligner:
                 parts.append(np.full(len(samples) // HOP, self._model.phones.index(SILENCE))[kept])
         phones = np.concatenate(parts)
         starts = np.flatnonzero(np.diff(phones, prepend=-1))
-        return self._segments(starts, phones[starts], len(phones))
+        return self._intervals(starts, phones[starts], len(phones))
 
     def align(self, blocks: Iterable[Floats], seconds: float, text: str = "") -> Alignment:
         """Label `seconds` of audio, which arrive as blocks of 16 kHz samples from -1 to 1."""
@@ -70,5 +70,5 @@ class Aligner:
             starts, phones = forced.align(self._model, observations, transcript.tokens)
         except forced.AlignmentError as error:
             return Alignment(self._recognise([samples]), False, str(error), transcript.unknown)
-        segments = self._segments(starts, phones, len(samples) // HOP)
-        return Alignment(segments, True, unknown_words=transcript.unknown)
+        intervals = self._intervals(starts, phones, len(samples) // HOP)
+        return Alignment(intervals, True, unknown_words=transcript.unknown)

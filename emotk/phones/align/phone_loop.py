@@ -20,7 +20,7 @@ _PLACE_SHARES = np.array([2.0, 1.0, 1.0, 0.2])
 _CLASS_SHARE = 0.7
 """A phone scores this × the posterior of its whole class + (1 - this) × its own posterior."""
 _CHANGE_COST = 0.8
-"""The phone insertion penalty, in summed posteriors, which prevents very short segments."""
+"""The phone insertion penalty, in summed posteriors, which prevents very short intervals."""
 _FLOOR = np.float32(1e-20)
 
 

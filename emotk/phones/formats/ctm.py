@@ -11,13 +11,13 @@ from emotk import files
 from emotk.errors import EmotkError, excerpt
 from emotk.files import StrPath
 from emotk.phones.formats.times import check_unit, in_order, parse_time
-from emotk.phones.intervals import Segment
+from emotk.phones.intervals import Interval
 from emotk.phones.sets import is_silence
 from emotk.tables.text.lists import read_lines
 
 
-class PackedSegments(Mapping[str, Sequence[Segment]]):
-    """Holds 24 bytes a phone, and makes an utterance's segments when they are asked for."""
+class PackedIntervals(Mapping[str, Sequence[Interval]]):
+    """Holds 24 bytes a phone, and makes an utterance's intervals when they are asked for."""
 
     def __init__(self, name: str) -> None:
         self._name = name
@@ -34,23 +34,23 @@ class PackedSegments(Mapping[str, Sequence[Segment]]):
             channels[channel] = array("d")
         channels[channel].extend((start, end, self._codes[phone]))
 
-    def _unpacked(self, values: "array[float]") -> Iterator[Segment]:
+    def _unpacked(self, values: "array[float]") -> Iterator[Interval]:
         phones = (self._phones[int(code)] for code in values[2::3])
-        return map(Segment, values[::3], values[1::3], phones)
+        return map(Interval, values[::3], values[1::3], phones)
 
     def channel_names(self) -> set[str]:
         return set(chain.from_iterable(self._triples.values()))
 
-    def by_channel(self, key: str) -> dict[str, list[Segment]]:
+    def by_channel(self, key: str) -> dict[str, list[Interval]]:
         return {
             channel: in_order(self._unpacked(values), f"{self._name}, {key}")
             for channel, values in self._triples[key].items()
         }
 
-    def __getitem__(self, key: str) -> list[Segment]:
-        """The utterance's segments on all channels, in order of time."""
-        segments = chain.from_iterable(map(self._unpacked, self._triples[key].values()))
-        return in_order(segments, f"{self._name}, {key}")
+    def __getitem__(self, key: str) -> list[Interval]:
+        """The utterance's intervals on all channels, in order of time."""
+        intervals = chain.from_iterable(map(self._unpacked, self._triples[key].values()))
+        return in_order(intervals, f"{self._name}, {key}")
 
     def __contains__(self, key: object) -> bool:
         return key in self._triples
@@ -62,8 +62,8 @@ class PackedSegments(Mapping[str, Sequence[Segment]]):
         return len(self._triples)
 
 
-def parse_ctm(lines: Iterable[tuple[int, str]], name: str) -> PackedSegments:
-    packed, durations = PackedSegments(name), array("f")
+def parse_ctm(lines: Iterable[tuple[int, str]], name: str) -> PackedIntervals:
+    packed, durations = PackedIntervals(name), array("f")
     for number, line in lines:
         fields = line.split()
         if not fields or fields[0].startswith(";;"):
@@ -82,8 +82,8 @@ def parse_ctm(lines: Iterable[tuple[int, str]], name: str) -> PackedSegments:
     return packed
 
 
-def read_ctm(path: StrPath) -> PackedSegments:
-    """Each utterance's segments, in order of time. An utterance with no phones has no key."""
+def read_ctm(path: StrPath) -> PackedIntervals:
+    """Each utterance's intervals, in order of time. An utterance with no phones has no key."""
     files.note_input(path, is_text=True)
     if files.is_stream(Path(path)) or not (state := files.state_of(str(path))):
         return parse_ctm(read_lines(path), str(path))
@@ -91,7 +91,7 @@ def read_ctm(path: StrPath) -> PackedSegments:
 
 
 @lru_cache(maxsize=1)
-def _read_file(path: str, _state: str) -> PackedSegments:
+def _read_file(path: str, _state: str) -> PackedIntervals:
     """The steps of a recipe's job share a process, and each reads the same phones."""
     return parse_ctm(read_lines(path), path)
 
@@ -103,9 +103,9 @@ def channel_index(name: str, all_names: Collection[str]) -> int | None:
     return ord(name.upper()) - ord("A") if re.fullmatch("[A-Za-z]", name) else None
 
 
-def ctm_lines(key: str, segments: Iterable[Segment]) -> Iterator[str]:
+def ctm_lines(key: str, intervals: Iterable[Interval]) -> Iterator[str]:
     """Write times in whole milliseconds, so that neighbours meet exactly."""
-    for start, end, phone in segments:
+    for start, end, phone in intervals:
         first, last = round(start * 1000), round(end * 1000)
         if last > first:
             yield f"{key} 1 {first / 1000:.3f} {(last - first) / 1000:.3f} {phone}\n"

@@ -13,7 +13,7 @@ from emotk.errors import EmotkError, excerpt, some
 from emotk.phones.formats.ctm import channel_index
 from emotk.phones.formats.label_files import Labels, LabelSettings, Tracks, find_labels
 from emotk.phones.formats.times import in_order
-from emotk.phones.intervals import Segment
+from emotk.phones.intervals import Interval
 from emotk.phones.maps import likeliest_alphabet
 from emotk.tables.streams import is_command
 from emotk.tables.text.lists import read_list
@@ -23,13 +23,13 @@ _SLACK = 0.05
 """Seconds by which labels of an utterance may outlast it."""
 
 
-def cut(segments: Sequence[Segment], start: float, end: float) -> list[Segment]:
-    """The segments clipped to `start`..`end` seconds, with times counted from `start`."""
-    first = bisect_right(segments, start, key=lambda each: each.end)
-    last = bisect_left(segments, end, key=lambda each: each.start)
+def cut(intervals: Sequence[Interval], start: float, end: float) -> list[Interval]:
+    """The intervals clipped to `start`..`end` seconds, with times counted from `start`."""
+    first = bisect_right(intervals, start, key=lambda each: each.end)
+    last = bisect_left(intervals, end, key=lambda each: each.start)
     return [
-        Segment(max(each.start, start) - start, min(each.end, end) - start, each.phone)
-        for each in segments[first:last]
+        Interval(max(each.start, start) - start, min(each.end, end) - start, each.phone)
+        for each in intervals[first:last]
     ]
 
 
@@ -51,7 +51,7 @@ def _read_sides(audio: str) -> dict[str, list[str]]:
     return sides
 
 
-def _speakers_track(labels: Labels, tracks: Tracks, utterance: Utterance) -> Sequence[Segment]:
+def _speakers_track(labels: Labels, tracks: Tracks, utterance: Utterance) -> Sequence[Interval]:
     speaker = comparable_speaker(utterance.speaker)
     own = [name for name in tracks if speaker and comparable_speaker(name) == speaker]
     if len(own) != 1:
@@ -62,7 +62,9 @@ def _speakers_track(labels: Labels, tracks: Tracks, utterance: Utterance) -> Seq
     return tracks[own[0]]
 
 
-def _channels_track(labels: Labels, tracks: Tracks, channel: str | int | None) -> Sequence[Segment]:
+def _channels_track(
+    labels: Labels, tracks: Tracks, channel: str | int | None
+) -> Sequence[Interval]:
     """`channel` is a name from reco2file_and_channel, or a number counted from 0."""
     if channel is None:
         where = f"{labels.origin}, {labels.name}"
@@ -107,7 +109,7 @@ class LabelImporter:
             return tracks, "emodb"
         return tracks, likeliest_alphabet(list(chain.from_iterable(tracks.values())))
 
-    def _own_track(self, labels: Labels, utterance: Utterance, side: str) -> Sequence[Segment]:
+    def _own_track(self, labels: Labels, utterance: Utterance, side: str) -> Sequence[Interval]:
         tracks = self._read(labels)[0]
         if labels.form != "ctm":
             return tracks[""] if "" in tracks else _speakers_track(labels, tracks, utterance)
@@ -148,8 +150,8 @@ class LabelImporter:
                 )
         return best[0] if best else None
 
-    def labels_of(self, utterance: Utterance) -> tuple[list[Segment], str] | None:
-        """Segments, timed from the utterance's start, and their alphabet; None if it has none."""
+    def labels_of(self, utterance: Utterance) -> tuple[list[Interval], str] | None:
+        """Intervals, timed from the utterance's start, and their alphabet; None if it has none."""
         audio = None if is_command(utterance.audio) else Path(files.absolute(utterance.audio))
         folders = audio.parent.parts if audio else ()
         file, side = self._sides.get(utterance.recording or utterance.key, ("", ""))
@@ -159,14 +161,14 @@ class LabelImporter:
             by_stem = name not in (utterance.key, utterance.recording, file)
             labels = self._choose(name, utterance, folders, by_stem)
             own_side = side if name == file else ""
-            if labels and (segments := self._own_track(labels, utterance, own_side)):
+            if labels and (intervals := self._own_track(labels, utterance, own_side)):
                 alphabet = self._read(labels)[1]
                 length = end - utterance.start
                 # If the key is also the recording's name, times may count from either's start.
                 fits_within = (
-                    name == utterance.key and segments[-1].end - _SLACK < length < math.inf
+                    name == utterance.key and intervals[-1].end - _SLACK < length < math.inf
                 )
                 if name in recordings and not fits_within:
-                    return cut(segments, utterance.start, end), alphabet
-                return cut(segments, 0, length), alphabet
+                    return cut(intervals, utterance.start, end), alphabet
+                return cut(intervals, 0, length), alphabet
         return None

@@ -9,10 +9,10 @@ from urllib.parse import unquote
 
 from emotk import files
 from emotk.errors import EmotkError
-from emotk.phones.formats.ctm import PackedSegments, read_ctm
+from emotk.phones.formats.ctm import PackedIntervals, read_ctm
 from emotk.phones.formats.line_formats import HTK_RATE, parse_lablaut, parse_spans, split_mlf
 from emotk.phones.formats.textgrid import read_speaker_tiers
-from emotk.phones.intervals import Segment
+from emotk.phones.intervals import Interval
 from emotk.settings import Settings, setting
 from emotk.tables.text.lists import read_lines
 
@@ -49,7 +49,7 @@ class LabelSettings(Settings):
     label_rate: int = setting(16000, "Sample rate of the times in timit labels, Hz.", low=1)
 
 
-Tracks = Mapping[str, Sequence[Segment]]
+Tracks = Mapping[str, Sequence[Interval]]
 """Labels by a CTM's channel or a TextGrid's speaker. Labels that have neither come under ""."""
 
 
@@ -78,13 +78,13 @@ def _read_file(path: Path, form: str, settings: LabelSettings) -> Tracks:
 
 
 def _labels_in_mlf(path: str) -> Iterator[Labels]:
-    packed = PackedSegments(path)
+    packed = PackedIntervals(path)
     for number, (pattern, lines) in enumerate(split_mlf(read_lines(path), path)):
-        segments = parse_spans(lines, path, HTK_RATE)
-        if not segments:
+        intervals = parse_spans(lines, path, HTK_RATE)
+        if not intervals:
             continue
-        for segment in segments:
-            packed.add(str(number), *segment)
+        for interval in intervals:
+            packed.add(str(number), *interval)
         file = PurePosixPath(pattern)
         folders = tuple(each for each in file.parent.parts if each != "*")
         read = partial(packed.by_channel, str(number))

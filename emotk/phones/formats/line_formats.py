@@ -6,16 +6,16 @@ from itertools import pairwise
 
 from emotk.errors import EmotkError, excerpt
 from emotk.phones.formats.times import check_unit, in_order, parse_time
-from emotk.phones.intervals import Segment
+from emotk.phones.intervals import Interval
 
 NumberedLines = Iterable[tuple[int, str]]
 
 HTK_RATE = 1e7
 
 
-def parse_spans(lines: NumberedLines, name: str, per_second: float) -> list[Segment]:
+def parse_spans(lines: NumberedLines, name: str, per_second: float) -> list[Interval]:
     """Read `start end phone` lines. Scores and words after the phone are passed over."""
-    segments = []
+    intervals = []
     for number, line in lines:
         fields = line.split()
         if fields == ["///"]:  # HTK's alternatives follow, from the second best.
@@ -27,8 +27,8 @@ def parse_spans(lines: NumberedLines, name: str, per_second: float) -> list[Segm
             raise EmotkError(f"{where}: {excerpt(line)} is not `start end phone`.")
         start, end = (parse_time(each, where, per_second) for each in fields[:2])
         phone = re.sub(r'^"(.*)"$', r"\1", "".join(fields[2:3]))
-        segments.append(Segment(start, end, phone))
-    ordered = in_order(segments, name)
+        intervals.append(Interval(start, end, phone))
+    ordered = in_order(intervals, name)
     advice = "Give the unit of time with --label-format: htk (100 ns), timit (samples) or seconds."
     check_unit([each.end - each.start for each in ordered], name, advice)
     return [each for each in ordered if each.phone]
@@ -58,7 +58,7 @@ def split_mlf(lines: NumberedLines, name: str) -> Iterator[tuple[str, list[tuple
         raise EmotkError(f"{name} is cut short: the entry {excerpt(pattern)} has no closing `.`.")
 
 
-def parse_lablaut(lines: NumberedLines, name: str) -> list[Segment]:
+def parse_lablaut(lines: NumberedLines, name: str) -> list[Interval]:
     """Read EmoDB's xlabel files: a header, `#`, then `start colour phone diacritics` lines."""
     remaining = iter(lines)
     if not any(line.strip() == "#" for _, line in remaining):
@@ -78,4 +78,4 @@ def parse_lablaut(lines: NumberedLines, name: str) -> list[Segment]:
     if marks and marks[-1][1] != ".":
         raise EmotkError(f"{name} is cut short: its last label is not `.`, which marks the end.")
     pairs = pairwise(marks)
-    return in_order((Segment(start, end, phone) for (start, phone), (end, _) in pairs), name)
+    return in_order((Interval(start, end, phone) for (start, phone), (end, _) in pairs), name)

@@ -9,7 +9,7 @@ from emotk import files
 from emotk.errors import EmotkError, excerpt, some
 from emotk.files import StrPath
 from emotk.phones.formats.times import in_order, parse_time
-from emotk.phones.intervals import Segment
+from emotk.phones.intervals import Interval
 
 MAX_BYTES = 50_000_000
 _PHONE_TIER = re.compile(r"(phones?|phonemes?|phn|phon|segments?|mau)", re.IGNORECASE)
@@ -63,7 +63,7 @@ def _read_text(path: StrPath) -> str:
         raise EmotkError(f"{path} is not UTF-8 or UTF-16 text. Save it as UTF-8.") from None
 
 
-def _interval_tiers(values: _Values) -> Iterator[tuple[str, list[Segment]]]:
+def _interval_tiers(values: _Values) -> Iterator[tuple[str, list[Interval]]]:
     values.text('"ooTextFile"', "ooTextFile.*")
     values.text('"TextGrid"', "TextGrid")
     values.time(), values.time()
@@ -72,13 +72,13 @@ def _interval_tiers(values: _Values) -> Iterator[tuple[str, list[Segment]]]:
         values.time(), values.time()
         items = range(values.count())
         if kind == "IntervalTier":
-            yield name, [Segment(values.time(), values.time(), values.text()) for _ in items]
+            yield name, [Interval(values.time(), values.time(), values.text()) for _ in items]
         else:
             for _ in items:
                 values.time(), values.text()
 
 
-def read_speaker_tiers(path: StrPath, tier: str = "") -> dict[str, list[Segment]]:
+def read_speaker_tiers(path: StrPath, tier: str = "") -> dict[str, list[Interval]]:
     """Read the interval tier named `tier`; by default the only one, or one named like `phones`.
 
     The Montreal Forced Aligner gives each speaker a tier `NAME - phones`. Those come under their
@@ -100,27 +100,27 @@ def read_speaker_tiers(path: StrPath, tier: str = "") -> dict[str, list[Segment]
     }
 
 
-def _intervals(segments: Sequence[Segment], total: float) -> list[Segment]:
+def _without_gaps(intervals: Sequence[Interval], total: float) -> list[Interval]:
     """Praat's tiers have no gaps, so those become empty intervals."""
-    intervals: list[Segment] = []
+    filled: list[Interval] = []
     reached = 0.0
-    for segment in segments:
-        start, end = round(segment.start, 6), round(segment.end, 6)
+    for interval in intervals:
+        start, end = round(interval.start, 6), round(interval.end, 6)
         if start > reached:
-            intervals.append(Segment(reached, start, ""))
+            filled.append(Interval(reached, start, ""))
         if end > start:
-            intervals.append(Segment(start, end, segment.phone))
+            filled.append(Interval(start, end, interval.phone))
         reached = end
     if total > reached:
-        intervals.append(Segment(reached, total, ""))
-    return intervals
+        filled.append(Interval(reached, total, ""))
+    return filled
 
 
 def _quoted(text: str) -> str:
     return '"' + text.replace('"', '""') + '"'
 
 
-def format_tiers(tiers: Mapping[str, Sequence[Segment]], seconds: float) -> str:
+def format_tiers(tiers: Mapping[str, Sequence[Interval]], seconds: float) -> str:
     """The long form, with an interval tier for each name."""
     ends = (each[-1].end for each in tiers.values() if each)
     total = round(max(seconds, 1e-3, *ends), 6)  # Praat refuses a TextGrid that has no length.
@@ -128,8 +128,8 @@ def format_tiers(tiers: Mapping[str, Sequence[Segment]], seconds: float) -> str:
         'File type = "ooTextFile"\nObject class = "TextGrid"\n',
         f"xmin = 0\nxmax = {total}\ntiers? <exists>\nsize = {len(tiers)}\nitem []:",
     ]
-    for tier_number, (name, segments) in enumerate(tiers.items(), 1):
-        intervals = _intervals(segments, total)
+    for tier_number, (name, tier) in enumerate(tiers.items(), 1):
+        intervals = _without_gaps(tier, total)
         lines += [
             f"    item [{tier_number}]:",
             f'        class = "IntervalTier"\n        name = {_quoted(name)}',
@@ -143,5 +143,5 @@ def format_tiers(tiers: Mapping[str, Sequence[Segment]], seconds: float) -> str:
     return "\n".join(lines) + "\n"
 
 
-def format_textgrid(segments: Sequence[Segment], seconds: float, tier: str = "phones") -> str:
-    return format_tiers({tier: segments}, seconds)
+def format_textgrid(intervals: Sequence[Interval], seconds: float, tier: str = "phones") -> str:
+    return format_tiers({tier: intervals}, seconds)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from emotk.errors import EmotkError, excerpt
-from emotk.phones.intervals import Segment
+from emotk.phones.intervals import Interval
 
 MAX_SECONDS = 1e6
 _PLAUSIBLE_SECONDS = (0.002, 20.0)
@@ -37,11 +37,11 @@ def check_unit(durations: Sequence[float], name: str, advice: str) -> None:
             raise EmotkError(f"{name}: a typical phone would last {median:.3g} s. {advice}")
 
 
-def in_order(segments: Iterable[Segment], where: str) -> list[Segment]:
+def in_order(intervals: Iterable[Interval], where: str) -> list[Interval]:
     """Sort by time, drop what has no length, and refuse overlaps that are more than rounding."""
-    ordered: list[Segment] = []
-    for segment in sorted(segments):
-        start, end, phone = segment
+    ordered: list[Interval] = []
+    for interval in sorted(intervals):
+        start, end, phone = interval
         if end < start:
             raise EmotkError(
                 f"{where}: {excerpt(phone)} ends at {end:g} s, before its start at {start:g} s."
@@ -54,6 +54,6 @@ def in_order(segments: Iterable[Segment], where: str) -> list[Segment]:
                     f"{where}: {excerpt(phone)} starts at {start:g} s, but {excerpt(last.phone)} "
                     f"lasts until {last.end:g} s. Give each stretch of time one phone, once."
                 )
-            ordered[-1] = Segment(last.start, start, last.phone)
-        ordered.append(segment)
+            ordered[-1] = Interval(last.start, start, last.phone)
+        ordered.append(interval)
     return ordered

@@ -4,7 +4,7 @@ import pytest
 
 from emotk.errors import EmotkError
 from emotk.phones.formats.ctm import ctm_lines, read_ctm
-from emotk.phones.intervals import Segment
+from emotk.phones.intervals import Interval
 
 
 def test_lines_in_any_order_with_comments_confidences_and_rounding(tmp_path):
@@ -37,7 +37,7 @@ def test_bad_lines(tmp_path, text, message):
 
 
 def test_written_neighbours_meet():
-    segments = [Segment(0.0004, 0.0106, "m"), Segment(0.0106, 0.0202, "n")]
+    segments = [Interval(0.0004, 0.0106, "m"), Interval(0.0106, 0.0202, "n")]
     assert list(ctm_lines("a", segments)) == ["a 1 0.000 0.011 m\n", "a 1 0.011 0.009 n\n"]
 
 
