@@ -75,5 +75,4 @@ def progress(items: Iterable[Item], total: int | None = None, unit: str = "utt")
         return iter(items)
     from tqdm import tqdm
 
-    shown: Iterator[Item] = iter(tqdm(items, total=total, unit=unit, leave=False))
-    return shown
+    return iter(tqdm(items, total=total, unit=unit, leave=False))

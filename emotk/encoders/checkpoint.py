@@ -167,7 +167,7 @@ class Checkpoint:
         if (path := self.find(self._file_of_tensor[stored])) is None:
             raise self.load_error(f"it lacks the file {self._file_of_tensor[stored]}")
         with self._opened(path) as file:
-            tensor: Floats = file.get_tensor(stored)
+            tensor = file.get_tensor(stored)
         if tensor.shape != shape:
             raise self.load_error(
                 f"{name} is shaped {tensor.shape}, but config.json implies {shape}"

@@ -34,8 +34,7 @@ def mel_filters(count: int) -> Floats:
     low, centre, high = edges[:-2], edges[1:-1], edges[2:]
     hertz = np.fft.rfftfreq(_FRAME, 1 / RATE)[:, None]
     triangles = np.minimum((hertz - low) / (centre - low), (high - hertz) / (high - centre))
-    filters: Floats = (triangles.clip(0) * 2 / (high - low)).astype(np.float32)
-    return filters
+    return (triangles.clip(0) * 2 / (high - low)).astype(np.float32)
 
 
 def log_mel(samples: Floats, filters: Floats) -> Floats:
@@ -45,8 +44,7 @@ def log_mel(samples: Floats, filters: Floats) -> Floats:
     # Without norm="ortho", numpy works in slower float64.
     spectra = np.fft.rfft(frames * _WINDOW, norm="ortho")
     bels = np.log10(np.maximum((spectra.real**2 + spectra.imag**2) @ filters * _FRAME, 1e-10))
-    scaled: Floats = np.maximum(bels, bels.max() - _RANGE_BELS) / 4 + 1
-    return scaled
+    return np.maximum(bels, bels.max() - _RANGE_BELS) / 4 + 1
 
 
 def _cache_folder() -> Path:

@@ -126,7 +126,7 @@ class _Graph:
             self._graph.output.append(declare(name, real, [1, None, sizes.width]))
         versions = [helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)]
         model = helper.make_model(self._graph, ir_version=8, opset_imports=versions)
-        return bytes(model.SerializeToString())
+        return model.SerializeToString()
 
 
 def _linear(graph: _Graph, x: str, weight: Floats, bias: Floats, is_int8: bool) -> str:

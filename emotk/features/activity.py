@@ -21,13 +21,12 @@ _TELEPHONE_DROP_DB = 25.0
 
 
 def _moving_sum(values: Floats, reach: int) -> Floats:
-    sums: Floats = np.convolve(edge_padded(values, reach), np.ones(2 * reach + 1), "valid")
-    return sums
+    return np.convolve(edge_padded(values, reach), np.ones(2 * reach + 1), "valid")
 
 
 def energy_vad(decibels: Floats, shift: float) -> Booleans:
     """Which frames are speech, given their levels. The threshold is relative, so gain cancels."""
-    is_sound: Booleans = decibels > DIGITAL_SILENCE_DB
+    is_sound = decibels > DIGITAL_SILENCE_DB
     if not is_sound.any():
         return is_sound
     reach = int(_SMOOTHING_SECONDS / shift / 2)

@@ -98,7 +98,7 @@ def mel_filters(settings: MfccSettings, frame_samples: int) -> Floats:
     size = 2 ** math.ceil(math.log2(frame_samples))
     while size <= _MAX_FFT_SIZE:
         bins = _mel(np.fft.rfftfreq(size, 1 / settings.sample_rate))
-        filters: Floats = 1 - np.abs(bins[:, None] - edges[1:-1]) / (edges[1] - edges[0])
+        filters = 1 - np.abs(bins[:, None] - edges[1:-1]) / (edges[1] - edges[0])
         filters[filters < 1e-6] = 0
         if filters.any(axis=0).all():
             return filters

@@ -121,8 +121,7 @@ class Encoder(FrontEnd):
         last = frames[-1] * self._speech.shift + self._speech.length + _MARGIN_SECONDS
         part = piece[max(0, round(first * RATE)) : round(last * RATE)]
         part = part - part.mean()
-        scaled: Floats = part * (_PEAK / np.abs(part).max())
-        return scaled
+        return part * (_PEAK / np.abs(part).max())
 
     def _sums(self, samples: Floats) -> Floats:
         layers = self._network.layers(samples)[self._first - 1 :]

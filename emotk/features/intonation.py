@@ -54,8 +54,7 @@ class Intonation(FrontEnd):
 
     def _contour(self, track: Floats) -> Floats:
         padded = edge_padded(track, len(self._basis) // 2)
-        terms: Floats = frames_of(padded.astype(np.float32), len(self._basis), 1) @ self._basis
-        return terms
+        return frames_of(padded.astype(np.float32), len(self._basis), 1) @ self._basis
 
     def _of_piece(self, piece: Floats) -> tuple[Floats, Integers]:
         voice, cepstra = self._voice.extract([piece]), self._mfcc.extract([piece]).values

@@ -35,8 +35,7 @@ def _levels(samples: Floats, hop: int, lag: int) -> Floats:
     reach = _MEDIAN_FRAMES // 2
     padded = np.concatenate([np.zeros(reach, "f4"), energies, np.zeros(reach, "f4")])
     medians = np.sort(frames_of(padded, _MEDIAN_FRAMES, 1), axis=1)[:, reach]
-    levels: Floats = 10 * np.log10(medians + 1e-20)
-    return levels
+    return 10 * np.log10(medians + 1e-20)
 
 
 def _is_speech(levels: Floats) -> Booleans:
@@ -45,8 +44,7 @@ def _is_speech(levels: Floats) -> Booleans:
     audible = np.sort(levels[levels > peak - _RANGE_DB])
     background = audible[int(_BACKGROUND_QUANTILE * len(audible))]
     threshold = background + min(_THRESHOLD_SHARE * (peak - background), _MAX_THRESHOLD_DB)
-    is_speech: Booleans = levels > min(threshold, peak - _MIN_CONTRAST_DB)
-    return is_speech
+    return levels > min(threshold, peak - _MIN_CONTRAST_DB)
 
 
 def speech_spans(samples: Floats, rate: int, max_pause: float) -> Integers:
@@ -63,7 +61,7 @@ def speech_spans(samples: Floats, rate: int, max_pause: float) -> Integers:
     breaks = np.flatnonzero(np.diff(speech) > 2 * margin + 1)
     firsts, lasts = speech[[0, *(breaks + 1)]], speech[[*breaks, -1]]
     inner = min(margin, _KEPT_PAUSE_FRAMES // 2)
-    spans: Integers = np.column_stack([firsts - inner, lasts + inner + 1])
+    spans = np.column_stack([firsts - inner, lasts + inner + 1])
     spans[0, 0], spans[-1, 1] = firsts[0] - margin, lasts[-1] + margin + 1
     return (spans * hop).clip(0, len(samples))
 

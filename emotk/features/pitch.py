@@ -95,5 +95,4 @@ def deltas_within_runs(values: Floats, frames: Integers) -> Floats:
     padded = np.empty((copies.sum(), 2), np.float32)
     padded[:, 0] = np.repeat(values, copies)
     fill_deltas(padded, 1)
-    slopes: Floats = padded[np.cumsum(copies) - after - 1, 1]
-    return slopes
+    return padded[np.cumsum(copies) - after - 1, 1]

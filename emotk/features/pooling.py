@@ -35,8 +35,7 @@ def _percentiles(frames: Floats) -> Floats:
     ordered = np.sort(frames.T, axis=1)
     places = _QUANTILES * (len(frames) - 1)
     below, above = ordered[:, places.astype(int)], ordered[:, np.ceil(places).astype(int)]
-    between: Floats = below + (above - below) * (places % 1)
-    return between.T
+    return (below + (above - below) * (places % 1)).T
 
 
 def _log_correlations(standardised: Floats) -> Floats:
@@ -44,9 +43,8 @@ def _log_correlations(standardised: Floats) -> Floats:
     width = standardised.shape[1]
     matrix = standardised.T @ standardised / len(standardised) + _SHRINKAGE * np.eye(width)
     values, vectors = np.linalg.eigh(matrix)
-    logarithm: Floats = (vectors * np.log(np.maximum(values, _SHRINKAGE))) @ vectors.T
-    below: Floats = logarithm[np.tri(width, k=-1, dtype=bool)]
-    return below
+    logarithm = (vectors * np.log(np.maximum(values, _SHRINKAGE))) @ vectors.T
+    return logarithm[np.tri(width, k=-1, dtype=bool)]
 
 
 def _rhythm(indices: Integers, max_gap: int) -> list[float]:

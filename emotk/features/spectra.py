@@ -20,14 +20,12 @@ def dct_basis(length: int, orders: Integers) -> Floats:
 
     Importing scipy.fft for these few columns would add a third to a short command.
     """
-    basis: Floats = np.cos(np.pi / length * np.outer(np.arange(length) + 0.5, orders))
-    return basis
+    return np.cos(np.pi / length * np.outer(np.arange(length) + 0.5, orders))
 
 
 def orthonormal_dct(length: int, orders: Integers) -> Floats:
     """`dct_basis` with columns of unit length, which turns log filter energies into cepstra."""
-    matrix: Floats = dct_basis(length, orders) * np.sqrt(np.where(orders, 2, 1) / length)
-    return matrix
+    return dct_basis(length, orders) * np.sqrt(np.where(orders, 2, 1) / length)
 
 
 class FilterBank:

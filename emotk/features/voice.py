@@ -29,8 +29,7 @@ class VoiceSettings(TrackSettings):
 
 
 def _decibels(power: Floats) -> Floats:
-    level: Floats = 10 * np.log10(power + 1e-20)
-    return level
+    return 10 * np.log10(power + 1e-20)
 
 
 def in_pieces(

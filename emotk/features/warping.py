@@ -33,8 +33,7 @@ def _normal_quantile(share: Floats) -> Floats:
 def _ordered_bits(values: Floats) -> Integers:
     """The bits of float32 values as int32 that sort in the same order, on a roughly log scale."""
     bits = (values.astype(np.float32) + np.float32(0)).view(np.int32)  # adding 0 turns -0 into 0
-    ordered: Integers = bits ^ ((bits >> 31) & 0x7FFFFFFF)
-    return ordered
+    return bits ^ ((bits >> 31) & 0x7FFFFFFF)
 
 
 def _sorting_order(values: Floats) -> Integers:
@@ -66,8 +65,7 @@ class Distribution:
     def share_below(self, values: Floats) -> Floats:
         """The empirical CDF: the share of frames under each value, plus half of those at it."""
         middles = (np.cumsum(self.counts) - self.counts / 2) / self.counts.sum()
-        shares: Floats = np.interp(values, self.values, middles)
-        return shares
+        return np.interp(values, self.values, middles)
 
 
 def _binned(ascending: Floats, counts: Floats, coarseness: int) -> Distribution:

@@ -75,7 +75,7 @@ def _fit(vectors: Any, truth: Integers, penalty: float, start: Floats) -> Floats
     # Diagonal preconditioning, so that the number of L-BFGS steps does not grow with the corpus.
     penalties = np.append(np.full(vectors.shape[1], penalty), 0)[:, None]
     curvatures = np.append(shares @ vectors**2, len(truth))[:, None] * _TYPICAL_VARIANCE
-    units: Floats = (curvatures + penalties) ** -0.5
+    units = (curvatures + penalties) ** -0.5
     return units * logistic.fit(
         lambda theta: apply(theta * units, vectors),
         lambda errors: np.vstack([vectors.T @ errors, errors.sum(axis=0)]) * units,

@@ -49,8 +49,7 @@ def reweighted(probabilities: Floats, odds: Floats) -> Floats:
 
 def _log_odds(probabilities: Floats, calm_class: int) -> Floats:
     logs = np.log(probabilities.clip(_LEAST_PROBABILITY))
-    log_odds: Floats = logs - logs[:, [calm_class]]
-    return log_odds
+    return logs - logs[:, [calm_class]]
 
 
 @dataclass(frozen=True)
@@ -80,8 +79,7 @@ class CalmSpeech:
         excess = calm @ (_log_odds(probabilities, self.calm_class) - self.baseline)
         emotional = np.maximum(0, _EMOTION_WEIGHT * weights @ probabilities - calm.sum())
         against = _PRIOR_SECONDS + (excess > 0) * _EMOTION_WEIGHT * emotional
-        odds: Floats = np.exp(-excess / (calm.sum() + against))
-        return odds
+        return np.exp(-excess / (calm.sum() + against))
 
     def _scores_of(self, turns: Floats) -> list[float]:
         seconds = np.full(len(turns), _TRIAL_SECONDS)
@@ -103,5 +101,4 @@ class CalmSpeech:
                 for own, other in random.integers(len(talkers), size=(_TRIAL_TALKERS, 2))
             ]
             quantiles.append(np.quantile(scores, 1 - FALSE_ALARM_RATE, axis=0))
-        cutoffs: Floats = np.ceil(100 * np.max(quantiles, axis=0)) / 100
-        return cutoffs
+        return np.ceil(100 * np.max(quantiles, axis=0)) / 100

@@ -59,8 +59,7 @@ class FusionSettings(Settings):
 
 
 def _centred(scores: Floats) -> Floats:
-    differences: Floats = scores - scores.mean(axis=2, keepdims=True)
-    return differences.reshape(len(scores), -1)
+    return (scores - scores.mean(axis=2, keepdims=True)).reshape(len(scores), -1)
 
 
 def _regression(
@@ -163,5 +162,5 @@ def combine_ratings(matrix: Floats, predictions: Floats) -> Floats:
 
 def combine(matrix: Floats, scores: Floats, method: str, odds: Floats | float = 1.0) -> Floats:
     """Fused scores, (utterances, classes). `odds` is each class's new prior / training prior."""
-    fused: Floats = _centred(scores) @ matrix[:-1] + matrix[-1]
+    fused = apply(matrix, _centred(scores))
     return softmax(fused + np.log(odds)) if method == "logistic" else fused

@@ -61,8 +61,7 @@ class Gmm:
     @cached_property
     def supervector_scales(self) -> Floats:
         """√w / σ for each Gaussian and dimension (Campbell et al. 2006)."""
-        scales: Floats = np.sqrt(self.weights[:, None] / self.variances)
-        return scales
+        return np.sqrt(self.weights[:, None] / self.variances)
 
     def coefficients(self, space: Space) -> Floats:
         """The float64 C for which `space.expand(x) @ C` is log(w N(x; μ, σ²)) of each Gaussian.

@@ -82,6 +82,5 @@ def inner_folds(
 
 def balanced_weights(truth: Integers) -> Floats:
     """Weights that sum to 1, and to the same for each class."""
-    weights: Floats = 1 / np.bincount(truth)[truth]
-    weights /= weights.sum()
-    return weights
+    weights = 1 / np.bincount(truth)[truth]
+    return weights / weights.sum()

@@ -101,7 +101,7 @@ class Scaler:
 
     def standardise(self, vectors: Floats) -> Floats:
         """z-scores, clipped so that an outlier in one dimension cannot dominate. NaN is kept."""
-        scaled: Floats = vectors - self.mean
+        scaled = vectors - self.mean
         scaled /= self.deviation
         return scaled.clip(-_MAX_Z_SCORE, _MAX_Z_SCORE, out=scaled)
 
@@ -146,16 +146,14 @@ def join(parts: Sequence[Floats], widths: Sequence[int]) -> Floats:
 
 def apply(weights: Floats, scaled: Floats) -> Floats:
     """x W + b, where b is the last row of `weights`."""
-    scores: Floats = scaled @ weights[:-1] + weights[-1]
-    return scores
+    return scaled @ weights[:-1] + weights[-1]
 
 
 def softmax(logits: Floats) -> Floats:
-    raised: Floats = np.exp(logits - logits.max(axis=1, keepdims=True))
+    raised = np.exp(logits - logits.max(axis=1, keepdims=True))
     raised /= raised.sum(axis=1, keepdims=True)
     return raised
 
 
 def log_softmax(logits: Floats) -> Floats:
-    normalised: Floats = logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True)
-    return normalised
+    return logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True)

@@ -34,7 +34,7 @@ def fit(
         gradient = transposed(weights[:, None] * (np.exp(logs) - targets)) + decay
         return float(cross_entropy + np.vdot(decay, theta) / 2), gradient.ravel()
 
-    found: Floats = minimize(
+    found = minimize(
         loss_and_gradient,
         start.ravel(),
         jac=True,

@@ -28,7 +28,7 @@ class MapSettings(Settings):
 
 def _mean_shifts(ubm: Gmm, statistics: Statistics, relevance: float) -> Floats:
     occupancy, first, _ = statistics.moments()
-    shifts: Floats = first * ubm.space.scale
+    shifts = first * ubm.space.scale
     shifts -= occupancy * ubm.centred_means
     shifts /= occupancy + relevance
     return shifts
@@ -81,7 +81,7 @@ class AdaptedScorer:
         peaks, sums = np.empty((2, len(expanded), self._changes.shape[2]), np.float32)
         terms = expanded.take(self._changed, axis=1)
         score_chosen(chosen, relative, terms, self._changes, peaks, sums)
-        totals: Floats = peaks + np.log(sums)
+        totals = peaks + np.log(sums)
         return totals[:, : len(self._models)] - totals[:, -1:]
 
     def __call__(self, frames: Floats) -> Floats:
@@ -103,12 +103,10 @@ def supervector(ubm: Gmm, statistics: Statistics, settings: SupervectorSettings)
     if not statistics.frames:
         return np.empty(0, np.float32)
     shifts = _mean_shifts(ubm, statistics, settings.relevance)
-    scaled: Floats = shifts * ubm.supervector_scales
-    return scaled.ravel().astype(np.float32)
+    return (shifts * ubm.supervector_scales).ravel().astype(np.float32)
 
 
 def mean_score(scores: Floats, shares: Sequence[float] = ()) -> Floats:
     """The mean over rows of (frames, classes), weighted by any `shares`; 0 if there are none."""
     weights = np.array(shares, np.float64) if shares else np.ones(len(scores))
-    mean: Floats = weights @ scores / (weights.sum() or 1)
-    return mean.astype(np.float32)
+    return (weights @ scores / (weights.sum() or 1)).astype(np.float32)

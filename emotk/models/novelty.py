@@ -46,8 +46,7 @@ class Novelty:
     def shrinkage(self, vectors: Floats) -> Floats:
         """The factor min(1, usual residual / residual)³, by which a vector's scores shrink."""
         residuals = _residuals(vectors, self.centre, self.components)
-        ratios: Floats = np.minimum(1, (self.usual_residual + 1e-6) / (residuals + 1e-6))
-        return ratios**_DECAY
+        return np.minimum(1, (self.usual_residual + 1e-6) / (residuals + 1e-6)) ** _DECAY
 
 
 def sample_of(folds: Integers) -> Integers:
@@ -62,8 +61,7 @@ def _leading_eigenvectors(gram: Floats, width: int) -> tuple[Floats, Floats]:
 
     size = len(gram)
     count = max(1, min(_COMPONENTS, size // 4, width // 4))
-    values, vectors = eigh(gram, subset_by_index=(size - count, size - 1))
-    return values, vectors
+    return eigh(gram, subset_by_index=(size - count, size - 1))
 
 
 def _held_out_residuals(gram: Floats, is_held: Booleans, width: int) -> Floats:
@@ -73,11 +71,9 @@ def _held_out_residuals(gram: Floats, is_held: Booleans, width: int) -> Floats:
     values, vectors = _leading_eigenvectors(centred[~is_held][:, ~is_held], width)
     projections = centred[is_held][:, ~is_held] @ vectors
     explained = (projections**2 / values.clip(1e-6 * values.max() + 1e-30)).sum(axis=1)
-    residuals: Floats = centred.diagonal()[is_held] - explained
-    return residuals.clip(0)
+    return (centred.diagonal()[is_held] - explained).clip(0)
 
 
 def _residuals(vectors: Floats, centre: Floats, components: Floats) -> Floats:
     centred = vectors - centre
-    energies: Floats = (centred**2).sum(axis=1) - ((centred @ components.T) ** 2).sum(axis=1)
-    return energies.clip(0)
+    return ((centred**2).sum(axis=1) - ((centred @ components.T) ** 2).sum(axis=1)).clip(0)

@@ -35,8 +35,7 @@ class Fit:
 
 def _with_penalty(diagonal: Floats, penalty: float) -> Floats:
     """The small addition keeps float32 rounding from making the matrix indefinite."""
-    raised: Floats = diagonal + penalty + 1e-6 * diagonal.max()
-    return raised
+    return diagonal + penalty + 1e-6 * diagonal.max()
 
 
 def _require_definite(status: int) -> None:
@@ -99,7 +98,7 @@ class _Dual(_Problem):
             corner, below = np.tril(self._gram[fold, fold]), self._gram[fold.stop :, fold]
             outputs[fold] -= np.linalg.solve(corner.T @ corner + below.T @ below, duals[fold])
         np.fill_diagonal(self._gram, diagonal)
-        return np.asarray(outputs)
+        return outputs
 
     def held_out(self, folds: Sequence[slice], penalties: Sequence[float]) -> Floats:
         return np.stack([self._held_out(folds, each) for each in penalties])
@@ -153,8 +152,7 @@ class _Primal(_Problem):
         self._load(slot)
         self._packed[self._diagonal] = _with_penalty(self._packed[self._diagonal], penalty)
         _require_definite(lapack.spftrf(self.width, self._packed, uplo="L", overwrite_a=True)[1])
-        solution: Floats = lapack.spftrs(self.width, self._packed, products, uplo="L")[0]
-        return solution
+        return lapack.spftrs(self.width, self._packed, products, uplo="L")[0]
 
     def held_out(self, folds: Sequence[slice], penalties: Sequence[float]) -> Floats:
         outputs = np.empty((len(penalties), *self.targets.shape), np.float32)
@@ -186,8 +184,7 @@ def solve(
 def class_targets(truth: Integers) -> Floats:
     """One-hot targets less their mean, shaped (utterances, classes)."""
     count = int(truth.max()) + 1
-    targets: Floats = np.eye(count)[truth] - 1 / count
-    return targets
+    return np.eye(count)[truth] - 1 / count
 
 
 def fit(

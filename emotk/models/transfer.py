@@ -33,13 +33,12 @@ def _model_posterior(candidates: Floats, targets: Floats, weights: Floats) -> Fl
     """P(candidate) ∝ (1 - r²)^(-n/2), where its held-out scores correlate r with n targets."""
 
     def product(first: Floats, second: Floats) -> Floats:
-        return np.asarray((first * second).sum(axis=-1) @ weights + 1e-30)
+        return (first * second).sum(axis=-1) @ weights + 1e-30
 
     lengths = np.sqrt(product(candidates, candidates) * product(targets, targets))
     correlations = (product(candidates, targets) / lengths).clip(0, 0.9999)
     effective_size = 1 / (weights @ weights)
-    posterior: Floats = softmax(-effective_size / 2 * np.log1p(-(correlations[None] ** 2)))[0]
-    return posterior
+    return softmax(-effective_size / 2 * np.log1p(-(correlations[None] ** 2)))[0]
 
 
 def _fit(old: Floats, gram: Floats, truth: Integers, folds: Integers, class_map: Floats) -> _Fit:

@@ -106,8 +106,7 @@ def _convolve(signal: Floats, response: Floats) -> Floats:
     count = len(signal) + len(response) - 1
     size = min(odd << ((count - 1) // odd).bit_length() for odd in (1, 3, 5))
     first, second = (np.fft.rfft(each, size, norm="ortho") for each in (signal, response))
-    full: Floats = np.fft.irfft(first * second, size, norm="ortho")[:count] * size**0.5
-    return full
+    return np.fft.irfft(first * second, size, norm="ortho")[:count] * size**0.5
 
 
 def _filtered(blocks: Iterable[Floats], response: Floats) -> Iterator[Floats]:
@@ -161,8 +160,7 @@ def _transform_coded(samples: Floats, random: Generator, rate: int) -> Floats:
     step = random.uniform(0.3, 1) * np.sqrt(envelope * magnitudes.mean(axis=1, keepdims=True))
     step += 1e-12
     frames = np.fft.irfft(np.round(spectra / step) * step, norm="ortho") * window
-    decoded: Floats = (frames[:-1, hop:] + frames[1:, :hop]).ravel()[: len(samples)]
-    return decoded
+    return (frames[:-1, hop:] + frames[1:, :hop]).ravel()[: len(samples)]
 
 
 def _coded(samples: Floats, codec: str, random: Generator, rate: int) -> Floats:
@@ -175,8 +173,7 @@ def _coded(samples: Floats, codec: str, random: Generator, rate: int) -> Floats:
     scale, coded = (float(np.abs(samples).max()) or 1) / random.uniform(0.1, 0.9), io.BytesIO()
     soundfile.write(coded, samples / scale, rate, subtype, format=container)
     coded.seek(0)
-    decoded: Floats = soundfile.read(coded, len(samples), dtype="float32")[0]
-    return decoded * scale
+    return soundfile.read(coded, len(samples), dtype="float32")[0] * scale
 
 
 def _response(how: Perturbation, random: Generator, rate: int) -> Floats:

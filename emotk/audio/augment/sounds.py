@@ -39,8 +39,7 @@ def _ripple(random: Generator, octaves: Floats) -> Floats:
 
 
 def _amplitude(decibels: Floats) -> Floats:
-    gain: Floats = np.exp(decibels * np.float32(np.log(10) / 20))
-    return gain
+    return np.exp(decibels * np.float32(np.log(10) / 20))
 
 
 def coloured_noise(random: Generator, count: int, rate: int) -> Floats:
@@ -85,9 +84,8 @@ def _synthetic_talker(number: int, rate: int) -> Floats:
     spectra = _amplitude(np.minimum(14 * openness, 4)) * voiced
     spectra += np.where(openness < -0.6, 0.1, 0.01).astype(np.float32) * hiss
     pieces = np.fft.irfft(spectra).reshape(frames, 4, hop)
-    voice: Floats = np.sum([np.roll(pieces[:, late], late, 0) for late in range(4)], 0).ravel()
-    voice /= voice.std()
-    return voice
+    voice = np.sum([np.roll(pieces[:, late], late, 0) for late in range(4)], 0).ravel()
+    return voice / voice.std()
 
 
 def babble(random: Generator, count: int, rate: int) -> Floats:

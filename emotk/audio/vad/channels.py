@@ -39,7 +39,7 @@ class Talkers:
 
     def is_crosstalk(self, levels: Floats) -> Booleans:
         """Whether each talker's channel holds only crosstalk, given peak-held levels in dB."""
-        return np.asarray((levels[:, None] - levels > self.crosstalk_leads).any(axis=0))
+        return (levels[:, None] - levels > self.crosstalk_leads).any(axis=0)
 
 
 def each_channel(count: int) -> Talkers:
@@ -50,8 +50,7 @@ def each_channel(count: int) -> Talkers:
 def _loud_frames(levels: Floats) -> Booleans:
     """Well over the background, and near the level that the loudest frames reach."""
     background, peak = np.percentile(levels, 2), np.sort(levels)[-_MIN_FRAMES]
-    loud: Booleans = levels > max(background + _OVER_BACKGROUND_DB, peak - _UNDER_PEAK_DB)
-    return loud
+    return levels > max(background + _OVER_BACKGROUND_DB, peak - _UNDER_PEAK_DB)
 
 
 def _greatest_leads(levels: Floats, loud: list[Booleans]) -> Floats:

@@ -86,8 +86,7 @@ class Framer:
 def frame_levels(frames: Floats) -> Floats:
     """The level in dB of each frame (last axis), after a first difference against DC and rumble."""
     steps = np.diff(frames)
-    levels: Floats = 10 * np.log10(np.einsum("...i,...i->...", steps, steps) / FRAME + 1e-12)
-    return levels
+    return 10 * np.log10(np.einsum("...i,...i->...", steps, steps) / FRAME + 1e-12)
 
 
 def _peak_of(samples: Floats) -> float:

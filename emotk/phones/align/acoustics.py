@@ -60,10 +60,10 @@ class AcousticModel:
     def senones(self, phone: int, left: int, right: int, place: int) -> list[int]:
         """The triphone's senones, backing off to other word positions and then to the monophone."""
         for tried in (place, INSIDE, FIRST, LAST, ALONE):
-            found: list[int] = self.triphones[tried, phone, left, right].tolist()
+            found = self.triphones[tried, phone, left, right].tolist()
             if found[0] >= 0:
                 return found
-        return list(self.monophones[phone].tolist())
+        return self.monophones[phone].tolist()
 
     def log_likelihoods(self, features: Floats, mixtures: Sequence[tuple[int, Floats]]) -> Floats:
         """Score features, shaped (stream, frame, dimension), to give (frame, mixture).
@@ -88,5 +88,4 @@ class AcousticModel:
     def best_log_likelihoods(self, features: Floats) -> Floats:
         """For each frame, the log-likelihood of whichever monophone state fits it best."""
         mixtures = [(phone, self.weights[:, own]) for phone, own in enumerate(self.monophones)]
-        best: Floats = self.log_likelihoods(features, mixtures).max(axis=1)
-        return best
+        return self.log_likelihoods(features, mixtures).max(axis=1)

@@ -51,23 +51,20 @@ def _filter_bank(warp: float) -> Floats:
     low, peak, high = corners[:-2], corners[1:-1], corners[2:]
     bins = np.arange(_FFT_SIZE // 2 + 1)[:, None] / warp
     height = np.minimum((bins - low) / (peak - low), (high - bins) / (high - peak))
-    bank: Floats = (np.maximum(height, 0) * 2 / ((high - low) * spacing)).astype(np.float32)
-    return bank
+    return (np.maximum(height, 0) * 2 / ((high - low) * spacing)).astype(np.float32)
 
 
 @cache
 def _liftered_cosines() -> Floats:
     order = np.arange(_CEPSTRA)
     lifter = 1 + _LIFTER / 2 * np.sin(np.pi * order / _LIFTER)
-    matrix: Floats = (orthonormal_dct(_FILTERS, order) * lifter).astype(np.float32)
-    return matrix
+    return (orthonormal_dct(_FILTERS, order) * lifter).astype(np.float32)
 
 
 def _power_spectra(samples: Floats) -> Floats:
     emphasised = np.append(0, samples[1:] - _PREEMPHASIS * samples[:-1]) * FULL_SCALE
     frames = frames_of(np.pad(emphasised, (_LENGTH - HOP) // 2, "reflect"), _LENGTH, HOP)
-    spectra: Floats = np.abs(np.fft.rfft(frames * np.hamming(_LENGTH), _FFT_SIZE)) ** 2
-    return spectra
+    return np.abs(np.fft.rfft(frames * np.hamming(_LENGTH), _FFT_SIZE)) ** 2
 
 
 def _loud_frames(spectra: Floats) -> Booleans:
@@ -78,8 +75,7 @@ def _loud_frames(spectra: Floats) -> Booleans:
     top, bottom = ordered[-1 - min(10, len(level) // 10)], ordered[len(level) // 20]
     if top - bottom < _STEADY_DB:
         return np.zeros(len(level), bool)
-    loud: Booleans = level > max(top - _SPEECH_RANGE_DB, bottom + (top - bottom) / 4)
-    return loud
+    return level > max(top - _SPEECH_RANGE_DB, bottom + (top - bottom) / 4)
 
 
 def _features(spectra: Floats, loud: Booleans, warp: float) -> Floats:

@@ -35,8 +35,7 @@ def _pooled_weights(model: AcousticModel, phone: int, frequency: Floats) -> Floa
         np.add.at(share[state], (neighbour, senone), frequency[left, right] * _PLACE_SHARES[place])
     used = np.flatnonzero(share.any(axis=(0, 1)))
     rows = share[:, :, used].reshape(-1, len(used))
-    pooled: Floats = (rows / rows.sum(axis=1, keepdims=True)) @ model.weights[:, used]
-    return pooled.astype(np.float32)
+    return ((rows / rows.sum(axis=1, keepdims=True)) @ model.weights[:, used]).astype(np.float32)
 
 
 def _stationary_trigrams(trigram: Floats) -> Floats:

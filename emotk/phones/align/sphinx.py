@@ -58,8 +58,7 @@ def _weights(streams: int) -> Floats:
     gaussians, senones = cursor.take(2)
     steps = cursor.take(streams * gaussians * senones, np.uint8).reshape(streams, gaussians, -1)
     levels = np.exp(-1024 * _LOG_BASE * np.arange(256)).astype(np.float32)
-    weights: Floats = levels[np.ascontiguousarray(steps.swapaxes(1, 2))]
-    return weights
+    return levels[np.ascontiguousarray(steps.swapaxes(1, 2))]
 
 
 def _definition() -> tuple[list[str], Integers, Integers]:
@@ -83,8 +82,7 @@ def _trigram(phones: list[str]) -> Floats:
     path = str(_FOLDER / "en-us-phone.lm.bin")
     model = pocketsphinx.NGramModel(config, pocketsphinx.LogMath(), path)
     logs = [model.prob([c, b, a]) for a in phones for b in phones for c in phones]
-    probabilities: Floats = np.exp(np.array(logs) * _LOG_BASE).reshape((len(phones),) * 3)
-    return probabilities
+    return np.exp(np.array(logs) * _LOG_BASE).reshape((len(phones),) * 3)
 
 
 @cache
