@@ -11,9 +11,8 @@ import numpy as np
 from emotk.arrays import Booleans, Floats, Integers
 from emotk.errors import EmotkError
 from emotk.models import logistic
-from emotk.models.held_out import balanced_weights
+from emotk.models.held_out import balanced_weights, best_held_out
 from emotk.models.linear import apply
-from emotk.models.model_selection import best_held_out
 from emotk.models.ngram import END, START
 from emotk.parallel import ordered_map
 from emotk.settings import Settings, setting

@@ -75,9 +75,8 @@ def initialise(frames: Frames, settings: EmSettings) -> Gmm:
     """A GMM from k-means on a random sample, which depends only on the seed and the frames."""
     size = settings.num_gauss
     if frames.count < size:
-        remedy = (
-            f"Use --num-gauss {max(1, frames.count // 20)}" if frames.count else "Check the audio"
-        )
+        fewer = max(1, frames.count // 20)
+        remedy = f"Use --num-gauss {fewer}" if frames.count else "Check the audio"
         raise EmotkError(
             f"{counted(frames.count, 'frame')} cannot train {counted(size, 'Gaussian')}. "
             f"{remedy}, or give more of it."

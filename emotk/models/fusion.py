@@ -62,14 +62,12 @@ def _centred(scores: Floats) -> Floats:
     return (scores - scores.mean(axis=2, keepdims=True)).reshape(len(scores), -1)
 
 
-def _regression(
-    scores: Floats, truth: Integers, weights: Floats, settings: FusionSettings
-) -> Floats:
+def _regression(scores: Floats, truth: Integers, weights: Floats, intercept: bool) -> Floats:
     """Least squares onto class indicators (Neiberg et al. 2006, section 4.1)."""
     count = scores.shape[2]
     inputs, targets = _centred(scores), np.eye(count)[truth]
     priors = weights @ targets
-    centre = weights @ inputs if settings.intercept else np.zeros(inputs.shape[1])
+    centre = weights @ inputs if intercept else np.zeros(inputs.shape[1])
     spread = np.sqrt(weights @ (inputs - centre) ** 2)
     spread = np.where(spread > 1e-6 * np.abs(centre), spread, np.inf)
     root = np.sqrt(weights)[:, None]
@@ -79,7 +77,7 @@ def _regression(
     return np.vstack([slopes, priors - centre @ slopes])
 
 
-def _logistic(scores: Floats, truth: Integers, weights: Floats, settings: FusionSettings) -> Floats:
+def _logistic(scores: Floats, truth: Integers, weights: Floats, intercept: bool) -> Floats:
     """Multinomial logistic regression: logit_c = Σ_s gain_s × score_sc + offset_c.
 
     Gains are not negative: a stream that seems worse than chance has had too little data, and
@@ -92,7 +90,7 @@ def _logistic(scores: Floats, truth: Integers, weights: Floats, settings: Fusion
     # Platt's soft targets keep the weights finite where the training scores are never wrong.
     smoothing = 1 / (size + 2)
     targets = np.eye(count)[truth] * (1 - smoothing) + smoothing / count
-    constants = np.eye(count) if settings.intercept else np.empty((0, count))
+    constants = np.eye(count) if intercept else np.empty((0, count))
     repeated = np.broadcast_to(constants, (size, *constants.shape))
     # A class of one or two utterances is down-weighted, as they would otherwise dominate the fit.
     weights = weights * np.minimum(1, np.bincount(truth)[truth] / _MIN_CLASS_SIZE)
@@ -128,9 +126,8 @@ def fit(
 
     `balanced` may give the weights for equal priors, if a class's utterances do not weigh alike.
     """
-    weights = class_weights(truth, settings, balanced)
     method = _logistic if settings.method == "logistic" else _regression
-    return method(scores, truth, weights, settings)
+    return method(scores, truth, class_weights(truth, settings, balanced), settings.intercept)
 
 
 def fit_ratings(predictions: Floats, ratings: Floats, weights: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Stratified group k-fold assignment for cross-validation, and class-balanced weights."""
+"""Cross-validation: stratified group folds, class-balanced weights, and choosing among models."""
 
 from collections.abc import Iterable, Sequence
 
@@ -84,3 +84,14 @@ def balanced_weights(truth: Integers) -> Floats:
     """Weights that sum to 1, and to the same for each class."""
     weights = 1 / np.bincount(truth)[truth]
     return weights / weights.sum()
+
+
+def best_held_out(candidates: Floats, targets: Floats, weights: Floats) -> int:
+    """The index into (candidates, utterances, outputs) that correlates best with the targets.
+
+    Average recall would be too noisy to choose by, and a loss would depend on the outputs' scale,
+    which calibration sets later.
+    """
+    centred = candidates - np.einsum("u,kuc->kc", weights / weights.sum(), candidates)[:, None]
+    covariances = np.einsum("u,kuc,uc->k", weights, centred, targets)
+    return int(np.argmax(covariances / np.sqrt((centred**2).sum(axis=2) @ weights + 1e-30)))

@@ -53,21 +53,16 @@ class LinearSettings(Settings):
             raise EmotkError("--speaker-stretch needs a --reference-class, such as neutral.")
 
 
-@dataclass
-class Moments:
+def moments_of(chunks: Iterable[Floats]) -> Floats:
     """Sums of 1, x and x² for each dimension, in which NaN stands for a missing value."""
 
-    sums: Floats
+    def sums(chunk: Floats) -> Floats:
+        is_missing, values = np.isnan(chunk), chunk.astype(np.float64)
+        values[is_missing] = 0
+        counts = len(chunk) - is_missing.sum(axis=0, dtype=np.int32)
+        return np.stack([counts, values.sum(axis=0), np.einsum("ud,ud->d", values, values)])
 
-    @staticmethod
-    def of(chunks: Iterable[Floats]) -> "Moments":
-        def sums(chunk: Floats) -> Floats:
-            is_missing, values = np.isnan(chunk), chunk.astype(np.float64)
-            values[is_missing] = 0
-            counts = len(chunk) - is_missing.sum(axis=0, dtype=np.int32)
-            return np.stack([counts, values.sum(axis=0), np.einsum("ud,ud->d", values, values)])
-
-        return Moments(np.asarray(sum(map(sums, chunks))))
+    return np.asarray(sum(map(sums, chunks)))
 
 
 @dataclass(frozen=True)
@@ -80,12 +75,12 @@ class Scaler:
     """What each standardised dimension is multiplied by."""
 
     @staticmethod
-    def fit(moments: Moments, widths: Sequence[int], keeps_scale: Sequence[bool]) -> "Scaler":
+    def fit(moments: Floats, widths: Sequence[int], keeps_scale: Sequence[bool]) -> "Scaler":
         """Give each table the same total variance, so that the joined vector's is 1.
 
         A table's dimensions get equal variances, unless `keeps_scale` (supervectors) keeps ratios.
         """
-        count, first, second = moments.sums
+        count, first, second = moments
         mean = first / np.maximum(count, 1)
         variance = second / np.maximum(count, 1) - mean**2
         varies = variance > 1e-14 * mean**2 + 1e-30
@@ -95,9 +90,8 @@ class Scaler:
         for own, used, keeps in zip(*by_table, keeps_scale, strict=True):
             gain = np.where(used, own if keeps else 1.0, 0.0)
             gains.append(gain / (np.linalg.norm(gain) or 1) / np.sqrt(len(widths)))
-        return Scaler(
-            *(each.astype(np.float32) for each in (mean, deviation, np.concatenate(gains)))
-        )
+        gain = np.concatenate(gains, dtype=np.float32)
+        return Scaler(mean.astype(np.float32), deviation.astype(np.float32), gain)
 
     def standardise(self, vectors: Floats) -> Floats:
         """z-scores, clipped so that an outlier in one dimension cannot dominate. NaN is kept."""
@@ -107,7 +101,7 @@ class Scaler:
 
     def speaker_norm(self, chunks: Iterable[Floats]) -> Floats:
         """A speaker's mean and deviation of standardised vectors, shaped (2, dimensions)."""
-        count, first, second = Moments.of(map(self.standardise, chunks)).sums
+        count, first, second = moments_of(map(self.standardise, chunks))
         mean = first / (count + _MEAN_PRIOR)
         squares = second - 2 * mean * first + count * mean**2
         variance = (squares + _VARIANCE_PRIOR) / (count + _VARIANCE_PRIOR)
@@ -138,10 +132,8 @@ def stretched(values: Floats, groups: Integers, factor: float) -> Floats:
 
 def join(parts: Sequence[Floats], widths: Sequence[int]) -> Floats:
     """One utterance's vectors end to end, with NaN for any that is empty."""
-    filled = (
-        p if p.size else np.full(n, np.nan, np.float32) for p, n in zip(parts, widths, strict=True)
-    )
-    return np.concatenate(list(filled))
+    pairs = zip(parts, widths, strict=True)
+    return np.concatenate([p if p.size else np.full(n, np.nan, np.float32) for p, n in pairs])
 
 
 def apply(weights: Floats, scaled: Floats) -> Floats:

@@ -38,14 +38,19 @@ class Novelty:
         components /= np.linalg.norm(components, axis=1, keepdims=True) + 1e-30
         return Novelty(centre, components, usual.astype(np.float32))
 
+    def _residuals(self, vectors: Floats) -> Floats:
+        centred = vectors - self.centre
+        explained = ((centred @ self.components.T) ** 2).sum(axis=1)
+        return ((centred**2).sum(axis=1) - explained).clip(0)
+
     def widened(self, vectors: Floats) -> "Novelty":
         """Count audio like these vectors as usual too."""
-        usual = np.quantile(_residuals(vectors, self.centre, self.components), _USUAL_SHARE)
+        usual = np.quantile(self._residuals(vectors), _USUAL_SHARE)
         return replace(self, usual_residual=self.usual_residual.clip(np.float32(usual)))
 
     def shrinkage(self, vectors: Floats) -> Floats:
         """The factor min(1, usual residual / residual)³, by which a vector's scores shrink."""
-        residuals = _residuals(vectors, self.centre, self.components)
+        residuals = self._residuals(vectors)
         return np.minimum(1, (self.usual_residual + 1e-6) / (residuals + 1e-6)) ** _DECAY
 
 
@@ -72,8 +77,3 @@ def _held_out_residuals(gram: Floats, is_held: Booleans, width: int) -> Floats:
     projections = centred[is_held][:, ~is_held] @ vectors
     explained = (projections**2 / values.clip(1e-6 * values.max() + 1e-30)).sum(axis=1)
     return (centred.diagonal()[is_held] - explained).clip(0)
-
-
-def _residuals(vectors: Floats, centre: Floats, components: Floats) -> Floats:
-    centred = vectors - centre
-    return ((centred**2).sum(axis=1) - ((centred @ components.T) ** 2).sum(axis=1)).clip(0)

@@ -18,9 +18,8 @@ import numpy as np
 
 from emotk.arrays import Booleans, Floats, Integers, Rows
 from emotk.models import ridge
-from emotk.models.held_out import balanced_weights
+from emotk.models.held_out import balanced_weights, best_held_out
 from emotk.models.linear import apply
-from emotk.models.model_selection import best_held_out
 
 _CHUNK_ROWS = 512
 

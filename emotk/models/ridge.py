@@ -15,7 +15,7 @@ from scipy.linalg import lapack
 
 from emotk.arrays import Floats, Integers, Rows
 from emotk.errors import EmotkError
-from emotk.models.model_selection import best_held_out
+from emotk.models.held_out import best_held_out
 
 PENALTIES = (0.1, 0.3, 1.0, 3.0, 10.0)
 """For vectors whose mean squared length is 1."""
@@ -203,17 +203,6 @@ def fit(
         outputs = outputs[:, np.argsort(order)]
         best = best_held_out(outputs, targets, weights)
         return Fit(problem.weights(penalties[best]), penalties[best], outputs[best])
-
-
-def fit_classes(
-    rows: Rows,
-    truth: Integers,
-    width: int,
-    weights: Floats,
-    folds: Integers,
-    penalties: Sequence[float],
-) -> Fit:
-    return fit(rows, class_targets(truth), width, weights, folds, penalties)
 
 
 def fit_ratings(

@@ -5,8 +5,6 @@ indicators Y are modelled as τ S A + f, where f is ridge regression on the vect
 constant. τ is the old model's weight. Through S, a new or merged class can draw on any old one.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from emotk.arrays import Booleans, Floats, Integers
@@ -18,15 +16,6 @@ _OLD_WEIGHTS, _PENALTIES = (0.0, 0.5, 1.0, 1.3), (0.3, 1.0, 3.0)
 _SCORE_SPREAD = 0.3
 """The old scores are brought to this deviation, about that of a good fit to the indicators."""
 _SCORE_KERNEL_WEIGHT = 0.3
-
-
-@dataclass(frozen=True)
-class _Fit:
-    """Scores are `old @ mixing + products @ duals + offsets`."""
-
-    mixing: Floats
-    duals: Floats
-    offsets: Floats
 
 
 def _model_posterior(candidates: Floats, targets: Floats, weights: Floats) -> Floats:
@@ -41,11 +30,14 @@ def _model_posterior(candidates: Floats, targets: Floats, weights: Floats) -> Fl
     return softmax(-effective_size / 2 * np.log1p(-(correlations[None] ** 2)))[0]
 
 
-def _fit(old: Floats, gram: Floats, truth: Integers, folds: Integers, class_map: Floats) -> _Fit:
+def _fit(
+    old: Floats, gram: Floats, truth: Integers, folds: Integers, class_map: Floats
+) -> LinearMap:
     """Bayesian model averaging over τ and the penalty, by the likelihood on held-out folds.
 
     With few labels that is steadier than taking the best. The leave-fold-out residuals are
-    (K⁻¹)_ff⁻¹ α_f, for α = K⁻¹ (Y - τ S A).
+    (K⁻¹)_ff⁻¹ α_f, for α = K⁻¹ (Y - τ S A). The map is in dual form: its slopes are α, and apply
+    to a vector's products with the training vectors.
     """
     count, weights = class_map.shape[1], balanced_weights(truth)
     old_mean = weights @ old
@@ -70,7 +62,7 @@ def _fit(old: Floats, gram: Floats, truth: Integers, folds: Integers, class_map:
     duals = np.tensordot(shares, np.concatenate(all_duals), 1)
     mixing = class_map * old_weight + _SCORE_KERNEL_WEIGHT * scores.T @ duals
     offsets = base + duals.sum(axis=0) - scale * old_mean @ mixing
-    return _Fit(scale * mixing, duals, offsets)
+    return LinearMap(scale * mixing, duals, offsets)
 
 
 def transfer(
@@ -85,7 +77,7 @@ def transfer(
     old, centred = old_logits @ centring, vectors - mean
     gram = centred @ centred.T
 
-    def fit_to(rows: Booleans) -> _Fit:
+    def fit_to(rows: Booleans) -> LinearMap:
         # With two folds, one is left, and its utterances are held out in turn.
         inner = folds[rows] if np.ptp(folds[rows]) else np.arange(rows.sum())
         return _fit(old[rows], gram[np.ix_(rows, rows)], truth[rows], inner, class_map)
@@ -93,7 +85,8 @@ def transfer(
     held_out, is_known = np.zeros((len(truth), class_map.shape[1])), truth >= 0
     for fold in (folds == each for each in np.unique(folds)):
         fit = fit_to(rest := ~fold & is_known)
-        held_out[fold] = old[fold] @ fit.mixing + gram[np.ix_(fold, rest)] @ fit.duals + fit.offsets
+        products = gram[np.ix_(fold, rest)]
+        held_out[fold] = old[fold] @ fit.mixing + products @ fit.slopes + fit.offsets
     fit = fit_to(is_known)
-    slopes = centred[is_known].T @ fit.duals.astype(centred.dtype)
+    slopes = centred[is_known].T @ fit.slopes.astype(centred.dtype)
     return LinearMap(centring @ fit.mixing, slopes, fit.offsets - mean @ slopes), held_out

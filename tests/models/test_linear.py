@@ -6,7 +6,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 from emotk.models import bag_of_words, fusion, ridge
 from emotk.models.fusion import FusionSettings
 from emotk.models.held_out import balanced_weights, inner_folds
-from emotk.models.linear import Moments, Scaler
+from emotk.models.linear import Scaler, moments_of
 
 
 @pytest.mark.parametrize(
@@ -20,8 +20,13 @@ def test_ridge_and_its_held_out_scores_are_scikit_learns(shape, monkeypatch):
     vectors = ((random.normal(size=shape) + np.eye(3, shape[1])[truth]) / shape[1] ** 0.5).astype(
         "f4"
     )
-    fit = ridge.fit_classes(
-        vectors.__getitem__, truth, shape[1], balanced_weights(truth), folds, [0.7, 0.7]
+    fit = ridge.fit(
+        vectors.__getitem__,
+        ridge.class_targets(truth),
+        shape[1],
+        balanced_weights(truth),
+        folds,
+        [0.7, 0.7],
     )
     inputs, targets = np.column_stack([vectors, np.ones(shape[0])]), np.eye(3)[truth] - 1 / 3
     weights = compute_sample_weight("balanced", truth)
@@ -43,14 +48,14 @@ def test_inner_folds_keep_speakers_whole():
 
 def test_tables_weigh_alike_and_a_missing_one_says_nothing():
     vectors = np.random.default_rng(0).normal(1e3, [1, 100, 0, 1, 3], (500, 5)).astype("f4")
-    scaler = Scaler.fit(Moments.of(np.split(vectors, 2)), [3, 2], [False, True])
+    scaler = Scaler.fit(moments_of(np.split(vectors, 2)), [3, 2], [False, True])
     np.testing.assert_allclose(scaler(vectors).var(axis=0), [0.25, 0.25, 0, 0.05, 0.45], atol=0.01)
     assert not scaler(np.full((1, 5), np.nan, "f4")).any()
 
 
 def test_a_speakers_offset_goes_but_a_lone_clip_keeps_most_of_itself():
     population = np.random.default_rng(0).normal(size=(4000, 1)).astype("f4")
-    scaler = Scaler.fit(Moments.of([population]), [1], [False])
+    scaler = Scaler.fit(moments_of([population]), [1], [False])
     for own, expected in [(population + 2, 0), (np.full((1, 1), 2, "f4"), 1.3)]:
         normalised = scaler(own, [scaler.speaker_norm([own])] * len(own))
         assert normalised.mean() == pytest.approx(expected, abs=0.05)

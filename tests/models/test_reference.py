@@ -30,7 +30,9 @@ def fit(values, stretch=1.0, penalties=(1.0,)):
 
 def test_the_corpus_does_not_stand_in_for_the_class():
     values = vectors()
-    plain = ridge.fit_classes(values.__getitem__, TRUTH, 6, balanced_weights(TRUTH), FOLDS, [1.0])
+    plain = ridge.fit(
+        values.__getitem__, ridge.class_targets(TRUTH), 6, balanced_weights(TRUTH), FOLDS, [1.0]
+    )
     assert abs(plain.weights[1, 1]) > 0.5 * plain.weights[0, 1]
     assert abs(fit(values).weights[1, 1]) < 0.2 * fit(values).weights[0, 1]
 

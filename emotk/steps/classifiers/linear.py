@@ -13,7 +13,7 @@ import numpy as np
 from emotk.arrays import Booleans, Floats, Integers, Rows
 from emotk.errors import EmotkError, excerpt, some
 from emotk.models import linear, novelty
-from emotk.models.linear import LinearSettings, Moments, Scaler
+from emotk.models.linear import LinearSettings, Scaler
 from emotk.models.novelty import Novelty
 from emotk.parallel import batches
 from emotk.steps.step import Inputs, Step
@@ -196,7 +196,7 @@ def _learn(tables: Sequence[Table], truth: Supervision, settings: LinearSettings
     stretch = 1.0 if truth.ratings or len(set(originals)) == len(groups) else settings.copy_stretch
     with Spool() as spool:
         with _TrainingVectors(tables, truth.keys) as vectors:
-            moments = Moments.of(vectors.chunks(range(len(truth.keys))))
+            moments = linear.moments_of(vectors.chunks(range(len(truth.keys))))
             keeps_scale = [table.lineage.keeps_scale for table in tables]
             scaler, width = Scaler.fit(moments, vectors.widths, keeps_scale), sum(vectors.widths)
             norms = vectors.speaker_norms(scaler) if settings.speaker_norm else []
@@ -218,7 +218,7 @@ def _learn(tables: Sequence[Table], truth: Supervision, settings: LinearSettings
         elif truth.ratings:
             fit = ridge.fit_ratings(rows, truth.rating_matrix(), *problem)
         else:
-            fit = ridge.fit_classes(rows, truth.class_indices(), *problem)
+            fit = ridge.fit(rows, ridge.class_targets(truth.class_indices()), *problem)
     # A group lies in one fold, so its outputs are stretched just as its vectors were.
     fit = replace(fit, held_out=linear.stretched(fit.held_out, groups, 1 / stretch))
     log.info("%s dimensions, penalty %g", f"{width:,}", fit.penalty)
