@@ -61,7 +61,7 @@ def use_transformers_whisper():
     import torch
     from transformers import WhisperModel
 
-    from emotk.encoders import families, whisper
+    from emotk.encoders import whisper
 
     class Whisper:
         def __init__(self, checkpoint, depth, precision):
@@ -87,7 +87,7 @@ def use_transformers_whisper():
                 outputs.append(x[0].numpy())
             return outputs
 
-    families.Whisper = Whisper
+    whisper.Whisper = Whisper
 
 
 def use_hdf5_reads():

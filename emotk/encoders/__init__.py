@@ -1,1 +1,3 @@
 """Pretrained speech encoders: their weights, and the networks that run them."""
+
+RATE = 16000

@@ -19,6 +19,7 @@ from emotk.files import note_input
 
 log = logging.getLogger(__name__)
 
+_FAMILIES = ("whisper", "wav2vec2", "hubert", "wavlm")
 _SAFETENSORS, _SHARD_INDEX = "model.safetensors", "model.safetensors.index.json"
 _CLASSIC = "Or train with --system classic, which needs no encoder."
 
@@ -69,6 +70,10 @@ class Checkpoint:
         """The hub's cache keeps a model's files in a folder that is named by their commit."""
         self._revision = self.commit
         self.config = self._read_json(config)
+        if (family := self.config.get("model_type")) not in _FAMILIES:
+            raise self.load_error(f"its model_type is {family}")
+        self.is_whisper = family == "whisper"
+        self.depth = self.size("encoder_layers" if self.is_whisper else "num_hidden_layers")
 
     def load_error(self, cause: str) -> EmotkError:
         return EmotkError(
@@ -110,9 +115,8 @@ class Checkpoint:
                 "on the hub"
             ) from None
         except Exception as error:  # each version of the hub's client has another HTTP library
-            if isinstance(error, errors.EntryNotFoundError) and not isinstance(
-                error, errors.LocalEntryNotFoundError
-            ):
+            is_offline = isinstance(error, errors.LocalEntryNotFoundError)
+            if isinstance(error, errors.EntryNotFoundError) and not is_offline:
                 return None
             raise EmotkError(
                 f"cannot download {self.name}: {_first_line(error)}.\n"

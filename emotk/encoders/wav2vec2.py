@@ -1,14 +1,16 @@
 """wav2vec2, HuBERT and WavLM, through transformers and torch."""
 
+import logging
 from collections.abc import Sequence
 from typing import Any
 
 from emotk.arrays import Floats
+from emotk.encoders import RATE
 from emotk.encoders.checkpoint import Checkpoint, digest_of_weights, needs_extra
-from emotk.encoders.network import RATE
 from emotk.errors import some
 
-FAMILIES = ("wav2vec2", "hubert", "wavlm")
+log = logging.getLogger(__name__)
+
 _TRAINING_ONLY = "masked_spec_embed"
 """Many checkpoints leave it out, and transformers then initialises it randomly on each load."""
 _WEIGHT_FILES = (
@@ -55,11 +57,11 @@ def _load(checkpoint: Checkpoint) -> tuple[Any, Any, set[str]]:
 
 
 class Wav2Vec2:
-    """A `Network`, always in float32."""
+    """Used just as `Whisper` is, but always in float32."""
 
     precision = "float32"
 
-    def __init__(self, checkpoint: Checkpoint, depth: int) -> None:
+    def __init__(self, checkpoint: Checkpoint, depth: int, precision: str) -> None:
         self._network, self._extractor, missing = _load(checkpoint)
         self._depth, self.width = depth, checkpoint.size("hidden_size")
         # Some models apply layer norm to their last layer's output, so one extra layer is kept.
@@ -74,6 +76,8 @@ class Wav2Vec2:
         self.revision = checkpoint.commit or digest_of_weights(
             each.detach().cpu().numpy() for each in weights.values()
         )
+        if precision != self.precision:
+            log.info("%s runs in float32; only Whisper runs in %s", checkpoint.name, precision)
 
     def layers(self, samples: Floats) -> Sequence[Floats]:
         import torch

@@ -12,9 +12,8 @@ from typing import Any
 import numpy as np
 
 from emotk.arrays import Floats
-from emotk.encoders import whisper_graph
+from emotk.encoders import RATE, whisper_graph
 from emotk.encoders.checkpoint import Checkpoint, digest_of_weights, needs_extra
-from emotk.encoders.network import RATE
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +66,10 @@ def _session(folder: Path, precision: str) -> Any:
 
 
 class Whisper:
-    """A `Network`. Its graph is built at the first use of each revision, depth and precision."""
+    """The encoder's first `depth` layers. Threads may share it.
+
+    Its graph is built at the first use of each revision, depth and precision.
+    """
 
     def __init__(self, checkpoint: Checkpoint, depth: int, precision: str) -> None:
         sizes = whisper_graph.Sizes.of(checkpoint)
@@ -77,6 +79,7 @@ class Whisper:
         self.revision = checkpoint.commit or digest_of_weights(
             whisper_graph.parameters(checkpoint, depth)
         )
+        """The commit on the hub, or the digest of a folder's weights."""
         name = f"{self.revision}-{depth}x{sizes.heads}-{precision}-v{whisper_graph.VERSION}"
         self._session = self._cached_session(_cache_folder() / name)
 
@@ -121,5 +124,6 @@ class Whisper:
             whisper_graph.write_graph(self._checkpoint, self._depth, self.precision, folder)
 
     def layers(self, samples: Floats) -> Sequence[Floats]:
+        """Each layer's output from the first up, shaped (frames, width), for up to 30 s at RATE."""
         inputs = {whisper_graph.INPUT: log_mel(samples, self._filters)[None]}
         return [states[0] for states in self._session.run(None, inputs)]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from emotk.arrays import Floats
-from emotk.encoders.network import RATE
+from emotk.encoders import RATE
 from emotk.errors import EmotkError
 from emotk.features.cepstra import Mfcc, MfccSettings
 from emotk.features.framing import even_blocks
@@ -77,20 +77,22 @@ class Encoder(FrontEnd):
 
     def __init__(self, settings: EncoderSettings) -> None:
         from emotk.encoders.checkpoint import Checkpoint
-        from emotk.encoders.families import depth_of, load_network
+        from emotk.encoders.wav2vec2 import Wav2Vec2
+        from emotk.encoders.whisper import Whisper
 
         # Audio passes through a lower --sample-rate on its way, and so loses its upper band.
         self.rate = min(settings.sample_rate, RATE)
         self.top_frequency = self.rate / 2
         checkpoint = Checkpoint(settings.model, settings.revision)
-        depth = depth_of(checkpoint)
+        depth = checkpoint.depth
         self._first = first = settings.first_layer or depth // 6 + 1
         last = settings.last_layer or max(first, math.ceil(2 * depth / 3))
         if not first <= last <= depth:
             raise EmotkError(
                 f"layers {first} to {last} are not among the {depth} of {settings.model}."
             )
-        self._network = network = load_network(checkpoint, last, settings.precision)
+        family = Whisper if checkpoint.is_whisper else Wav2Vec2
+        self._network = network = family(checkpoint, last, settings.precision)
         if checkpoint.is_folder and settings.revision not in ("main", network.revision):
             raise EmotkError(
                 f"{settings.model} no longer holds the weights {settings.revision}.\n"
@@ -106,9 +108,8 @@ class Encoder(FrontEnd):
         }
         self._normalises, layers = settings.normalise_frames, range(first, last + 1)
         names = np.array([[f"layer{each}_mean", f"layer{each}_std"] for each in layers])
-        self._is_kept = np.array(
-            [[True, (last - e) % settings.deviation_step == 0] for e in layers]
-        )
+        step = settings.deviation_step
+        self._is_kept = np.array([[True, (last - each) % step == 0] for each in layers])
         self.columns = tuple(
             f"{name}_{unit}" for name in names[self._is_kept] for unit in range(network.width)
         )
