@@ -127,9 +127,8 @@ class Mfcc(FrontEnd):
         self.columns = tuple("delta-" * order + name for order in orders for name in static)
 
         filters = mel_filters(settings, self._length)
-        self._bank = FilterBank(
-            filters, np.hamming(self._length) * FULL_SCALE, self._hop, settings.preemphasis
-        )
+        window = np.hamming(self._length) * FULL_SCALE
+        self._bank = FilterBank(filters, window, self._hop, settings.preemphasis)
         self._dct = orthonormal_dct(settings.num_filters, c0_last).astype(np.float32)
 
     def _cepstra(self, blocks: Iterable[Floats]) -> tuple[Floats, Booleans]:

@@ -12,8 +12,9 @@ from emotk.arrays import Floats, Integers
 from emotk.features.cepstra import Mfcc, MfccSettings
 from emotk.features.framing import edge_padded, frames_of
 from emotk.features.front_end import Features, FrontEnd
+from emotk.features.pitch import TrackSettings
 from emotk.features.spectra import dct_basis
-from emotk.features.voice import COLUMNS, Voice, VoiceSettings, in_pieces
+from emotk.features.voice import COLUMNS, Voice, in_pieces
 
 _LOUD_DB = 15.0
 _CEPSTRA = 10
@@ -24,7 +25,7 @@ class Intonation(FrontEnd):
     """Columns: those of `Voice`; mean-normalised c1..c10; their deltas; and 6 DCT terms each of the
     0.6 s contours of pitch (semitones from its median) and of c0 (relative to its maximum)."""
 
-    def __init__(self, settings: VoiceSettings) -> None:
+    def __init__(self, settings: TrackSettings) -> None:
         self._voice = voice = Voice(settings)
         self.rate, self.top_frequency = voice.rate, voice.top_frequency
         self.shift, self.length, self.resolved = voice.shift, voice.length, voice.resolved
@@ -41,9 +42,8 @@ class Intonation(FrontEnd):
             )
         )
         width = 2 * round(_CONTOUR_SECONDS / self._mfcc.shift / 2) + 1
-        basis = (
-            dct_basis(width, np.arange(_CONTOUR_TERMS)) * np.hanning(width + 2)[1:-1, None] ** 0.5
-        )
+        taper = np.hanning(width + 2)[1:-1, None] ** 0.5
+        basis = dct_basis(width, np.arange(_CONTOUR_TERMS)) * taper
         basis[:, 1:] -= basis[:, 1:].mean(axis=0)  # so that only the first term sees the level
         self._basis = (basis / basis[:, 0].sum()).astype(np.float32)
         self.columns = (

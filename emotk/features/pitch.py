@@ -41,11 +41,6 @@ class F0Settings(TrackSettings):
     )
 
 
-@dataclass(frozen=True)
-class PitchSettings(F0Settings):
-    """Neiberg's features have the settings of the track that they come from."""
-
-
 class F0(FrontEnd):
     """One column: the pitch in Hz at the middle of each frame, or 0 where it is unvoiced."""
 

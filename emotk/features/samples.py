@@ -27,7 +27,7 @@ def mix_down(samples: Floats, channel: int | None = None) -> Floats:
     return np.ascontiguousarray(samples @ weights, np.float32)
 
 
-def mono(samples: NDArray[Any], channel: int | None = None) -> Floats:
+def mono(samples: NDArray[Any]) -> Floats:
     """Check a caller's (samples,) or (samples, channels), and mix them down to float32."""
     samples = np.asarray(samples)
     if samples.dtype == np.int16:
@@ -40,7 +40,7 @@ def mono(samples: NDArray[Any], channel: int | None = None) -> Floats:
         raise EmotkError("samples must be floats or 16-bit integers, shaped (samples, channels).")
     if not np.isfinite(samples).all():
         raise EmotkError("some samples are NaN or infinite. Give finite values from -1 to 1.")
-    return mix_down(samples, channel) if samples.ndim == 2 else mix_down(samples[:, None])
+    return mix_down(samples if samples.ndim == 2 else samples[:, None])
 
 
 def resampled(

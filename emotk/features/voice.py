@@ -1,7 +1,6 @@
 """Pitch, energy, voice quality and spectral balance of voiced frames. None depends on the gain."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -21,11 +20,6 @@ COLUMNS = (
 _BAND_EDGES = (0, 250, 500, 1000, 2000, 3400)
 _WINDOW, _FFT_SIZE = 400, 512
 _FRAMES_A_PIECE = 12_000
-
-
-@dataclass(frozen=True)
-class VoiceSettings(TrackSettings):
-    """The settings are those of the pitch track."""
 
 
 def _decibels(power: Floats) -> Floats:
@@ -52,7 +46,7 @@ class Voice(FrontEnd):
     columns = COLUMNS
     _last: ClassVar[tuple[object, tuple[Floats, Integers]] | None] = None
 
-    def __init__(self, settings: VoiceSettings) -> None:
+    def __init__(self, settings: TrackSettings) -> None:
         self._settings = settings
         self._f0 = F0(F0Settings(**vars(settings), tracker="yin"))
         self.rate, self.top_frequency = RATE, _BAND_EDGES[-1]

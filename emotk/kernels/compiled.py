@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numba
 import xxhash
@@ -20,6 +20,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Sums may be reordered so that loops vectorise, but infinities keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
 _PACKAGE = Path(__file__).parent.parent
+_IMPORT = re.compile(r"^from emotk(\S*) import (.*)", re.M)
 
 
 @cache
@@ -33,9 +34,7 @@ def _digest_of_sources(path: Path) -> str:
         if (module := waiting.pop()) not in read and module.is_file():
             read.add(module)
             digest.update(source := module.read_bytes())
-            for package, names in re.findall(
-                r"^from emotk(\S*) import (.*)", source.decode(), re.M
-            ):
+            for package, names in _IMPORT.findall(source.decode()):
                 folder = _PACKAGE.joinpath(*package.split("."))
                 waiting.append(folder.with_suffix(".py"))
                 waiting += [folder / f"{name}.py" for name in re.findall(r"\w+", names)]
@@ -87,4 +86,4 @@ def kernel(function: Function) -> Function:
         with suppress(RuntimeError, OSError):  # with no folder at all, each run compiles
             _use_temporary_cache()
             compiled._cache = _Cache(function)
-    return cast(Function, compiled)
+    return compiled

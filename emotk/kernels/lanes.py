@@ -7,6 +7,7 @@ Nothing checks an index: a caller pads its arrays with `whole_lanes`.
 import math
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -52,14 +53,10 @@ def _define(function: Callable[..., Any], build: Callable[..., Any]) -> None:
         lower_builtin(function, *kinds)(_lowered(build))
 
 
-for _operator, _instruction in (("add", "fadd"), ("sub", "fsub"), ("mul", "fmul")):
-    for _name in (_operator, "i" + _operator):
-        _define(
-            getattr(operator, _name),
-            lambda builder, a, b, name=_instruction: getattr(builder, name)(
-                a, b, flags=["contract"]
-            ),
-        )
+for _name in ("add", "sub", "mul"):
+    _instruction = partial(getattr(ir.IRBuilder, f"f{_name}"), flags=["contract"])
+    _define(getattr(operator, _name), _instruction)
+    _define(getattr(operator, f"i{_name}"), _instruction)
 
 
 def _maximum(builder: Any, a: Any, b: Any) -> Any:
@@ -79,7 +76,7 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 
 
 def _holds_lanes(array: Any) -> bool:
-    return bool(array.dtype == types.float32 and array.layout == "C")
+    return array.dtype == types.float32 and array.layout == "C"
 
 
 @intrinsic  # type: ignore[untyped-decorator]

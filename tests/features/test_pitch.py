@@ -10,7 +10,7 @@ from scipy import signal
 
 from emotk.errors import EmotkError
 from emotk.features import pitch_tracker
-from emotk.features.pitch import F0, F0Settings, Pitch, PitchSettings
+from emotk.features.pitch import F0, F0Settings, Pitch
 from emotk.features.pitch_path import cheapest_path
 from emotk.kernels.pitch import hop_differences
 
@@ -106,7 +106,7 @@ def test_the_cut_into_blocks_changes_nothing(tracker, size):
 def test_silence_is_unvoiced_at_any_length(tracker, count, level):
     samples = np.full(count, level, np.float32)
     np.testing.assert_array_equal(f0(samples, tracker=tracker), np.zeros(count // 80))
-    features = Pitch(PitchSettings(tracker=tracker)).extract([samples])
+    features = Pitch(F0Settings(tracker=tracker)).extract([samples])
     assert features.values.shape == (0, 2) and len(features.frames) == 0
 
 
@@ -160,7 +160,7 @@ def test_deciding_in_pieces_gives_the_track_of_the_whole(monkeypatch):
 @pytest.mark.slow
 def test_three_hours_take_little_memory():
     block = np.tile(phrase(), 10).astype(np.float32)
-    front_end = Pitch(PitchSettings())
+    front_end = Pitch(F0Settings())
     front_end.extract([block])
     tracemalloc.start()
     features = front_end.extract(itertools.repeat(block, 900))
@@ -172,7 +172,7 @@ def test_three_hours_take_little_memory():
 
 def test_pitch_features_are_the_centred_log_and_its_delta_within_each_run():
     hertz = f0(phrase())
-    features = Pitch(PitchSettings()).extract([phrase().astype(np.float32)])
+    features = Pitch(F0Settings()).extract([phrase().astype(np.float32)])
     voiced = np.flatnonzero(hertz)
     log_pitch = np.log(hertz[voiced].astype(np.float64))
     rise, fall = np.split(log_pitch, np.flatnonzero(np.diff(voiced) > 1) + 1)
