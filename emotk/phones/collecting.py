@@ -11,7 +11,7 @@ from emotk.data.directory import Utterance
 from emotk.errors import EmotkError, counted, some
 from emotk.phones.formats.ctm import ctm_lines
 from emotk.phones.formats.importing import LabelImporter
-from emotk.phones.formats.textgrid import format_textgrid
+from emotk.phones.formats.textgrid import format_tiers
 from emotk.phones.intervals import Alignment, Interval
 from emotk.phones.maps import PhoneMap
 from emotk.tables.text.lists import read_list
@@ -74,7 +74,6 @@ def aligned(alignments: Iterable[tuple[str, float, Alignment]]) -> Iterator[Labe
 
 
 def imported(utterances: Iterable[Utterance], importer: LabelImporter) -> Iterator[Labelled]:
-    path = importer.path
     missing = []
     alphabets: Counter[str] = Counter()
     for utterance in utterances:
@@ -88,9 +87,9 @@ def imported(utterances: Iterable[Utterance], importer: LabelImporter) -> Iterat
             missing.append(utterance.key)
     if not alphabets:
         if importer.names <= set(missing):
-            raise EmotkError(f"{path} holds no labels: it is empty.")
+            raise EmotkError(f"{importer.path} holds no labels: it is empty.")
         raise EmotkError(
-            f"{path} has no labels for {some(missing, 3)}; it names "
+            f"{importer.path} has no labels for {some(missing, 3)}; it names "
             f"{some(importer.names, 3) or 'nothing'}.\n"
             "Labels are matched by utterance key, recording key or the audio file's stem."
         )
@@ -135,4 +134,4 @@ def write_textgrids(results: Iterable[Labelled], out: str) -> None:
         for key, intervals, _, seconds in results:
             path = folder / f"{key.replace('/', '%2F')}.TextGrid"
             with path.open("x", encoding="utf-8") as file:  # fails if the file system merges names
-                file.write(format_textgrid(intervals, seconds))
+                file.write(format_tiers({"phones": intervals}, seconds))

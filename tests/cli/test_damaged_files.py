@@ -20,7 +20,7 @@ from hypothesis import strategies as st
 
 from emotk import cli
 from emotk.errors import EmotkError
-from emotk.phones.formats.textgrid import format_textgrid
+from emotk.phones.formats.textgrid import format_tiers
 from emotk.phones.intervals import Interval
 from emotk.tables import specifiers
 from emotk.tables.entry import Entry
@@ -37,7 +37,7 @@ TEXTS = {
     "u.mlf": '#!MLF!#\n"*/u.rec"\n0 900000 m -2.5\n900000 2000000 iy\n.\n',
     "u.ctm": "u 1 0.0 0.1 m\nu 1 0.1 0.2 iy 0.9\n",
     "u.lablaut": "signal a\n#\n 0.1 -1 S\n 0.2 -1 i\t+lar\n 0.45 125 .\n",
-    "u.TextGrid": format_textgrid([Interval(0.1, 0.2, "m")], 0.5),
+    "u.TextGrid": format_tiers({"phones": [Interval(0.1, 0.2, "m")]}, 0.5),
     "wav.scp": "u clip.flac\n",
     "data/wav.scp": "u clip.flac\n",
     "data/segments": "a u 0.1 0.5 0\nb u 0.25 -1\n",

@@ -6,7 +6,7 @@ import pytest
 import soundfile
 
 from emotk.phones.formats.ctm import read_ctm
-from emotk.phones.formats.textgrid import format_textgrid, format_tiers, read_speaker_tiers
+from emotk.phones.formats.textgrid import format_tiers, read_speaker_tiers
 from emotk.phones.intervals import Interval, phones_of_frames
 from emotk.phones.sets import SETHU_CLASSES
 
@@ -31,7 +31,7 @@ def write_audio(signals):
     write("data/wav.scp", "".join(f"{key} {key}.wav\n" for key in signals))
 
 
-GRID = format_textgrid([Interval(0.1, 0.2, "ʃ"), Interval(0.2, 0.45, "iː")], 0.5)
+GRID = format_tiers({"phones": [Interval(0.1, 0.2, "ʃ"), Interval(0.2, 0.45, "iː")]}, 0.5)
 HTK = "000000 1000000 pau -20.5\n1000000 2000000 sh -9.25\n2000000 4500000 iy -3\n"
 EXPECTED = "u 1 0.100 0.100 fr\nu 1 0.200 0.250 iy\n"
 LABLAUT = "signal a\n#\n 0.1 -1 S\n 0.2 -1 i\t+lar\t2\n 0.3 -1 \t-lar\n 0.45 125 .\t-eng\n"

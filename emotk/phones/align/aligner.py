@@ -10,7 +10,7 @@ from emotk.phones.align import forced
 from emotk.phones.align.acoustics import SILENCE, AcousticModel
 from emotk.phones.align.observations import HOP, RATE, observe
 from emotk.phones.align.phone_loop import PhoneLoop
-from emotk.phones.align.pronunciations import parse_transcript
+from emotk.phones.align.pronunciations import Gap, parse_transcript
 from emotk.phones.intervals import Alignment, Interval
 
 MAX_ALIGNED_SECONDS = 60
@@ -63,7 +63,7 @@ class Aligner:
         samples = joined(blocks)
         transcript = parse_transcript(text, self._dictionary)
         try:
-            if not transcript.has_known_words:
+            if all(isinstance(token, Gap) for token in transcript.tokens):
                 raise forced.AlignmentError("the transcript has no word of the English dictionary")
             if not (observations := observe(samples, self._model)):
                 raise forced.AlignmentError("the audio has no speech")

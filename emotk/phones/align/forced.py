@@ -142,10 +142,9 @@ def _expand(
                 graph.first += heads
                 continue
             log_probability = leave[nodes[source].phone][-1] - node.cost
+            incoming = [(tail, log_probability) for tail in exits[source, context[index]]]
             for head in heads:
-                graph.arcs[head] += [
-                    (tail, log_probability) for tail in exits[source, context[index]]
-                ]
+                graph.arcs[head] += incoming
     graph.last = [tail for end in ends if end != _START for tail in exits[end, silence]]
     return graph
 

@@ -77,9 +77,7 @@ def _readings(text: str, beside_month: bool) -> list[str]:
         return _date(match[1], match[3], match[4])
     if match := re.fullmatch(r"(\d\d?):(\d\d)", text):
         hour, minute = _cardinal(int(match[1])), int(match[2])
-        if not minute:
-            return [hour, f"{hour} o'clock"]
-        return [f"{hour} {_two_digits(minute)}"]
+        return [f"{hour} {_two_digits(minute)}"] if minute else [hour, f"{hour} o'clock"]
     if match := re.fullmatch(r"(\d{1,12})(st|nd|rd|th)", text):
         return [_ordinal(int(match[1]))]
     if match := re.fullmatch(r"(\d{1,12})\.(\d+)", text):

@@ -36,10 +36,6 @@ class Transcript:
     unknown: list[str]
     """The words that the dictionary lacks."""
 
-    @property
-    def has_known_words(self) -> bool:
-        return any(not isinstance(token, Gap) for token in self.tokens)
-
 
 def _plain(text: str) -> str:
     """Lower case, with no accents and one kind of apostrophe."""

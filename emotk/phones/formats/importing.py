@@ -92,14 +92,11 @@ class LabelImporter:
         for labels in find_labels(path, settings):
             self._by_name.setdefault(labels.name, []).append(labels)
             self._folder_names.update(labels.folders[-1:])
+        self.names = set(self._by_name)
+        """The names of all label files or entries, empty ones included."""
         self._audio_of: dict[Labels, str] = {}
         # A recording is read once for all its segments, even if they alternate with others.
         self._read = lru_cache(maxsize=64)(self._read_anew)
-
-    @property
-    def names(self) -> set[str]:
-        """The names of all label files or entries, empty ones included."""
-        return set(self._by_name)
 
     def _read_anew(self, labels: Labels) -> tuple[Tracks, str]:
         tracks = labels.read()
@@ -165,10 +162,8 @@ class LabelImporter:
                 alphabet = self._read(labels)[1]
                 length = end - utterance.start
                 # If the key is also the recording's name, times may count from either's start.
-                fits_within = (
-                    name == utterance.key and intervals[-1].end - _SLACK < length < math.inf
-                )
-                if name in recordings and not fits_within:
+                fits_within = intervals[-1].end - _SLACK < length < math.inf
+                if name in recordings and not (name == utterance.key and fits_within):
                     return cut(intervals, utterance.start, end), alphabet
                 return cut(intervals, 0, length), alphabet
         return None

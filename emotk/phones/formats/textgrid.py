@@ -21,9 +21,7 @@ class _Values:
     def __init__(self, text: str, name: str) -> None:
         self._name = name
         self._source = text
-        self._matches: Iterator[re.Match[str]] = (
-            each for each in _VALUE.finditer(text) if not each[0].startswith("!")
-        )
+        self._matches = (each for each in _VALUE.finditer(text) if not each[0].startswith("!"))
 
     def _next(self, wanted: str, pattern: str) -> str:
         match = next(self._matches, None)
@@ -141,7 +139,3 @@ def format_tiers(tiers: Mapping[str, Sequence[Interval]], seconds: float) -> str
             fields = (f"xmin = {start}", f"xmax = {end}", f"text = {_quoted(phone)}")
             lines += [f"            {each}" for each in fields]
     return "\n".join(lines) + "\n"
-
-
-def format_textgrid(intervals: Sequence[Interval], seconds: float, tier: str = "phones") -> str:
-    return format_tiers({tier: intervals}, seconds)

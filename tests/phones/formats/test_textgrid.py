@@ -3,7 +3,7 @@ import pytest
 from parselmouth.praat import call
 
 from emotk.errors import EmotkError
-from emotk.phones.formats.textgrid import format_textgrid, read_speaker_tiers
+from emotk.phones.formats.textgrid import format_tiers, read_speaker_tiers
 from emotk.phones.intervals import Interval
 
 
@@ -28,7 +28,7 @@ def test_reads_what_praat_writes(tmp_path, form, label):
 
 
 def test_praat_reads_what_is_written(tmp_path):
-    text = format_textgrid([Interval(0.1, 0.2, '"ʃ'), Interval(0.2, 0.35, "aa")], 1.5)
+    text = format_tiers({"phones": [Interval(0.1, 0.2, '"ʃ'), Interval(0.2, 0.35, "aa")]}, 1.5)
     (tmp_path / "grid").write_text(text, "utf-8")
     grid = parselmouth.read(str(tmp_path / "grid"))
     queries = ("Get end time of interval", "Get label of interval")
@@ -37,7 +37,7 @@ def test_praat_reads_what_is_written(tmp_path):
 
 
 def test_damaged_files(tmp_path):
-    text = format_textgrid([Interval(0.1, 0.2, "aa")], 1)
+    text = format_tiers({"phones": [Interval(0.1, 0.2, "aa")]}, 1)
     for damaged, message in [
         (text[:-30], "cut short"),
         (text.replace("0.1", "0,1"), "line 17: found '0,1'"),
