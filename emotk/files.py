@@ -104,12 +104,8 @@ def is_stream(path: Path) -> bool:
 def _refuse_to_replace(path: Path, kind: str, describe: Callable[[Path], str]) -> None:
     """Refuse to replace a file of another kind, unless it is empty or `describe` gives ""."""
     refuse_to_overwrite_input(path)
-    if (
-        kind
-        and path.is_file()
-        and path.stat().st_size
-        and (old := describe(path)) not in (kind, "")
-    ):
+    old = describe(path) if kind and path.is_file() and path.stat().st_size else ""
+    if old not in (kind, ""):
         raise EmotkError(
             f"{path} is {old} and would be lost, as the output is {kind}.\n"
             "Name another output, or delete that file first."

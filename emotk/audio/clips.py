@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
 import xxhash
@@ -170,3 +170,14 @@ class AudioReader:
             raise EmotkError(f"{utterance.key}: {error}") from None
         except (FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError) as error:
             raise EmotkError(f"{utterance.key}: {error.filename}: {error.strerror}.") from None
+
+
+@contextmanager
+def open_clip(utterance: Utterance) -> Iterator[Clip]:
+    """Open one utterance that is not part of a list."""
+    with (
+        closing(Recordings([utterance])) as recordings,
+        closing(AudioReader(recordings)) as reader,
+        reader.open(utterance) as clip,
+    ):
+        yield clip

@@ -31,16 +31,11 @@ def _rough_seconds(utterance: Utterance) -> float:
         return _BATCH_SECONDS
 
 
-def _as_listed(utterance: Utterance, clip: Clip) -> Clip:
-    if not utterance.perturbation:
-        return clip
-    return PerturbedClip(clip, Perturbation.parse(utterance.perturbation))
-
-
 def _note_noise_and_room(utterance: Utterance) -> None:
     if "-file=" in utterance.perturbation:
         with suppress(EmotkError):  # reading the clip reports it, with its key
-            for path in Perturbation.parse(utterance.perturbation).files:
+            how = Perturbation.parse(utterance.perturbation)
+            for path in filter(None, (how.room_file, how.noise_file)):
                 files.note_input(path)
 
 
@@ -70,7 +65,9 @@ def map_clips(
     def attempt(reader: AudioReader, utterance: Utterance) -> Result | EmotkError:
         try:
             with reader.open(utterance) as clip:
-                return work(utterance, _as_listed(utterance, clip))
+                if utterance.perturbation:
+                    clip = PerturbedClip(clip, Perturbation.parse(utterance.perturbation))
+                return work(utterance, clip)
         except EmotkError as error:
             return error
 

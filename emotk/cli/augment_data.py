@@ -5,6 +5,7 @@ import click
 from emotk.audio.augment import planning
 from emotk.cli._command import command
 from emotk.data.directory import read_data_dir, write_data_dir
+from emotk.errors import EmotkError, some
 
 log = logging.getLogger(__name__)
 
@@ -64,8 +65,11 @@ def main(
     if condition and (copies is not None or excerpts):
         raise click.UsageError("give --copies or --condition, not both. --excerpts are copies too.")
     data = read_data_dir(folder)
-    planning.require_originals(data, folder)
-    augmenter = planning.Augmenter.with_folders(seed, noises, rooms)
+    if keys := [each.key for each in data.utterances if each.perturbation]:
+        raise EmotkError(
+            f"{folder} is already augmented: {some(keys)}. Name the directory of the originals."
+        )
+    augmenter = planning.Augmenter(seed, noises, rooms)
     if condition:
         data = planning.in_condition(data, augmenter, condition)
     else:

@@ -4,8 +4,8 @@ import io
 import math
 import shlex
 from collections.abc import Iterable, Iterator
-from contextlib import closing
 from dataclasses import dataclass
+from functools import reduce
 from itertools import islice
 
 import numpy as np
@@ -14,8 +14,7 @@ from numpy.random import Generator
 
 from emotk.arrays import Floats
 from emotk.audio.augment import sounds
-from emotk.audio.clips import AudioReader, Clip
-from emotk.audio.decode.recordings import Recordings
+from emotk.audio.clips import Clip, open_clip
 from emotk.data.directory import Utterance
 from emotk.errors import EmotkError, excerpt
 from emotk.features.framing import even_blocks, joined
@@ -68,23 +67,14 @@ class Perturbation(Settings):
                 "--speed=1.1 --rt60=0.4. Run augment-data again."
             ) from None
 
-    @property
-    def files(self) -> list[str]:
-        return [name for name in (self.room_file, self.noise_file) if name]
-
 
 _DEFAULTS = Perturbation().as_options()
 
 
 def read_excerpt(path: str, start: float, seconds: float, rate: int) -> Floats:
     """At most `seconds` of a recording, from `start` on."""
-    utterance = Utterance("noise or room", path, start)
     parts, wanted = [], round(seconds * rate)
-    with (
-        closing(Recordings([utterance])) as recordings,
-        closing(AudioReader(recordings)) as reader,
-        reader.open(utterance) as clip,
-    ):
+    with open_clip(Utterance("noise or room", path, start)) as clip:
         for block in clip.blocks(rate):
             parts.append(block)
             if sum(map(len, parts)) >= wanted:
@@ -154,9 +144,8 @@ def _transform_coded(samples: Floats, random: Generator, rate: int) -> Floats:
     magnitudes = np.abs(spectra)
     edges = np.unique(np.geomspace(4, hop, 16).astype(int) - 4)
     widths = np.diff(edges, append=hop + 1)
-    envelope = np.repeat(
-        np.add.reduceat(magnitudes, edges, axis=1) / widths.astype("f4"), widths, 1
-    )
+    band_means = np.add.reduceat(magnitudes, edges, axis=1) / widths.astype("f4")
+    envelope = np.repeat(band_means, widths, axis=1)
     step = random.uniform(0.3, 1) * np.sqrt(envelope * magnitudes.mean(axis=1, keepdims=True))
     step += 1e-12
     frames = np.fft.irfft(np.round(spectra / step) * step, norm="ortho") * window
@@ -181,9 +170,7 @@ def _response(how: Perturbation, random: Generator, rate: int) -> Floats:
     parts = [sounds.room_response(random, how.rt60, rate)] if how.rt60 else []
     parts += [read_room(how.room_file, rate)] if how.room_file else []
     parts += [sounds.equaliser(random, how.equaliser, rate)] if how.equaliser else []
-    response = parts[0]
-    for part in parts[1:]:
-        response = _convolve(response, part)
+    response = reduce(_convolve, parts)
     return response / np.linalg.norm(response)
 
 

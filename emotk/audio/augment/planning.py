@@ -1,8 +1,7 @@
 """Drawing each augmented copy's perturbation, and the data directory that lists the copies."""
 
-from collections.abc import Callable, Sequence
-from contextlib import closing
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +11,10 @@ from numpy.random import Generator
 
 from emotk import files
 from emotk.audio.augment.perturbation import CODECS, Perturbation, read_excerpt, read_room
-from emotk.audio.clips import AudioReader
-from emotk.audio.decode.recordings import Recordings
+from emotk.audio.clips import open_clip
 from emotk.data.directory import DataDir, Utterance
 from emotk.data.endings import AUDIO_ENDINGS
-from emotk.errors import EmotkError, some
+from emotk.errors import EmotkError
 
 CONDITIONS = ("noise", "babble", "room", "equaliser", "telephone", "codec")
 _CONDITION_SNR = 10.0
@@ -26,7 +24,9 @@ _SHORT_TURN_SECONDS = (0.35, 1.6)
 Options = dict[str, Any]
 
 
-def _recordings_in(folder: str) -> list[str]:
+def _recordings_in(folder: str | None) -> list[str]:
+    if not folder:
+        return []
     if not Path(folder).is_dir():
         raise EmotkError(f"{folder} is not a folder. Name a folder of recordings.")
     paths = sorted(
@@ -42,12 +42,7 @@ def _recordings_in(folder: str) -> list[str]:
 
 
 def _seconds_of_noise(path: str) -> float:
-    utterance = Utterance("--noises", path)
-    with (
-        closing(Recordings([utterance])) as recordings,
-        closing(AudioReader(recordings)) as reader,
-        reader.open(utterance) as clip,
-    ):
+    with open_clip(Utterance("--noises", path)) as clip:
         seconds = clip.seconds
     if seconds <= _MIN_NOISE_SECONDS and not read_excerpt(path, 0, _MIN_NOISE_SECONDS, 8000).any():
         raise EmotkError(f"{path} is silent, and so would add no noise. Remove it.")
@@ -58,23 +53,16 @@ def _uniform(random: Generator, low: float, high: float, decimals: int = 2) -> f
     return round(random.uniform(low, high), decimals)
 
 
-@dataclass(frozen=True)
 class Augmenter:
     """Draws perturbations. Each depends only on the seed, the key and the copy's number."""
 
-    seed: int = 0
-    noises: Sequence[tuple[str, float]] = ()
-    """The path and length in seconds of each file under --noises."""
-    rooms: Sequence[str] = ()
-
-    @staticmethod
-    def with_folders(seed: int, noises: str | None, rooms: str | None) -> "Augmenter":
-        """Every file is opened now, so that a bad one does not stop a job later."""
-        lengths = [(p, _seconds_of_noise(p)) for p in (_recordings_in(noises) if noises else ())]
-        responses = _recordings_in(rooms) if rooms else []
-        for path in responses:
+    def __init__(self, seed: int, noises: str | None, rooms: str | None) -> None:
+        """Every file in the folders is opened now, so that a bad one does not stop a job later."""
+        self.seed = seed
+        self.noises = [(path, _seconds_of_noise(path)) for path in _recordings_in(noises)]
+        self.rooms = _recordings_in(rooms)
+        for path in self.rooms:
             read_room(path, 8000)
-        return Augmenter(seed, lengths, responses)
 
     def _noise(self, random: Generator, file_probability: float) -> Options:
         if not self.noises or random.random() >= file_probability:
@@ -144,7 +132,7 @@ class Augmenter:
         return replace(utterance, perturbation=str(perturbation))
 
 
-def with_copies(data: DataDir, augmenter: Augmenter, count: int, excerpts: int = 0) -> DataDir:
+def with_copies(data: DataDir, augmenter: Augmenter, count: int, excerpts: int) -> DataDir:
     """The originals, and copies and excerpts of each that share its speaker and columns."""
     utterances = list(data.utterances)
     original_of = {each.key: each.key for each in utterances}
@@ -169,10 +157,3 @@ def with_copies(data: DataDir, augmenter: Augmenter, count: int, excerpts: int =
 def in_condition(data: DataDir, augmenter: Augmenter, condition: str) -> DataDir:
     """The same keys, each with the one degradation that `condition` names."""
     return DataDir([augmenter.degraded(each, condition) for each in data.utterances], data.columns)
-
-
-def require_originals(data: DataDir, name: str) -> None:
-    if copies := [each.key for each in data.utterances if each.perturbation]:
-        raise EmotkError(
-            f"{name} is already augmented: {some(copies)}. Name the directory of the originals."
-        )

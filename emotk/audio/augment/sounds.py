@@ -77,9 +77,8 @@ def _synthetic_talker(number: int, rate: int) -> Floats:
     tract *= 1 + (hertz / 2500) ** 4  # stands for the higher formants
     voiced = np.fft.rfft(frames_of(pulses, 2 * hop, hop) * window, size) * tract
     voiced /= np.sqrt((np.abs(voiced) ** 2).mean(axis=1, keepdims=True)) + 1e-9
-    hiss = _white(random, 2 * voiced.size).view("c8").reshape(voiced.shape) / (
-        1 + 3000 / (hertz + 1)
-    )
+    white = _white(random, 2 * voiced.size).view("c8").reshape(voiced.shape)
+    hiss = white / (1 + 3000 / (hertz + 1))
     openness = _random_contour(random, 2 * syllables, frames)[:, None]
     spectra = _amplitude(np.minimum(14 * openness, 4)) * voiced
     spectra += np.where(openness < -0.6, 0.1, 0.01).astype(np.float32) * hiss

@@ -117,12 +117,9 @@ class Recordings:
         except OSError as error:
             if error.errno not in _NO_ROOM:
                 raise
-            advice = (
-                f"while decoding {audio}.\nFree some room there, or set TMPDIR to another folder"
-            )
-            raise OSError(
-                error.errno, f"{error.strerror} {advice}", tempfile.gettempdir()
-            ) from None
+            advice = "Free some room there, or set TMPDIR to another folder"
+            message = f"{error.strerror} while decoding {audio}.\n{advice}"
+            raise OSError(error.errno, message, tempfile.gettempdir()) from None
         sound = decoding.open_directly(str(copy), audio)
         if not is_shared:
             copy.unlink()
