@@ -36,8 +36,8 @@ def _fit(
     """Bayesian model averaging over τ and the penalty, by the likelihood on held-out folds.
 
     With few labels that is steadier than taking the best. The leave-fold-out residuals are
-    (K⁻¹)_ff⁻¹ α_f, for α = K⁻¹ (Y - τ S A). The map is in dual form: its slopes are α, and apply
-    to a vector's products with the training vectors.
+    (K⁻¹)_ff⁻¹ α_f, for α = K⁻¹ (Y - τ S A). The map is in dual form: its slopes are α, and
+    apply to a vector's products with the training vectors.
     """
     count, weights = class_map.shape[1], balanced_weights(truth)
     old_mean = weights @ old

@@ -4,7 +4,12 @@ import re
 import unicodedata
 from collections.abc import Callable
 
-from emotk.phones.sets import SETHU_CLASSES
+SETHU_CLASSES = (
+    *("fr", "m", "n", "ng", "l", "r", "w", "y", "hh"),
+    *("iy", "ih", "eh", "ey", "ae", "aa", "aw", "ay", "ah", "oy", "ow", "uh", "uw", "er"),
+)
+"""The phone classes of Sethu, Ambikairajah and Epps (2008), in the order of their tables. `fr` is
+all stops, affricates and fricatives."""
 
 
 def _table(rows: dict[str, str]) -> dict[str, str]:

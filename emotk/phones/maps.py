@@ -6,8 +6,7 @@ from functools import cache
 
 from emotk.errors import EmotkError, excerpt
 from emotk.phones.alphabets import ALPHABETS, bare_arpabet
-from emotk.phones.intervals import Interval
-from emotk.phones.sets import is_silence
+from emotk.phones.intervals import Interval, is_silence
 from emotk.tables.text.lists import read_list
 
 LEAVE_OUT = "-"

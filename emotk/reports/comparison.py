@@ -5,7 +5,7 @@ from typing import Any
 
 from emotk.errors import EmotkError
 from emotk.evaluation.results import Result, Results, is_of_ratings
-from emotk.phones.sets import SETHU_CLASSES
+from emotk.phones.alphabets import SETHU_CLASSES
 from emotk.reports import breakdowns
 from emotk.reports.breakdowns import AGREEMENT, share
 from emotk.reports.grids import Cell, Estimate, Grid

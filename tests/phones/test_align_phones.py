@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 import soundfile
 
+from emotk.phones.alphabets import SETHU_CLASSES
 from emotk.phones.formats.ctm import read_ctm
 from emotk.phones.formats.textgrid import format_tiers, read_speaker_tiers
-from emotk.phones.intervals import Interval, phones_of_frames
-from emotk.phones.sets import SETHU_CLASSES
+from emotk.phones.frame_phones import phones_of_frames
+from emotk.phones.intervals import Interval
 
 
 def write(path, text):

@@ -1,10 +1,9 @@
 import pytest
 
 from emotk.errors import EmotkError
-from emotk.phones.alphabets import ARPABET, IPA
+from emotk.phones.alphabets import ARPABET, IPA, SETHU_CLASSES
 from emotk.phones.intervals import Interval
 from emotk.phones.maps import PhoneMap, likeliest_alphabet
-from emotk.phones.sets import SETHU_CLASSES
 
 
 def segments(symbols):

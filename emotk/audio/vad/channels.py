@@ -39,7 +39,7 @@ class Talkers:
 
     def is_crosstalk(self, levels: Floats) -> Booleans:
         """Whether each talker's channel holds only crosstalk, given peak-held levels in dB."""
-        return (levels[:, None] - levels > self.crosstalk_leads).any(axis=0)
+        return np.asarray((levels[:, None] - levels > self.crosstalk_leads).any(axis=0))
 
 
 def each_channel(count: int) -> Talkers:

@@ -16,6 +16,8 @@ RATE = 16000
 HOP = 160
 _LENGTH, _FFT_SIZE, _PREEMPHASIS = 410, 512, 0.97
 _FILTERS, _LOW, _HIGH, _CEPSTRA, _LIFTER = 25, 130.0, 6800.0, 13, 22
+_LIFTER_GAINS = 1 + _LIFTER / 2 * np.sin(np.pi * np.arange(_CEPSTRA) / _LIFTER)
+_LIFTERED_DCT = (orthonormal_dct(_FILTERS, np.arange(_CEPSTRA)) * _LIFTER_GAINS).astype(np.float32)
 
 _WARPS = (0.86, 0.93, 1.0, 1.07, 1.15)
 """VTLN warp factors, for vocal tracts from long to short."""
@@ -54,13 +56,6 @@ def _filter_bank(warp: float) -> Floats:
     return (np.maximum(height, 0) * 2 / ((high - low) * spacing)).astype(np.float32)
 
 
-@cache
-def _liftered_cosines() -> Floats:
-    order = np.arange(_CEPSTRA)
-    lifter = 1 + _LIFTER / 2 * np.sin(np.pi * order / _LIFTER)
-    return (orthonormal_dct(_FILTERS, order) * lifter).astype(np.float32)
-
-
 def _power_spectra(samples: Floats) -> Floats:
     emphasised = np.append(0, samples[1:] - _PREEMPHASIS * samples[:-1]) * FULL_SCALE
     frames = frames_of(np.pad(emphasised, (_LENGTH - HOP) // 2, "reflect"), _LENGTH, HOP)
@@ -84,7 +79,7 @@ def _features(spectra: Floats, loud: Booleans, warp: float) -> Floats:
     quietest = np.argsort(bands.sum(axis=1), kind="stable")[: len(bands) // 10 + 1]
     bands = np.maximum(bands - bands[quietest].mean(axis=0), _SPECTRAL_FLOOR * bands)
     floor = bands[loud].mean(axis=0) * 10 ** (-_FLOOR_DB / 10) + 1e-4
-    cepstra = np.log(bands + floor) @ _liftered_cosines()
+    cepstra = np.log(bands + floor) @ _LIFTERED_DCT
     means = [cepstra[loud].mean(axis=0), cepstra[~loud].mean(axis=0)]
     cepstra -= np.average(means, axis=0, weights=[1 - _PAUSE_SHARE, _PAUSE_SHARE])
     padded = np.pad(cepstra, ((3, 3), (0, 0)), "edge")

@@ -11,8 +11,7 @@ from emotk import files
 from emotk.errors import EmotkError, excerpt
 from emotk.files import StrPath
 from emotk.phones.formats.times import check_unit, in_order, parse_time
-from emotk.phones.intervals import Interval
-from emotk.phones.sets import is_silence
+from emotk.phones.intervals import Interval, is_silence
 from emotk.tables.text.lists import read_lines
 
 

@@ -4,7 +4,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from emotk.phones.intervals import Interval, phones_of_frames
+from emotk.phones.frame_phones import phones_of_frames
+from emotk.phones.intervals import Interval
 
 
 def test_repeats_add_up_and_beat_a_longer_single_phone():
