@@ -52,8 +52,7 @@ def _cache_folder() -> Path:
 
 
 def _session(folder: Path, precision: str) -> Any:
-    with needs_extra("encoder", "Whisper"):
-        import onnxruntime
+    import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # utterances run side by side instead
@@ -81,12 +80,12 @@ class Whisper:
         )
         """The commit on the hub, or the digest of a folder's weights."""
         name = f"{self.revision}-{depth}x{sizes.heads}-{precision}-v{whisper_graph.VERSION}"
-        self._session = self._cached_session(_cache_folder() / name)
+        with needs_extra("encoder", "Whisper"):
+            self._session = self._cached_session(_cache_folder() / name)
 
     def _cached_session(self, folder: Path) -> Any:
         if os.path.isdir(folder):  # noqa: PTH112  (Path's raises where access is denied)
-            with needs_extra("encoder", "Whisper"):
-                from onnxruntime.capi import onnxruntime_pybind11_state as errors
+            from onnxruntime.capi import onnxruntime_pybind11_state as errors
 
             with suppress(errors.Fail, errors.InvalidArgument, errors.InvalidProtobuf,
                           errors.NoSuchFile, errors.RuntimeException):  # fmt: skip
@@ -120,8 +119,7 @@ class Whisper:
                     raise
 
     def _write(self, folder: Path) -> None:
-        with needs_extra("encoder", "Whisper"):
-            whisper_graph.write_graph(self._checkpoint, self._depth, self.precision, folder)
+        whisper_graph.write_graph(self._checkpoint, self._depth, self.precision, folder)
 
     def layers(self, samples: Floats) -> Sequence[Floats]:
         """Each layer's output from the first up, shaped (frames, width), for up to 30 s at RATE."""

@@ -35,32 +35,23 @@ class FilterBank:
         """`filters` is (bins, filters), lowest first, for an FFT whose size is a power of two."""
         from emotk.kernels.spectra import filter_energies
 
-        self._kernel = filter_energies
-        self._window, self._hop, self._emphasis = window.astype("f4"), hop, np.float32(emphasis)
-        self._filters = np.ascontiguousarray(filters.T, np.float32)
-        used = [np.flatnonzero(each) for each in self._filters]
-        self._supports = np.array([(each[0], each[-1] + 1) for each in used], np.uint32)
+        rows = np.ascontiguousarray(filters.T, np.float32)
+        used = [np.flatnonzero(each) for each in rows]
+        supports = np.array([(each[0], each[-1] + 1) for each in used], np.uint32)
         half = len(filters) - 1
         twiddles = np.exp(-1j * np.pi * np.arange(2 * half) / half)
-        self._twiddles = twiddles.astype(np.complex64).view(np.float32).reshape(-1, 2)
+        twiddles = twiddles.astype(np.complex64).view(np.float32).reshape(-1, 2)
         bit_reversed = np.arange(half).reshape([2] * (half.bit_length() - 1)).T.ravel()
-        self._bit_reversed = np.append(bit_reversed, 0).astype(np.uint32)
+        bit_reversed = np.append(bit_reversed, 0).astype(np.uint32)
+        self._kernel = filter_energies
+        self._tables = window.astype(np.float32), twiddles, bit_reversed, rows, supports
+        self._length, self._hop, self._emphasis = len(window), hop, np.float32(emphasis)
+        self._width = len(rows)
 
     def energies(self, signal: Floats) -> Floats:
         """Shaped (frames, filters), and floored at float32's epsilon so that logs are finite."""
-        count = count_frames(len(signal), len(self._window), self._hop)
-        energies = np.empty((count, len(self._filters)), np.float32)
+        count = count_frames(len(signal), self._length, self._hop)
+        energies = np.empty((count, self._width), np.float32)
         if count:
-            self._kernel(
-                signal,
-                self._hop,
-                self._emphasis,
-                self._window,
-                self._twiddles,
-                self._bit_reversed,
-                self._filters,
-                self._supports,
-                _ENERGY_FLOOR,
-                energies,
-            )
+            self._kernel(signal, self._hop, self._emphasis, *self._tables, _ENERGY_FLOOR, energies)
         return energies

@@ -17,7 +17,7 @@ from emotk.audio.augment import sounds
 from emotk.audio.clips import Clip, open_clip
 from emotk.data.directory import Utterance
 from emotk.errors import EmotkError, excerpt
-from emotk.features.framing import even_blocks, joined
+from emotk.features.framing import even_blocks
 from emotk.features.pauses import speech_spans
 from emotk.features.samples import resampled
 from emotk.settings import Settings, setting, typed
@@ -73,13 +73,8 @@ _DEFAULTS = Perturbation().as_options()
 
 def read_excerpt(path: str, start: float, seconds: float, rate: int) -> Floats:
     """At most `seconds` of a recording, from `start` on."""
-    parts, wanted = [], round(seconds * rate)
     with open_clip(Utterance("noise or room", path, start)) as clip:
-        for block in clip.blocks(rate):
-            parts.append(block)
-            if sum(map(len, parts)) >= wanted:
-                break
-    return joined(parts)[:wanted]
+        return next(even_blocks(clip.blocks(rate), round(seconds * rate)), np.empty(0, np.float32))
 
 
 def read_room(path: str, rate: int) -> Floats:

@@ -98,17 +98,6 @@ class Augmenter:
             options["codec"] = str(random.choice(CODECS))
         return options
 
-    def _for_condition(self, random: Generator, condition: str) -> Options:
-        draws: dict[str, Callable[[], Options]] = {
-            "noise": lambda: self._noise(random, 1) | {"snr": _CONDITION_SNR},
-            "babble": lambda: {"noise": "babble", "snr": _CONDITION_SNR},
-            "room": lambda: self._room(random, 1),
-            "equaliser": lambda: {"equaliser": 6.0},
-            "telephone": lambda: self._telephone(random),
-            "codec": lambda: {"codec": str(random.choice(CODECS))},
-        }
-        return draws[condition]()
-
     def _random(self, key: str, purpose: int | str) -> tuple[int, Generator]:
         seed = xxhash.xxh32_intdigest(f"{self.seed} {purpose} {key}".encode(errors="replace"))
         return seed, np.random.default_rng([seed, 1])
@@ -128,8 +117,15 @@ class Augmenter:
 
     def degraded(self, utterance: Utterance, condition: str) -> Utterance:
         seed, random = self._random(utterance.key, condition)
-        perturbation = Perturbation(seed, **self._for_condition(random, condition))
-        return replace(utterance, perturbation=str(perturbation))
+        draws: dict[str, Callable[[], Options]] = {
+            "noise": lambda: self._noise(random, 1) | {"snr": _CONDITION_SNR},
+            "babble": lambda: {"noise": "babble", "snr": _CONDITION_SNR},
+            "room": lambda: self._room(random, 1),
+            "equaliser": lambda: {"equaliser": 6.0},
+            "telephone": lambda: self._telephone(random),
+            "codec": lambda: {"codec": str(random.choice(CODECS))},
+        }
+        return replace(utterance, perturbation=str(Perturbation(seed, **draws[condition]())))
 
 
 def with_copies(data: DataDir, augmenter: Augmenter, count: int, excerpts: int) -> DataDir:

@@ -61,5 +61,4 @@ class LiveAudio:
 
     def blocks(self) -> Iterator[Floats]:
         """Blocks of 20 ms, shaped (samples, channels)."""
-        blocks = (self._header.decode(data, _NAME) for data in self._data())
-        return (block for block in blocks if len(block))
+        return filter(len, (self._header.decode(data, _NAME) for data in self._data()))
