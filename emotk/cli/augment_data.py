@@ -4,7 +4,7 @@ import click
 
 from emotk.audio.augment import planning
 from emotk.cli._command import command
-from emotk.data.directory import read_data_dir, write_data_dir
+from emotk.data.directory import DataDir, read_data_dir, write_data_dir
 from emotk.errors import EmotkError, some
 
 log = logging.getLogger(__name__)
@@ -71,7 +71,8 @@ def main(
         )
     augmenter = planning.Augmenter(seed, noises, rooms)
     if condition:
-        data = planning.in_condition(data, augmenter, condition)
+        degraded = [augmenter.degraded(each, condition) for each in data.utterances]
+        data = DataDir(degraded, data.columns)
     else:
         count = _COPIES if copies is None else copies
         data = planning.with_copies(data, augmenter, count, excerpts)

@@ -116,6 +116,7 @@ class Augmenter:
         return replace(utterance, key=f"{utterance.key}-short{number}", perturbation=perturbation)
 
     def degraded(self, utterance: Utterance, condition: str) -> Utterance:
+        """The same key, with the one degradation that `condition` names."""
         seed, random = self._random(utterance.key, condition)
         draws: dict[str, Callable[[], Options]] = {
             "noise": lambda: self._noise(random, 1) | {"snr": _CONDITION_SNR},
@@ -148,8 +149,3 @@ def with_copies(data: DataDir, augmenter: Augmenter, count: int, excerpts: int) 
         for name, column in columns.items()
     }
     return DataDir(utterances, copied)
-
-
-def in_condition(data: DataDir, augmenter: Augmenter, condition: str) -> DataDir:
-    """The same keys, each with the one degradation that `condition` names."""
-    return DataDir([augmenter.degraded(each, condition) for each in data.utterances], data.columns)
