@@ -12,9 +12,8 @@ from typing import Any
 import numpy as np
 
 from emotk.arrays import Floats
-from emotk.encoders import whisper_graph
+from emotk.encoders import RATE, whisper_graph
 from emotk.encoders.checkpoint import Checkpoint, digest_of_weights, needs_extra
-from emotk.encoders.network import RATE
 
 log = logging.getLogger(__name__)
 
@@ -34,8 +33,7 @@ def mel_filters(count: int) -> Floats:
     low, centre, high = edges[:-2], edges[1:-1], edges[2:]
     hertz = np.fft.rfftfreq(_FRAME, 1 / RATE)[:, None]
     triangles = np.minimum((hertz - low) / (centre - low), (high - hertz) / (high - centre))
-    filters: Floats = (triangles.clip(0) * 2 / (high - low)).astype(np.float32)
-    return filters
+    return (triangles.clip(0) * 2 / (high - low)).astype(np.float32)
 
 
 def log_mel(samples: Floats, filters: Floats) -> Floats:
@@ -45,8 +43,7 @@ def log_mel(samples: Floats, filters: Floats) -> Floats:
     # Without norm="ortho", numpy works in slower float64.
     spectra = np.fft.rfft(frames * _WINDOW, norm="ortho")
     bels = np.log10(np.maximum((spectra.real**2 + spectra.imag**2) @ filters * _FRAME, 1e-10))
-    scaled: Floats = np.maximum(bels, bels.max() - _RANGE_BELS) / 4 + 1
-    return scaled
+    return np.maximum(bels, bels.max() - _RANGE_BELS) / 4 + 1
 
 
 def _cache_folder() -> Path:
@@ -55,8 +52,7 @@ def _cache_folder() -> Path:
 
 
 def _session(folder: Path, precision: str) -> Any:
-    with needs_extra("encoder", "Whisper"):
-        import onnxruntime
+    import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # utterances run side by side instead
@@ -69,7 +65,10 @@ def _session(folder: Path, precision: str) -> Any:
 
 
 class Whisper:
-    """A `Network`. Its graph is built at the first use of each revision, depth and precision."""
+    """The encoder's first `depth` layers. Threads may share it.
+
+    Its graph is built at the first use of each revision, depth and precision.
+    """
 
     def __init__(self, checkpoint: Checkpoint, depth: int, precision: str) -> None:
         sizes = whisper_graph.Sizes.of(checkpoint)
@@ -79,13 +78,14 @@ class Whisper:
         self.revision = checkpoint.commit or digest_of_weights(
             whisper_graph.parameters(checkpoint, depth)
         )
+        """The commit on the hub, or the digest of a folder's weights."""
         name = f"{self.revision}-{depth}x{sizes.heads}-{precision}-v{whisper_graph.VERSION}"
-        self._session = self._cached_session(_cache_folder() / name)
+        with needs_extra("encoder", "Whisper"):
+            self._session = self._cached_session(_cache_folder() / name)
 
     def _cached_session(self, folder: Path) -> Any:
         if os.path.isdir(folder):  # noqa: PTH112  (Path's raises where access is denied)
-            with needs_extra("encoder", "Whisper"):
-                from onnxruntime.capi import onnxruntime_pybind11_state as errors
+            from onnxruntime.capi import onnxruntime_pybind11_state as errors
 
             with suppress(errors.Fail, errors.InvalidArgument, errors.InvalidProtobuf,
                           errors.NoSuchFile, errors.RuntimeException):  # fmt: skip
@@ -119,9 +119,9 @@ class Whisper:
                     raise
 
     def _write(self, folder: Path) -> None:
-        with needs_extra("encoder", "Whisper"):
-            whisper_graph.write_graph(self._checkpoint, self._depth, self.precision, folder)
+        whisper_graph.write_graph(self._checkpoint, self._depth, self.precision, folder)
 
     def layers(self, samples: Floats) -> Sequence[Floats]:
+        """Each layer's output from the first up, shaped (frames, width), for up to 30 s at RATE."""
         inputs = {whisper_graph.INPUT: log_mel(samples, self._filters)[None]}
         return [states[0] for states in self._session.run(None, inputs)]

@@ -41,11 +41,6 @@ class F0Settings(TrackSettings):
     )
 
 
-@dataclass(frozen=True)
-class PitchSettings(F0Settings):
-    """Neiberg's features have the settings of the track that they come from."""
-
-
 class F0(FrontEnd):
     """One column: the pitch in Hz at the middle of each frame, or 0 where it is unvoiced."""
 
@@ -95,5 +90,4 @@ def deltas_within_runs(values: Floats, frames: Integers) -> Floats:
     padded = np.empty((copies.sum(), 2), np.float32)
     padded[:, 0] = np.repeat(values, copies)
     fill_deltas(padded, 1)
-    slopes: Floats = padded[np.cumsum(copies) - after - 1, 1]
-    return slopes
+    return padded[np.cumsum(copies) - after - 1, 1]

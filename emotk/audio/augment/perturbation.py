@@ -4,8 +4,8 @@ import io
 import math
 import shlex
 from collections.abc import Iterable, Iterator
-from contextlib import closing
 from dataclasses import dataclass
+from functools import reduce
 from itertools import islice
 
 import numpy as np
@@ -14,11 +14,10 @@ from numpy.random import Generator
 
 from emotk.arrays import Floats
 from emotk.audio.augment import sounds
-from emotk.audio.clips import AudioReader, Clip
-from emotk.audio.decode.recordings import Recordings
+from emotk.audio.clips import Clip, open_clip
 from emotk.data.directory import Utterance
 from emotk.errors import EmotkError, excerpt
-from emotk.features.framing import even_blocks, joined
+from emotk.features.framing import even_blocks
 from emotk.features.pauses import speech_spans
 from emotk.features.samples import resampled
 from emotk.settings import Settings, setting, typed
@@ -68,28 +67,14 @@ class Perturbation(Settings):
                 "--speed=1.1 --rt60=0.4. Run augment-data again."
             ) from None
 
-    @property
-    def files(self) -> list[str]:
-        return [name for name in (self.room_file, self.noise_file) if name]
-
 
 _DEFAULTS = Perturbation().as_options()
 
 
 def read_excerpt(path: str, start: float, seconds: float, rate: int) -> Floats:
     """At most `seconds` of a recording, from `start` on."""
-    utterance = Utterance("noise or room", path, start)
-    parts, wanted = [], round(seconds * rate)
-    with (
-        closing(Recordings([utterance])) as recordings,
-        closing(AudioReader(recordings)) as reader,
-        reader.open(utterance) as clip,
-    ):
-        for block in clip.blocks(rate):
-            parts.append(block)
-            if sum(map(len, parts)) >= wanted:
-                break
-    return joined(parts)[:wanted]
+    with open_clip(Utterance("noise or room", path, start)) as clip:
+        return next(even_blocks(clip.blocks(rate), round(seconds * rate)), np.empty(0, np.float32))
 
 
 def read_room(path: str, rate: int) -> Floats:
@@ -106,8 +91,7 @@ def _convolve(signal: Floats, response: Floats) -> Floats:
     count = len(signal) + len(response) - 1
     size = min(odd << ((count - 1) // odd).bit_length() for odd in (1, 3, 5))
     first, second = (np.fft.rfft(each, size, norm="ortho") for each in (signal, response))
-    full: Floats = np.fft.irfft(first * second, size, norm="ortho")[:count] * size**0.5
-    return full
+    return np.fft.irfft(first * second, size, norm="ortho")[:count] * size**0.5
 
 
 def _filtered(blocks: Iterable[Floats], response: Floats) -> Iterator[Floats]:
@@ -155,14 +139,12 @@ def _transform_coded(samples: Floats, random: Generator, rate: int) -> Floats:
     magnitudes = np.abs(spectra)
     edges = np.unique(np.geomspace(4, hop, 16).astype(int) - 4)
     widths = np.diff(edges, append=hop + 1)
-    envelope = np.repeat(
-        np.add.reduceat(magnitudes, edges, axis=1) / widths.astype("f4"), widths, 1
-    )
+    band_means = np.add.reduceat(magnitudes, edges, axis=1) / widths.astype("f4")
+    envelope = np.repeat(band_means, widths, axis=1)
     step = random.uniform(0.3, 1) * np.sqrt(envelope * magnitudes.mean(axis=1, keepdims=True))
     step += 1e-12
     frames = np.fft.irfft(np.round(spectra / step) * step, norm="ortho") * window
-    decoded: Floats = (frames[:-1, hop:] + frames[1:, :hop]).ravel()[: len(samples)]
-    return decoded
+    return (frames[:-1, hop:] + frames[1:, :hop]).ravel()[: len(samples)]
 
 
 def _coded(samples: Floats, codec: str, random: Generator, rate: int) -> Floats:
@@ -175,8 +157,7 @@ def _coded(samples: Floats, codec: str, random: Generator, rate: int) -> Floats:
     scale, coded = (float(np.abs(samples).max()) or 1) / random.uniform(0.1, 0.9), io.BytesIO()
     soundfile.write(coded, samples / scale, rate, subtype, format=container)
     coded.seek(0)
-    decoded: Floats = soundfile.read(coded, len(samples), dtype="float32")[0]
-    return decoded * scale
+    return soundfile.read(coded, len(samples), dtype="float32")[0] * scale
 
 
 def _response(how: Perturbation, random: Generator, rate: int) -> Floats:
@@ -184,9 +165,7 @@ def _response(how: Perturbation, random: Generator, rate: int) -> Floats:
     parts = [sounds.room_response(random, how.rt60, rate)] if how.rt60 else []
     parts += [read_room(how.room_file, rate)] if how.room_file else []
     parts += [sounds.equaliser(random, how.equaliser, rate)] if how.equaliser else []
-    response = parts[0]
-    for part in parts[1:]:
-        response = _convolve(response, part)
+    response = reduce(_convolve, parts)
     return response / np.linalg.norm(response)
 
 

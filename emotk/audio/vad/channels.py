@@ -50,8 +50,7 @@ def each_channel(count: int) -> Talkers:
 def _loud_frames(levels: Floats) -> Booleans:
     """Well over the background, and near the level that the loudest frames reach."""
     background, peak = np.percentile(levels, 2), np.sort(levels)[-_MIN_FRAMES]
-    loud: Booleans = levels > max(background + _OVER_BACKGROUND_DB, peak - _UNDER_PEAK_DB)
-    return loud
+    return levels > max(background + _OVER_BACKGROUND_DB, peak - _UNDER_PEAK_DB)
 
 
 def _greatest_leads(levels: Floats, loud: list[Booleans]) -> Floats:

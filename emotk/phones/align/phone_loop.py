@@ -20,7 +20,7 @@ _PLACE_SHARES = np.array([2.0, 1.0, 1.0, 0.2])
 _CLASS_SHARE = 0.7
 """A phone scores this × the posterior of its whole class + (1 - this) × its own posterior."""
 _CHANGE_COST = 0.8
-"""The phone insertion penalty, in summed posteriors, which prevents very short segments."""
+"""The phone insertion penalty, in summed posteriors, which prevents very short intervals."""
 _FLOOR = np.float32(1e-20)
 
 
@@ -35,8 +35,7 @@ def _pooled_weights(model: AcousticModel, phone: int, frequency: Floats) -> Floa
         np.add.at(share[state], (neighbour, senone), frequency[left, right] * _PLACE_SHARES[place])
     used = np.flatnonzero(share.any(axis=(0, 1)))
     rows = share[:, :, used].reshape(-1, len(used))
-    pooled: Floats = (rows / rows.sum(axis=1, keepdims=True)) @ model.weights[:, used]
-    return pooled.astype(np.float32)
+    return ((rows / rows.sum(axis=1, keepdims=True)) @ model.weights[:, used]).astype(np.float32)
 
 
 def _stationary_trigrams(trigram: Floats) -> Floats:
