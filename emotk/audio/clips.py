@@ -28,6 +28,11 @@ def _is_constant(samples: Floats) -> bool:
     return bool(first == samples[len(samples) // 2] == samples[-1] and (samples == first).all())
 
 
+def require_channel(name: str, channel: int | None, count: int) -> None:
+    if not 0 <= (channel or 0) < count:
+        raise EmotkError(f"{name} has no channel {channel}: it has {count}, counted from 0.")
+
+
 @dataclass
 class _SoundInMemory:
     samples: Floats
@@ -56,11 +61,7 @@ class Clip:
         self._name = utterance.audio
         self.channel = channel if utterance.channel is None else utterance.channel
         """The one that the segment or the user chose, if any."""
-        if (self.channel or 0) >= sound.channels:
-            raise EmotkError(
-                f"{self._name} has no channel {self.channel}: it has {sound.channels}, "
-                "counted from 0."
-            )
+        require_channel(self._name, self.channel, sound.channels)
         length = sound.length / self.source_rate
         end = length if utterance.end is None else utterance.end
         if end > length + MAX_OVERSHOOT or (utterance.start > 0 and utterance.start >= length):
@@ -122,23 +123,16 @@ class Clip:
         return SILENCE if self._is_silent else self._hash.intdigest()
 
 
-@dataclass(frozen=True)
-class Stream:
-    """Live audio. It is read like a `Clip`, but only once, and its end is not known."""
+class Stream(Clip):
+    """Live audio, from blocks of float32 (samples, channels). It can be read only once."""
 
-    source: Iterable[Floats]
-    """Blocks of float32 (samples, channels)."""
-    source_rate: int
-    channels: int
-    channel: int | None = None
-    seconds = math.inf
+    def __init__(self, source: Iterable[Floats], rate: int, channels: int, channel: int | None):
+        require_channel("the stream", channel, channels)
+        self.source, self.source_rate, self.seconds = source, rate, math.inf
+        self.channels, self.channel = channels, channel
 
-    def native_rate(self, wanted: int) -> int:
-        return self.source_rate
-
-    def blocks(self, rate: int) -> Iterator[Floats]:
-        mixed = (mix_down(block, self.channel) for block in self.source)
-        return resampled(mixed, self.source_rate, rate)
+    def _native_blocks(self, rate: int) -> Iterator[Floats]:
+        return (mix_down(block, self.channel) for block in self.source)
 
     def channel_blocks(self, rate: int) -> Iterator[Floats]:
         return resampled(self.source, self.source_rate, rate, self.channels)

@@ -6,7 +6,9 @@ from emotk.cli import _options
 from emotk.cli._command import command
 from emotk.errors import EmotkError, counted
 from emotk.evaluation.results import read_results
-from emotk.systems.assembly import assemble, require_no_phones
+from emotk.steps.step import step_of
+from emotk.systems.assembly import assemble
+from emotk.systems.graph import require_no_phones
 from emotk.systems.packing import Packed, pack
 from emotk.tables import node
 from emotk.tables.model_file import ModelKind, describe, read_model, write_model
@@ -36,7 +38,7 @@ def main(result: str | None, in_order: bool, sources: tuple[str, ...], model: st
             found = describe(part.kind, part.lineage)
             raise EmotkError(f"{part.name} is {found}, not a classifier or fuser.")
     output = assemble(parts, in_order)
-    require_no_phones(output)
+    require_no_phones(step_of(each) for each in parts if each.lineage.classes)
     (report,) = read_results([f"result={result}"]).values() if result else [{}]
     write_model(model, pack(Packed(output, report)))
     log.info("%s", counted(len(node.in_order(output)) - 1, "step"))

@@ -112,7 +112,7 @@ def main(
         labeller.warm_up()
     open_files = partial(open_writers, system, output, form, summary, timelines, channel)
     if is_live:
-        live = LiveAudio(raw_rate, channel)
+        live = LiveAudio(raw_rate)
         stream = Stream(live.blocks(), live.source_rate, live.channels, channel)
         with open_files() as writers:
             writers.write_stream(labeller.stream(stream))

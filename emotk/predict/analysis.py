@@ -11,7 +11,7 @@ from emotk.audio.vad import silero
 from emotk.audio.vad.endpointing import LONGEST_SECONDS, SHORTEST_SECONDS
 from emotk.features.activity import is_telephone_band
 from emotk.features.framing import joined
-from emotk.predict.segmenters import ByChannel, by_voice_activity
+from emotk.predict.segmenters import ByChannel
 from emotk.predict.timeline import Talker
 from emotk.settings import Settings, setting
 from emotk.systems.graph import Outputs
@@ -81,7 +81,7 @@ class Analyser:
             return UnscoredRow(*span, note=_NO_SPEECH_NOTE)
         seconds = clip.seconds
         if self.measures_speech:
-            segments = by_voice_activity(clip, rate, self.settings.min_pause)
+            segments = ByChannel(clip, None).by_voice_activity(rate, self.settings.min_pause)
             seconds = sum(each.end - each.start for each in segments) or SHORTEST_SECONDS
         note = self._band_note(samples, rate, clip.source_rate)
         return UnscoredRow(*span, seconds, self.system.analyse(clip), note)
@@ -89,7 +89,7 @@ class Analyser:
     def _segment_rows(self, sides: ByChannel) -> Iterator[UnscoredRow]:
         """A row for each segment. In a short call, each talker's segments make one row."""
         audio, rate = sides.audio, sides.audio.native_rate(self.system.rate)
-        segments = sides.segments(rate, self.settings.min_pause)
+        segments = sides.by_voice_activity(rate, self.settings.min_pause)
         if audio.seconds <= LONGEST_SECONDS:
             found = list(segments)
             groups = ([e for e in found if e.talker == talker] for talker in sides.everyone())
@@ -102,13 +102,13 @@ class Analyser:
             note = self._band_note(samples, rate, audio.source_rate)
             yield UnscoredRow(own[0].start, own[-1].end, own[0].talker, seconds, analysed, note)
 
-    def rows(self, audio: Clip | Stream, is_turn: bool = False) -> Iterator[UnscoredRow]:
+    def rows(self, audio: Clip, is_turn: bool = False) -> Iterator[UnscoredRow]:
         """A file gets at least one for each talker. A turn is one talker's already."""
         sides = ByChannel.of(audio, "never" if is_turn else self.settings.split_channels)
-        if isinstance(audio, Clip) and audio.seconds <= LONGEST_SECONDS and not sides.talkers:
+        if audio.seconds <= LONGEST_SECONDS and not sides.talkers:
             yield self.whole(audio)
             return
-        silent = dict.fromkeys(sides.everyone() if isinstance(audio, Clip) else ())
+        silent = dict.fromkeys(() if isinstance(audio, Stream) else sides.everyone())
         for row in self._segment_rows(sides):
             silent.pop(row.talker, None)
             yield row

@@ -30,22 +30,18 @@ from emotk.systems.system import System
 _SEVERAL_TALKERS = "the channels hold different talkers: give a channel, or use timeline"
 
 
-def _by_channel(samples: Floats, rate: int, channel: int | None) -> Floats:
+def _by_channel(samples: Floats, rate: int) -> Floats:
     """Check a caller's samples, and give them as float32 (samples, channels)."""
     given = np.asarray(samples)
     checked = mono(given)[:, None]
     if given.ndim == 2 and given.shape[1] > 1:
         checked = np.stack([mono(each) for each in given.T], axis=1)
     check_format("the audio", rate, checked.shape[1])
-    if not 0 <= (channel or 0) < checked.shape[1]:
-        raise EmotkError(
-            f"the audio has no channel {channel}: it has {checked.shape[1]}, counted from 0."
-        )
     return checked
 
 
 def clip_of(samples: Floats, rate: int, channel: int | None = None) -> Clip:
-    return Clip.of_samples(_by_channel(samples, rate, channel), int(rate), channel)
+    return Clip.of_samples(_by_channel(samples, rate), int(rate), channel)
 
 
 class Predictor:
@@ -137,7 +133,7 @@ class Predictor:
     ) -> Iterator[Row]:
         """Label consecutive blocks of any size. Each row comes as soon as its pause is over."""
         labeller = self._labeller(priors, enrolment, rate, settings)
-        checked = (_by_channel(each, rate, channel) for each in blocks)
+        checked = (_by_channel(each, rate) for each in blocks)
         if (first := next(checked, None)) is None:
             return
 

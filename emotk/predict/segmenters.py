@@ -1,7 +1,7 @@
 """Segmenters: each says who speaks when, by voice activity, by channel, or from an RTTM file."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from emotk.arrays import Floats
 from emotk.audio.clips import Clip, Stream
@@ -31,42 +31,27 @@ def by_turns(turns: Sequence[Turn], channel: int | None) -> Iterator[Segment]:
         yield Segment(turn.start, turn.end, Talker(own, turn.speaker))
 
 
-def by_voice_activity(
-    audio: Clip | Stream, rate: int, min_pause: float, talkers: Talkers | None = None
-) -> Iterator[Segment]:
-    """Stretches of speech, each as soon as its pause is over. `talkers` keeps channels apart."""
-    blocks: Iterable[Floats]
-    if talkers:
-        blocks = map(talkers.mix, audio.channel_blocks(rate))
-    else:
-        blocks = (each[:, None] for each in audio.blocks(rate))
-    for each in speech_segments(blocks, rate, min_pause, talkers):
-        channel = talkers.channels[each.talker][0] if talkers else audio.channel
-        yield Segment(each.start, each.end, Talker(channel, ""), each.samples)
-
-
 @dataclass(frozen=True)
 class ByChannel:
     """Audio whose channels have been sorted into talkers."""
 
-    audio: Clip | Stream
+    audio: Clip
     talkers: Talkers | None
     """None if the audio is read as one channel."""
     skipped_seconds: float = 0.0
     """What a stream dropped while it waited for the first speech."""
 
     @staticmethod
-    def of(audio: Clip | Stream, split_channels: str) -> "ByChannel":
+    def of(audio: Clip, split_channels: str) -> "ByChannel":
         """A file is judged by all of its audio, and a stream by its first speech."""
         rate, count = audio.source_rate, audio.channels
         if count == 1 or audio.channel is not None or split_channels == "never":
             return ByChannel(audio, None)
         if isinstance(audio, Stream) and split_channels == "auto":
             talkers, skipped, rest = find_live_talkers(audio.source, rate, count)
-            return ByChannel(replace(audio, source=rest), talkers, skipped)
-        talkers = None
-        if isinstance(audio, Clip):
-            talkers = find_talkers(audio.channel_blocks(rate), rate, count)
+            return ByChannel(Stream(rest, rate, count, None), talkers, skipped)
+        is_live = isinstance(audio, Stream)
+        talkers = None if is_live else find_talkers(audio.channel_blocks(rate), rate, count)
         if split_channels == "always" and (talkers is None or len(talkers.channels) < count):
             talkers = each_channel(count)
         return ByChannel(audio, talkers)
@@ -77,7 +62,15 @@ class ByChannel:
         )
         return [Talker(each, "") for each in channels]
 
-    def segments(self, rate: int, min_pause: float) -> Iterator[Segment]:
-        skipped = self.skipped_seconds
-        for each in by_voice_activity(self.audio, rate, min_pause, self.talkers):
-            yield replace(each, start=skipped + each.start, end=skipped + each.end)
+    def by_voice_activity(self, rate: int, min_pause: float) -> Iterator[Segment]:
+        """Each talker's stretches of speech, each as soon as its pause is over."""
+        blocks: Iterable[Floats]
+        if self.talkers:
+            blocks = map(self.talkers.mix, self.audio.channel_blocks(rate))
+        else:
+            blocks = (each[:, None] for each in self.audio.blocks(rate))
+        everyone, skipped = self.everyone(), self.skipped_seconds
+        for each in speech_segments(blocks, rate, min_pause, self.talkers):
+            yield Segment(
+                skipped + each.start, skipped + each.end, everyone[each.talker], each.samples
+            )

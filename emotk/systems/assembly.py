@@ -5,13 +5,12 @@ from dataclasses import replace
 
 from emotk.errors import EmotkError, counted
 from emotk.steps.inputs import in_order_of
-from emotk.steps.step import step_of
 from emotk.steps.training import digest_of
 from emotk.steps.transforms.supervector import Supervector
 from emotk.steps.ubm import digest_of_ubm
 from emotk.tables.lineage import Lineage
 from emotk.tables.model_file import ModelKind
-from emotk.tables.node import GIVEN, Node, in_order, rebuilt
+from emotk.tables.node import GIVEN, Node, rebuilt
 
 
 def sharing_features(output: Node) -> Node:
@@ -75,12 +74,3 @@ def assemble(parts: Sequence[Node], is_in_order: bool = False) -> Node:
             "fuser that `fuse --train` makes of their scores."
         )
     return sharing_features(_with_ubms(output, ubms))
-
-
-def require_no_phones(output: Node) -> None:
-    for node in in_order(output):
-        if node.lineage.classes and node.inputs and step_of(node).needs_phones:
-            raise EmotkError(
-                f"{node.name} has a model for each phone, so it cannot run from audio alone.\n"
-                "Run align-phones and score --phones, or train it without --per-phone."
-            )

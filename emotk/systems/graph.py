@@ -53,6 +53,14 @@ def require_audio_inputs(output: Node) -> None:
                 raise EmotkError(f"{node.name} {_why_not_from_audio(node, each.lineage)}")
 
 
+def require_no_phones(steps: Iterable[Step]) -> None:
+    for step in (each for each in steps if each.needs_phones):
+        raise EmotkError(
+            f"{step.node.name} has a model for each phone, so it cannot run from audio alone.\n"
+            "Run align-phones and score --phones, or train it without --per-phone."
+        )
+
+
 class Graph:
     """The steps that lead from the nodes `given` to `outputs`. Nodes are numbered `in_order`.
 

@@ -11,8 +11,7 @@ from emotk.errors import EmotkError
 from emotk.steps.classifiers.fuser import Fuser
 from emotk.steps.classifiers.linear import Linear
 from emotk.steps.step import Step
-from emotk.systems.assembly import require_no_phones
-from emotk.systems.graph import Enrolment, Graph, Outputs
+from emotk.systems.graph import Enrolment, Graph, Outputs, require_no_phones
 from emotk.systems.on_audio import AudioGraph
 from emotk.systems.packing import read_system
 from emotk.tables.node import Node
@@ -23,8 +22,7 @@ class System:
 
     def __init__(self, output: Node, loaded: Iterable[Step] = ()) -> None:
         self.graph = graph = AudioGraph(output, loaded=loaded)
-        if any(each.needs_phones for each in graph.steps.values()):
-            require_no_phones(output)
+        require_no_phones(graph.steps.values())
         self.output = output
         self.classes, self.is_ratings = output.lineage.classes, output.lineage.is_ratings
         self.needs_speakers = graph.needs_speakers

@@ -153,5 +153,4 @@ class PickleStore(Generic[Item]):
         return item
 
     def get(self, name: Hashable) -> Item:
-        item: Item = pickle.loads(os.pread(self._file.fileno(), *self.places[name]))
-        return item
+        return pickle.loads(os.pread(self._file.fileno(), *self.places[name]))

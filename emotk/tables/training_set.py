@@ -48,10 +48,8 @@ class TrainingSet:
         self.speakers |= other.speakers
 
     def __or__(self, other: "TrainingSet") -> "TrainingSet":
-        both = TrainingSet()
-        both.update(self)
-        both.update(other)
-        return both
+        parts = zip(vars(self).values(), vars(other).values(), strict=True)
+        return TrainingSet(*(ours | theirs for ours, theirs in parts))
 
     def mark(self, entry: Entry) -> InTraining:
         speaker = comparable_speaker(entry.speaker)

@@ -20,17 +20,13 @@ _READS_A_SECOND = 50
 class LiveAudio:
     """WAV, or mono 16-bit samples at `raw_rate`."""
 
-    def __init__(self, raw_rate: int | None = None, channel: int | None = None) -> None:
+    def __init__(self, raw_rate: int | None = None) -> None:
         self._stream = sys.stdin.buffer
         raw = raw_rate and io.BytesIO(wav.header_bytes(wav.fmt_chunk(wav.PCM, 16, raw_rate, 1)))
         header = wav.read_header(raw or self._stream)
         if header is None or not header.block_bytes:
             raise EmotkError(f"{_NAME} is not WAV. For raw 16-bit samples, give --raw-rate.")
         check_format(_NAME, header.rate, header.channels)
-        if (channel or 0) >= header.channels:
-            raise EmotkError(
-                f"{_NAME} has no channel {channel}: it has {header.channels}, counted from 0."
-            )
         self._header = header
         self.source_rate, self.channels = header.rate, header.channels
 

@@ -1,5 +1,6 @@
 """Each speaker's distributions, for warping. They add up over shards."""
 
+from contextlib import ExitStack
 from itertools import chain
 
 from emotk.errors import EmotkError
@@ -27,20 +28,14 @@ def speaker_of(entry: Entry, table: Table) -> str:
     return entry.speaker
 
 
-class WarpStats:
+class WarpStats(ExitStack):
     """Speakers' frames and stored statistics, kept on disk and added up when they are asked for."""
 
     def __init__(self) -> None:
-        self.frames, self._stored = Spool(), Spool()
+        super().__init__()
+        self.frames, self._stored = self.enter_context(Spool()), self.enter_context(Spool())
         self._tables = 0
         self._width = 0
-
-    def __enter__(self) -> "WarpStats":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        with self.frames, self._stored:
-            pass
 
     def require_width(self, width: int, key: str) -> None:
         self._width = self._width or width

@@ -22,7 +22,7 @@ def live(monkeypatch):
     def open_live(data, **options):
         stream = io.BytesIO(data) if isinstance(data, bytes) else data
         monkeypatch.setattr(sys, "stdin", SimpleNamespace(buffer=stream))
-        audio = LiveAudio(**options)
+        audio = LiveAudio(options.get("raw_rate"))
         return Stream(audio.blocks(), audio.source_rate, audio.channels, options.get("channel"))
 
     return open_live
