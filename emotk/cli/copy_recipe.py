@@ -20,10 +20,12 @@ _RECIPES = (
 
 
 def _files_of(name: str) -> list[Path]:
-    """A recipe's scripts, with those that it shares and any recipe that it calls."""
+    """A recipe's scripts, with its conf/ and local/, the shared steps and any recipe it calls."""
     text = (_RECIPES / name / "run.sh").read_text(encoding="utf-8")
-    folders = {name, "steps", ".", *re.findall(r"\.\./(\w+)/run\.sh", text)}
-    scripts = [script for each in sorted(folders) for script in (_RECIPES / each).glob("*.sh")]
+    scripts = list(_RECIPES.glob("*.sh"))
+    for folder in sorted({name, "steps", *re.findall(r"\.\./(\w+)/run\.sh", text)}):
+        for pattern in ("*.sh", "conf/*.sh", "local/*.sh"):
+            scripts += (_RECIPES / folder).glob(pattern)
     return [script.relative_to(_RECIPES) for script in scripts]
 
 
@@ -38,24 +40,18 @@ def main(name: str, folder: Path) -> None:
     DIR may hold other recipes. A file that is there already is kept, with your edits.
     """
     recipe, scripts = Path(name, "run.sh"), _files_of(name)
-    differing = [
-        each
-        for each in scripts
-        if (folder / each).exists()
-        and (folder / each).read_bytes() != (_RECIPES / each).read_bytes()
-    ]
+    present = {each for each in scripts if (folder / each).exists()}
+    differing = {e for e in present if (folder / e).read_bytes() != (_RECIPES / e).read_bytes()}
+    steps = {each for each in scripts if each.parent.name == "steps"}
     if recipe in differing:
         raise EmotkError(f"{folder / recipe} exists, and may be edited. Name a new folder.")
-    if any(each.parent.name == "steps" for each in differing) and not all(
-        (folder / each).exists() for each in scripts if each.parent.name == "steps"
-    ):
+    if steps & differing and steps - present:
         raise EmotkError(f"{folder} holds the steps of another version. Name a new folder.")
-    for each in scripts:
-        if not (folder / each).exists():
-            with files.publish(folder / each) as aside:
-                shutil.copyfile(_RECIPES / each, aside)
-                if aside.read_bytes().startswith(b"#!"):
-                    aside.chmod(0o755)
+    for each in sorted(set(scripts) - present):
+        with files.publish(folder / each) as temporary:
+            shutil.copyfile(_RECIPES / each, temporary)
+            if temporary.read_bytes().startswith(b"#!"):
+                temporary.chmod(0o755)
     if differing:
         log.info("kept your own %s", some(map(str, differing)))
     log.info("run it as %s", folder / recipe)

@@ -60,10 +60,10 @@ def _run(words: Sequence[str], watched: Sequence[str], is_redirected: bool) -> f
 def main(stamps: str, stdout: str | None, watched: tuple[str, ...], words: tuple[str, ...]) -> None:
     """Run a command of emotk or any other program, unless its outputs are up to date.
 
-    They are if the command line and its code are the same as last time, and no file that it read
-    or wrote has changed, audio included. Another program is taken to use the files that its
-    arguments name, and those that their scp lists point to. Commands joined by a quoted && are one
-    step, which may remove its own intermediate files.
+    Outputs are up to date if the command line and its code are the same as last time, and no file
+    that it read or wrote has changed, audio included. Another program is assumed to use the files
+    that its arguments name, and those that their scp lists point to. Commands joined by a quoted
+    && are one step, which may remove its own intermediate files.
     """
     if any(word == "-" or word.endswith((":-", ",-", "=-")) for word in words) and not stdout:
         raise EmotkError("a step cannot use a pipe, which leaves no file to check. Name files.")
@@ -88,4 +88,5 @@ def main(stamps: str, stdout: str | None, watched: tuple[str, ...], words: tuple
                 ledger.outputs |= used.outputs
     if stdout:
         ledger.outputs.add(files.absolute(stdout))
-    stamp.write(ledger, recorder.messages)
+    if ledger.outputs:  # a step that wrote no file gets no stamp, and so always runs
+        stamp.write(ledger, recorder.messages)

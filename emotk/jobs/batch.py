@@ -11,12 +11,12 @@ from pathlib import Path
 from emotk.errors import EmotkError, counted, excerpt, some
 
 JOB_RANGE = re.compile(r"([A-Za-z_]\w*)=(\d{1,9})(?::(\d{1,9}))?", re.ASCII)
-MOST_JOBS = 100_000
+MAX_JOBS = 100_000
 _TAIL_LINES = 12
 _TAIL_BYTES = 4096
 
-# The traps make each shell outlast its command, so that a stopped job can tidy up, gets its
-# trailer, and has failed even if the command answers the signal with exit status 0.
+# The traps keep each shell alive until its command ends. So a stopped job can clean up, gets its
+# log's last lines, and counts as failed even if the command exits with status 0 on the signal.
 _SCRIPT = r"""
 emotk_command={command}
 log={log}
@@ -70,7 +70,7 @@ class Batch:
         return Path(pattern.replace(self.variable, str(number)) if self.variable else pattern)
 
     def empty_logs(self) -> None:
-        """Do this first, so that a job that never starts cannot show an earlier run's log."""
+        """Call this before the jobs start, so that none can show an earlier run's log."""
         for log in map(self.log, self.numbers):
             log.parent.mkdir(parents=True, exist_ok=True)
             log.write_bytes(b"")
@@ -89,7 +89,7 @@ class Batch:
 
 
 def _quoted(word: str) -> str:
-    """Kaldi's rule: only white space earns quotes, so `|`, `>` and `$x` keep their meaning."""
+    """As in Kaldi, only a word with white space is quoted, so `|`, `>` and `$x` keep their meaning."""
     if re.fullmatch(r"\S+", word, re.ASCII):
         return word
     return f"'{word}'" if '"' in word else f'"{word}"'
@@ -100,9 +100,9 @@ def parse_batch(words: Sequence[str]) -> Batch:
     variable, numbers = "", range(1, 2)
     if words and (match := JOB_RANGE.fullmatch(words[0])):
         variable, numbers = match[1], range(int(match[2]), int(match[3] or match[2]) + 1)
-        if numbers.start < 1 or not 1 <= len(numbers) <= MOST_JOBS:
+        if numbers.start < 1 or not 1 <= len(numbers) <= MAX_JOBS:
             raise EmotkError(
-                f"{words[0]} must count up from 1 or more, over at most {MOST_JOBS:,} jobs, "
+                f"{words[0]} must count up from 1 or more, over at most {MAX_JOBS:,} jobs, "
                 f"as in {variable}=1:4."
             )
         words = words[1:]

@@ -1,7 +1,7 @@
 """One run at a time in an experiment folder, without file locks, which many clusters lack.
 
 A run writes a claim of its own, and then looks for others' claims. A claim made on this machine
-holds while its process lives. One made elsewhere holds while its file keeps changing. So a killed
+holds while its process lives. One made elsewhere holds while a heartbeat rewrites it. So a killed
 run leaves nothing that has to be removed by hand.
 """
 
@@ -14,13 +14,13 @@ from pathlib import Path
 
 from emotk.errors import EmotkError
 
-_BEAT_SECONDS = 1.0
+_HEARTBEAT_SECONDS = 1.0
 _SILENT_SECONDS = 8.0
 _ATTEMPTS = 3
 
 
 def _machine() -> str:
-    """What must be the same for a process id to mean the same: the boot and the container."""
+    """Identifies the boot and the container, within which process ids can be compared."""
     try:
         boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
         return f"{boot} {Path('/proc/self/ns/pid').readlink()}"
@@ -28,8 +28,8 @@ def _machine() -> str:
         return socket.gethostname()
 
 
-def _birth(pid: int) -> str:
-    """Tells a living process from an earlier one of its id. Empty if it has ended."""
+def process_start(pid: int) -> str:
+    """When a process started, which tells it from an earlier one of its id. Empty if it ended."""
     try:
         os.kill(pid, 0)
         state, *fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
@@ -43,29 +43,29 @@ def _birth(pid: int) -> str:
 def _is_held(claim: Path) -> bool:
     with suppress(FileNotFoundError):
         text = claim.read_text()
-        machine, birth, *_ = *text.split("\n"), "", ""
-        if machine == _machine() and birth:
-            return _birth(int(claim.name.split(".")[1])) in (birth, "unknown")
+        machine, start_time, *_ = *text.split("\n"), "", ""
+        if machine == _machine() and start_time:
+            return process_start(int(claim.name.split(".")[1])) in (start_time, "unknown")
         deadline = time.monotonic() + _SILENT_SECONDS
         while time.monotonic() < deadline:
-            time.sleep(_BEAT_SECONDS / 4)
-            if claim.read_text() != text:  # opening a file passes by NFS's cache
+            time.sleep(_HEARTBEAT_SECONDS / 4)
+            if claim.read_text() != text:  # opening the file bypasses NFS's cache
                 return True
     return False
 
 
-def _beat_while_alive(claim: Path, pid: int) -> None:
+def _start_heartbeat(claim: Path, pid: int) -> None:
     if os.fork():
         return
     try:
-        birth = _birth(pid)
+        start_time = process_start(pid)
         os.closerange(0, 256)  # or a reader of the recipe's output would wait for this process
         for beat in range(2**62):
-            time.sleep(_BEAT_SECONDS)
-            if _birth(pid) != birth:
+            time.sleep(_HEARTBEAT_SECONDS)
+            if process_start(pid) != start_time:
                 break
             with suppress(OSError), claim.open("r+") as file:
-                file.write(f"{_machine()}\n{birth}\n{beat}\n")
+                file.write(f"{_machine()}\n{start_time}\n{beat}\n")
     finally:
         os._exit(0)
 
@@ -74,18 +74,18 @@ def claim_folder(folder: Path, claims: Path, pid: int) -> Path:
     """Claim `folder` for as long as process `pid` lives, with a file in `claims`."""
     ours = claims / f"running.{pid}.{socket.gethostname()}.{os.urandom(4).hex()}"
     for _ in range(_ATTEMPTS):
-        ours.write_text(f"{_machine()}\n{_birth(pid)}\n")
+        ours.write_text(f"{_machine()}\n{process_start(pid)}\n")
         others = set(claims.glob("running.[0-9]*.*.*")) - {ours}
-        rivals = list(filter(_is_held, others))
-        if not rivals:
+        live = list(filter(_is_held, others))
+        if not live:
             for stale in others:
                 stale.unlink(missing_ok=True)
-            _beat_while_alive(ours.absolute(), pid)
+            _start_heartbeat(ours.absolute(), pid)
             return ours
-        # Two runs that start together see each other. Both withdraw, and one comes back first.
+        # Two runs that start together see each other. Both withdraw, and retry at random.
         ours.unlink(missing_ok=True)
         time.sleep(random.uniform(0.05, 0.4))
-    _, process, host = rivals[0].stem.split(".", 2)
+    _, process, host = live[0].stem.split(".", 2)
     raise EmotkError(
         f"{folder} is in use by another run, process {process} on {host}.\n"
         "Wait for it, or name another --exp."

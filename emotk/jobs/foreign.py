@@ -1,6 +1,6 @@
-"""Another toolkit's program as a step: which files does it read, and which does it write?
+"""Run another toolkit's program as a step, and infer which files it read and wrote.
 
-It keeps no ledger, so every file that its arguments name is watched. Those that change while it
+It does not report them, so every file that its arguments name is watched. Those that change while it
 runs are its outputs, and the others are its inputs.
 """
 
@@ -15,7 +15,7 @@ from emotk import files
 from emotk.errors import EmotkError
 from emotk.jobs.batch import describe_status
 
-# What stands around a name in `ark,scp:a.ark,a.scp`, `--config=a.conf`, `a.ark:12` or `cat a |`.
+# The characters around a file's name in `ark,scp:a.ark,a.scp`, `--config=a.conf`, `a.ark:12` or `cat a |`.
 _SEPARATORS = re.compile(r"""[\s,:=|<>;'"()\[\]]+""")
 _LARGEST_TEXT = 2**26
 
@@ -36,7 +36,7 @@ def _files_named(names: Iterable[str]) -> Iterator[str]:
             yield name
 
 
-def _states(words: Sequence[str]) -> dict[str, str]:
+def named_states(words: Sequence[str]) -> dict[str, str]:
     """The state of each file that the words name, and of each that their scp lists point to."""
     named = set(_files_named(_names_in(words)))
     for path in [each for each in named if each.endswith(".scp")]:
@@ -60,11 +60,11 @@ def run(words: Sequence[str], unnamed: Sequence[str], stdout: int | None) -> fil
             "Add its folder to PATH in path.sh, or give its absolute path."
         )
     watched = [program, *words[1:], *unnamed]
-    before = _states(watched)
+    before = named_states(watched)
     if status := subprocess.call(words, stdout=stdout):
         raise EmotkError(f"{words[0]} {describe_status(status)}.")
     ledger = files.Ledger()
-    for path, state in _states(watched).items():
+    for path, state in named_states(watched).items():
         if state != before.get(path):
             ledger.outputs.add(path)
             continue

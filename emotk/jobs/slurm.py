@@ -47,7 +47,7 @@ rm -rf {folder} 2>/dev/null
 
 
 def _output_pattern(folder: Path) -> str:
-    """Where Slurm writes its own remarks on each task."""
+    """Where Slurm writes its own messages about each task."""
     # Slurm expands nothing in a name that has a backslash, so such tasks cannot have a file each.
     return os.devnull if "\\" in str(folder) else f"{str(folder).replace('%', '%%')}/%a.out"
 
@@ -77,7 +77,7 @@ def _sbatch_command(batch: Batch, resources: Resources, folder: Path) -> list[st
     ]
 
 
-def _refusal(batch: Batch, said: str) -> EmotkError:
+def _sbatch_error(batch: Batch, said: str) -> EmotkError:
     said = said.replace("sbatch: error: ", "")
     size = squeue.site_setting("MaxArraySize") if "job array" in said else None
     if size is not None and len(batch.numbers) >= size:
@@ -88,11 +88,11 @@ def _refusal(batch: Batch, said: str) -> EmotkError:
     return EmotkError(f"sbatch refused the jobs: {'; '.join(said.splitlines()) or 'no job id'}")
 
 
-def _add_remarks(batch: Batch, folder: Path, causes: dict[int, str]) -> None:
+def _append_slurm_messages(batch: Batch, folder: Path, causes: dict[int, str]) -> None:
     """Move what Slurm said about each failed task to the end of its log."""
     for index, cause in causes.items():
-        remarks = folder / f"{index}.out"
-        said = remarks.read_bytes() if remarks.exists() else b""
+        messages = folder / f"{index}.out"
+        said = messages.read_bytes() if messages.exists() else b""
         # Slurm's other way of enforcing memory limits shows only here.
         if re.search(rb"Exceeded job memory limit|oom[-_]kill", said):
             cause = causes[index] = OUT_OF_MEMORY
@@ -124,12 +124,12 @@ def run(batch: Batch, resources: Resources) -> dict[int, str]:
         array, _, cluster = guard.read_line().strip().partition(";")
         said = (folder / "sbatch.err").read_text(errors="replace").strip()
         if not array.isdecimal():
-            raise _refusal(batch, said)
+            raise _sbatch_error(batch, said)
         if said:
             logger.warning("%s", said)
         causes = Watch(array, cluster, len(batch.numbers), folder).wait()
         succeeded = not causes
-        _add_remarks(batch, folder, causes)
+        _append_slurm_messages(batch, folder, causes)
     finally:
         guard.close(clean_up=not succeeded)
     return {batch.numbers[index - 1]: cause for index, cause in causes.items()}

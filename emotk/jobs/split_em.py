@@ -1,34 +1,37 @@
-"""Spread the training and scoring of GMMs over many jobs, as statistics add up.
+"""Spread the training and scoring of GMMs over many jobs, as their statistics can be summed.
 
 `train-ubm` becomes `acc-gmm-stats` on each shard and then `update-ubm`, once for each pass of EM.
-`map-adapt` becomes `acc-gmm-stats` and `update-map`, and `score` is joined by `copy-table`. The
-shards' files go to a folder `parts` beside the step's output. Any other step stays whole.
+`map-adapt` becomes `acc-gmm-stats` and `update-map`. Its model is run by `score` on each shard, and
+`copy-table` joins the scores. The shards' files go to a folder `parts` beside the step's output.
 """
 
 import re
-from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import chain, zip_longest
 from pathlib import Path
 
 from emotk.jobs.step_lists import AND, Job, QueuedStep, Submission
 
 LARGE_FEATURES = 500_000_000
 """From this many bytes on, a pass of EM takes longer than a submission."""
+_READING_OPTIONS = ("--utt2spk", "--num-threads")
+"""Those that go to acc-gmm-stats, which reads the features."""
+
+Parser = Callable[[QueuedStep], tuple[dict[str, str], list[str]]]
+"""Gives a step's options by name, and its arguments, as its command would read them."""
 
 
 def has_large_features(jobs: Sequence[Job]) -> bool:
-    lists = {step[-2] for job in jobs for step in job if step[0] == "train-ubm"}
-    for path in (Path(each) for each in lists if each.endswith(".scp")):
+    words = {word for job in jobs for step in job if step[0] == "train-ubm" for word in step}
+    for path in (Path(each) for each in words if each.endswith(".scp") and Path(each).is_file()):
         archives = set(re.findall(r"^\S+ (.+\.h5):", path.read_text(encoding="utf-8"), re.M))
         if sum(Path(each).stat().st_size for each in archives) >= LARGE_FEATURES:
             return True
     return False
 
 
-def _take(option: str, words: QueuedStep) -> tuple[str, QueuedStep]:
-    """An option's value, and the other words."""
-    at = words.index(option)
-    return words[at + 1], words[:at] + words[at + 2 :]
+def _step(command: str, options: Mapping[str, str], *arguments: str) -> QueuedStep:
+    return [command, *(f"{name}={value}" for name, value in options.items()), *arguments]
 
 
 def _part(output: str, *tags: object) -> str:
@@ -36,62 +39,59 @@ def _part(output: str, *tags: object) -> str:
     return str(path.parent / "parts" / ".".join(map(str, (path.stem, *tags))))
 
 
-def _cut_list(path: str, count: int, output: str) -> list[str]:
+def _cut_list(path: str, count: int, output: str) -> Iterator[str]:
     """Cut a list of utterances into at most `count` lists, and give their paths."""
     lines = Path(path).read_bytes().splitlines(keepends=True)
     count = min(count, len(lines))
-    shards = [_part(output, "list", number + 1) for number in range(count)]
-    for at, shard in enumerate(map(Path, shards)):
+    for at in range(count):
+        shard = Path(_part(output, "list", at + 1))
         shard.parent.mkdir(parents=True, exist_ok=True)
-        shard.write_bytes(
-            b"".join(lines[at * len(lines) // count : (at + 1) * len(lines) // count])
-        )
-    return shards
+        first, end = at * len(lines) // count, (at + 1) * len(lines) // count
+        shard.write_bytes(b"".join(lines[first:end]))
+        yield str(shard)
 
 
-def _map_reduce(
-    name: str, mappers: Sequence[QueuedStep], reducer: QueuedStep, output: str
-) -> Iterator[Submission]:
+def _map_reduce(name: str, mappers: Job, reducer: QueuedStep, output: str) -> Iterator[Submission]:
     """Each mapper writes a part, from which the reducer makes the output."""
     parts = [_part(output, name, number + 1, "h5") for number in range(len(mappers))]
     yield Submission(name, [[[*step, part]] for step, part in zip(mappers, parts, strict=True)])
     yield Submission(f"{name}-sum", [[[*reducer, *parts, output]]], is_local=True)
 
 
-def _train_ubm(step: QueuedStep, shards: int) -> Iterator[Submission]:
-    passes, (*command, feats, ubm) = _take("--num-iters", step)
-    lists = _cut_list(_take("--keys", step)[0], shards, ubm)
-    models = [*(_part(ubm, number, "h5") for number in range(int(passes))), ubm]
-    yield Submission("start", [[[*command, "--num-iters", "0", feats, models[0]]]])
-    for number, model in enumerate(models[:-1], 1):
-        mappers = [["acc-gmm-stats", "--keys", keys, model, feats] for keys in lists]
-        yield from _map_reduce(f"em{number}", mappers, ["update-ubm", model], models[number])
+def _split_job(job: Job, shards: int, parse: Parser) -> Iterator[Submission]:
+    gmms = set()  # other models may normalise by speaker, so their scores cannot be sharded
+    for step in job:
+        may_split = step[0] in ("train-ubm", "map-adapt", "score") and AND not in step
+        options, arguments = parse(step) if may_split else ({}, [])
+        reading = {name: options[name] for name in _READING_OPTIONS if name in options}
+        match step[0], options, arguments:
+            case "train-ubm", {"--keys": keys, "--num-iters": passes}, [feats, ubm]:
+                lists = [reading | {"--keys": each} for each in _cut_list(keys, shards, ubm)]
+                models = [*(_part(ubm, number, "h5") for number in range(int(passes))), ubm]
+                start = _step("train-ubm", options | {"--num-iters": "0"}, feats, models[0])
+                yield Submission("start", [[start]])
+                for at, model in enumerate(models[:-1], 1):
+                    mappers = [_step("acc-gmm-stats", each, model, feats) for each in lists]
+                    yield from _map_reduce(f"em{at}", mappers, ["update-ubm", model], models[at])
+            case "map-adapt", _, [ubm, feats, labels, model]:
+                gmms.add(model)
+                lists = [reading | {"--utt2label": e} for e in _cut_list(labels, shards, model)]
+                mappers = [_step("acc-gmm-stats", each, ubm, feats) for each in lists]
+                adapting = {name: options[name] for name in options if name not in reading}
+                yield from _map_reduce("map", mappers, _step("update-map", adapting, ubm), model)
+            case "score", {"--keys": keys}, [model, feats, scores] if model in gmms:
+                lists = [options | {"--keys": each} for each in _cut_list(keys, shards, scores)]
+                mappers = [_step("score", each, model, feats) for each in lists]
+                name = f"score-{Path(scores).stem}"
+                yield from _map_reduce(name, mappers, ["copy-table"], scores)
+            case _:
+                yield Submission(Path(step[0]).name.strip("-"), [[step]])
 
 
-def _split(step: QueuedStep, shards: int) -> Iterator[Submission]:
-    match [] if AND in step else step:
-        case ["train-ubm", *words] if {"--num-iters", "--keys"} <= set(words):
-            yield from _train_ubm(step, shards)
-        case ["map-adapt", *options, ubm, feats, labels, model]:
-            lists = _cut_list(labels, shards, model)
-            mappers = [["acc-gmm-stats", "--utt2label", each, ubm, feats] for each in lists]
-            yield from _map_reduce("map", mappers, ["update-map", *options, ubm], model)
-        case ["score", "--keys", keys, *words, scores]:
-            mappers = [
-                ["score", "--keys", each, *words] for each in _cut_list(keys, shards, scores)
-            ]
-            yield from _map_reduce(f"score-{Path(scores).stem}", mappers, ["copy-table"], scores)
-        case _:
-            yield Submission(Path(step[0]).name.strip("-"), [[step]])
-
-
-def split_submission(whole: Submission, shards: int) -> Iterator[Submission]:
-    """All jobs go forward together, so each pass of EM is one submission for all of them."""
-    plans = [[each for step in job for each in _split(step, shards)] for job in whole.jobs]
+def split_submission(whole: Submission, shards: int, parse: Parser) -> Iterator[Submission]:
+    """All jobs advance together, so each pass of EM is one submission for all of them."""
+    plans = [_split_job(job, shards, parse) for job in whole.jobs]
     for number, parts in enumerate(zip_longest(*plans), 1):
         present = [each for each in parts if each]
-        yield Submission(
-            f"{whole.name}-{number}-{present[0].name}",
-            [job for each in present for job in each.jobs],
-            all(each.is_local for each in present),
-        )
+        name, jobs = f"{whole.name}-{number}-{present[0].name}", [each.jobs for each in present]
+        yield Submission(name, list(chain(*jobs)), all(each.is_local for each in present))

@@ -18,7 +18,7 @@ class Task:
     state: str
     reason: str = ""
     signal: int = 0
-    """That which ended it, if any."""
+    """The signal that ended it, or 0."""
 
 
 def _ask(*words: str) -> str:

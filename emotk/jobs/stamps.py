@@ -40,7 +40,7 @@ def _digest(path: str, _state: str) -> str:
 
 
 def _is_unchanged(path: str, state: str, digest: str) -> bool:
-    """A text that was written again with the same lines has not changed."""
+    """A text file that was rewritten with the same contents counts as unchanged."""
     now = files.state_of(path)
     return now == state or bool(now and digest and digest == _digest(path, now))
 
@@ -65,16 +65,12 @@ class Stamp:
         return None
 
     def write(self, ledger: files.Ledger, messages: Messages) -> None:
-        """A step that wrote no file gets no stamp, and so always runs."""
-        if not ledger.outputs:
-            return
         watched = [(path, files.state_of(path), "") for path in sorted(ledger.outputs)]
         for path, state in ledger.inputs.items():
             if path in ledger.outputs:
                 continue
-            is_steady = (
-                path in ledger.texts and state == files.state_of(path) and Path(path).is_file()
-            )
-            watched.append((path, state, _digest(path, state) if is_steady else ""))
+            is_text = path in ledger.texts and Path(path).is_file()
+            is_as_read = is_text and state == files.state_of(path)
+            watched.append((path, state, _digest(path, state) if is_as_read else ""))
         with files.publish_text(self._path) as file:
             file.write(json.dumps({"step": self._step, "messages": messages, "files": watched}))

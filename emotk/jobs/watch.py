@@ -1,8 +1,8 @@
-"""Follow a Slurm job array until the fate of every task is known.
+"""Follow a Slurm job array until the outcome of every task is known.
 
-There are two sources. A task's last act is to leave an empty file, `INDEX.STATUS`: these are cheap
-to look for, so they give the quick answer. The controller is asked seldom. It knows why a task
-failed, whether it will run again, and about those that could leave no file.
+There are two sources. A task ends by writing an empty file, `INDEX.STATUS`; these are cheap, and
+are polled often. Slurm's controller is asked seldom. It knows why a task failed, whether it will
+run again, and what became of a task that could write no file.
 """
 
 import logging
@@ -19,13 +19,13 @@ from emotk.jobs.batch import describe_status
 
 logger = logging.getLogger(__name__)
 
-# Seconds between looks, at least and at most. In between, they grow with the time waited.
+# The least and most seconds between polls. In between, they grow with the time waited.
 _FOLDER_PAUSE = (0.05, 2.0)
 _SQUEUE_PAUSE = (2.0, 30.0)
-_LAST_WORD_PAUSE = (0.1, 10.0)
-# How long to wait for the controller's last word once every task has left a file. It matters more
-# after a failure: the task may be requeued.
-_LAST_WORD_SECONDS = {True: 5.0, False: 60.0}
+_FINAL_STATE_PAUSE = (0.1, 10.0)
+# How long to wait for the controller's final states once every task has left a file, by whether
+# all succeeded. A task that failed may yet be requeued.
+_FINAL_STATE_SECONDS = {True: 5.0, False: 60.0}
 # NFS may hide a new file for 60 s.
 _FILE_DELAY_SECONDS = 90.0
 _OUTAGE_SECONDS = 900.0
@@ -57,7 +57,7 @@ class Watch:
         self._tasks = dict.fromkeys(range(1, count + 1), squeue.Task("PENDING"))
         self._statuses: dict[int, int] = {}
         self._started = self._asked = self._answered = time.monotonic()
-        self._reasons_told: set[str] = set()
+        self._reasons_logged: set[str] = set()
 
     def wait(self) -> dict[int, str]:
         """Give the cause of each failure by task index."""
@@ -72,10 +72,10 @@ class Watch:
             self._read_statuses()
             if len(self._statuses) == len(self._tasks):
                 all_left_files = min(all_left_files, now)
-                overdue = _LAST_WORD_SECONDS[not any(self._statuses.values())]
+                overdue = _FINAL_STATE_SECONDS[not any(self._statuses.values())]
                 if now - all_left_files > overdue:
                     return
-                pause = _pause(_LAST_WORD_PAUSE, (now - all_left_files) / 2)
+                pause = _pause(_FINAL_STATE_PAUSE, (now - all_left_files) / 2)
                 nap = _FOLDER_PAUSE[0]
             else:
                 all_left_files = math.inf
@@ -93,14 +93,14 @@ class Watch:
             index for index, task in self._tasks.items() if task.state in ("COMPLETED", _FORGOTTEN)
         }
         self._read_statuses()
-        while not all(map(self._has_last_file, expected)):
+        while not all(map(self._has_final_status, expected)):
             waited = time.monotonic() - began
             if waited > _FILE_DELAY_SECONDS:
                 return
             time.sleep(_pause(_FOLDER_PAUSE, waited / 10))
             self._read_statuses()
 
-    def _has_last_file(self, index: int) -> bool:
+    def _has_final_status(self, index: int) -> bool:
         if self._tasks[index].state == "COMPLETED":
             return self._statuses.get(index) == 0
         return index in self._statuses
@@ -118,10 +118,10 @@ class Watch:
             self._asked = time.monotonic()
             if self._asked - self._answered > _OUTAGE_SECONDS:
                 raise EmotkError(
-                    f"squeue has failed for {_OUTAGE_SECONDS:g} s ({error}), so the fate of "
+                    f"squeue has failed for {_OUTAGE_SECONDS:g} s ({error}), so the state of "
                     f"Slurm job {self._array} is unknown. Run again when Slurm is back."
                 ) from None
-            self._tell(f"squeue failed, and will be tried again: {error}")
+            self._log_once(f"squeue failed, and will be tried again: {error}")
             return
         self._asked = time.monotonic()
         unlisted = [
@@ -145,16 +145,16 @@ class Watch:
                 if self._statuses.get(index):
                     (self._folder / f"{index}.{self._statuses[index]}").unlink(missing_ok=True)
                 if listed[index].reason != "JobArrayTaskLimit":
-                    self._tell(f"Slurm job {self._array} is waiting: {listed[index].reason}")
+                    self._log_once(f"Slurm job {self._array} is waiting: {listed[index].reason}")
 
-    def _tell(self, news: str) -> None:
+    def _log_once(self, reason: str) -> None:
         """Explain a long wait, once for each reason."""
-        if news not in self._reasons_told and self._asked - self._started > _QUIET_SECONDS:
-            self._reasons_told.add(news)
-            logger.info("%s", news)
+        if reason not in self._reasons_logged and self._asked - self._started > _QUIET_SECONDS:
+            self._reasons_logged.add(reason)
+            logger.info("%s", reason)
 
     def _cause(self, index: int) -> str:
-        """Empty only if the task itself reported success, and Slurm does not deny it."""
+        """Why a task failed. Empty only if it wrote status 0, and Slurm reports no failure."""
         task, status = self._tasks[index], self._statuses.get(index)
         if task.state in _CAUSES:
             return _CAUSES[task.state]

@@ -4,316 +4,104 @@
 set -euo pipefail
 . "$(dirname "$0")/../steps/defaults.sh"
 
-test_corpus=()  # PATH: train on all of --corpus, and test on this one
-layout=auto  # The corpus's layout, as prepare-data names it
-url=  # Where to download the corpus, if there is no --corpus
-md5=  # The checksum of that download
-name=  # The corpus's name in the title
-target=()  # Predict these rated columns, such as arousal,valence, in place of the label
-raters=  # The columns of several raters, such as 'rater*'
-levels=  # What the levels of a corpus's folders name, such as speaker,label
 folds=auto  # auto|each|corpus|none|N: at most ten folds, one a speaker, one a corpus, no test, or N folds
-system=classic  # classic|encoder|neiberg: no pretrained model, a frozen encoder, or the paper's GMMs
-streams=()  # Streams to use in place of the system's own, from mfcc,low,voice,intonation,encoder; or none
-vectors=()  # PATH: NAME=FILE adds your own features, a vector an utterance, as a stream
-use_text=false  # Fuse a model of the transcripts too
-sample_rate=16000  # The rate of analysis in Hz; 8000 for telephone speech
 augment=2  # Perturbed copies of each training utterance; 0 for none
-noises=  # PATH: a folder of your own noises, for the copies
-rooms=  # PATH: a folder of your own room impulse responses, for the copies
+sample_rate=16000  # The rate of analysis in Hz; 8000 for telephone speech
 speaker_norm=false  # Normalise by each speaker's other, unlabelled audio
-encoder=openai/whisper-small  # The encoder: a name on the hub, or a folder
-precision=  # int8|float32: the encoder's arithmetic; int8 where it can be
-num_gauss=512  # Neiberg: Gaussians for the cepstral streams
-pitch_gauss=64  # Neiberg: Gaussians for pitch
-num_iters=10  # Neiberg: passes of EM
-mfcc_low_top=300  # Neiberg: upper edge of MFCC-low in Hz; the paper's conclusion proposes 600
-split_em=auto  # auto|true|false: Neiberg: split each pass of EM into jobs; auto does from 500 MB of features
-by=()  # Break the result down by these columns, such as gender
-robustness=false  # Also test under noise, babble, rooms, equalisers, telephones and codecs
+. "$(dirname "$0")/local/options.sh" # the options that the default system does not need
 . "$steps/parse_options.sh"
 . "$steps/stages.sh"
-# This sets `streams` to the built-in streams in use, `classic` to those of them that share one model,
-# `own` to the names of --vectors, and `classifiers` to all that give scores; `acoustic` need only audio.
-. "$steps/../custom/check_options.sh"
+
+# MFCCs, cepstra under 600 Hz, voice quality, and contours of pitch and energy. A stream's file in
+# conf/ has its features' settings, and says whether they become a supervector, statistics or both.
+default_streams=(mfcc low voice intonation)
+classic_options=(--copy-stretch 2) # rely less on what differs between a clip and its augmented copies
+. "$(dirname "$0")/local/setup.sh" # checks the options, and lists the streams and classifiers in use
 begin augmented conditions final folds pooled
 
-all=augmented # the corpus with its copies
-((augment > 0)) || all=data
-
-if stage 1 "the corpus, its augmented copies, and speaker-disjoint folds" corpus test_corpus labels target \
-  layout url md5 raters levels column audio_dir channel folds augment noises rooms seed; then
-  if [[ -z ${corpus[*]} ]]; then
-    download=download/$(cksum <<<"$url $md5" | cut -d' ' -f1) # so another address is another corpus
-    [[ -d $download ]] || fetch-corpus ${md5:+--md5 "$md5"} "$url" "$download"
-    corpus=("$exp/$download")
-  fi
-  import "$layout" "${test_corpus[@]/#/--test=}" "${targets[@]}" ${raters:+"--raters=$raters"} ${levels:+"--levels=$levels"}
-  [[ $rated || -e data/utt2label ]] || die "the corpus has no labels. A table needs a column named label or emotion."
-  [[ $use_text == false || -e data/text ]] || die "--use-text needs transcripts, and the corpus has none."
-  for each in $(tr ' ,[:upper:]' '_ [:lower:]' <<<"$(IFS=, && echo "${by[*]}")" | sed 's/ _*/ /g'); do
-    [[ -e data/utt2$each || $each == speaker || $each == *[!a-z0-9_]* ]] || die "--by $each: the corpus has no such column."
-  done
-  ((augment == 0)) ||
-    step augment-data --copies "$augment" --seed "$seed" ${noises:+--noises "$noises"} ${rooms:+--rooms "$rooms"} data "$all"
-  split=(--folds "$folds")
-  [[ $folds != auto || ! -e data/utt2split ]] || split=(--test-share 0.2)
-  if [[ $folds == none ]]; then
-    step --stdout out/validation validate-data data
-  else
-    step split-data "${split[@]}" --speaker-norm "$speaker_norm" --seed "$seed" "$all" folds
-  fi
+if stage 1 "the corpus, its augmented copies, and speaker-disjoint folds" "${corpus_options[@]}" folds augment seed; then
+  import_corpus
+  if ((augment > 0)); then step augment-data --copies "$augment" --seed "$seed" "${sounds[@]}" data "$all"; fi
   step split-data --shards "$(shard_count data)" "$all" shards
-  submit folds
-  if [[ $folds == none ]]; then
-    sed -n '/^[[:upper:]]/p' out/validation >>cautions # its whole sentences
-  else
-    cat folds/cautions >>cautions
-    "$steps/join_tests.sh" folds
-  fi
-  # The final model learns from everything but a test corpus.
-  mkdir -p final && ln -sfn "../$all" final/train
-  [[ -z ${test_corpus[*]} ]] || ln -sfn ../folds/1/train final/train
+  make_folds "$all" # folds/N/train and folds/N/test; and final/train, for the model to keep
 fi
 
-# extract SHARD: the classic streams, from one pass over the audio, and the encoder's vectors.
+# extract SHARD STREAM...: the features of these streams, from one pass over the audio.
 extract() {
-  local n=${1##*/} pass=() audio="--sample-rate $sample_rate --max-pause 1" speech="--speech-only true --dynamic-range 50 --rasta false"
-  # Codecs and resamplers alter the band just under Nyquist, so it is left out.
-  local top=$((sample_rate < 16000 ? sample_rate * 19 / 40 : 7600))
-  if uses mfcc; then pass+=(--also "--type mfcc $audio $speech --low-freq 50 --high-freq $top" "feats/mfcc.$n.scp"); fi
-  if uses low; then pass+=(--also "--type mfcc-low $audio $speech --high-freq 600 --frame-length 64" "feats/low.$n.scp"); fi
-  if uses voice || [[ $shows_cues == true ]]; then pass+=(--also "--type voice $audio" "feats/voice.$n.scp"); fi
-  # Next to voice, it shares that stream's pitch track.
-  if uses intonation; then pass+=(--also "--type intonation $audio" "feats/intonation.$n.scp"); fi
-  # shellcheck disable=SC2086 # the first stream stands in the command itself, and the others follow --also
-  ((${#pass[@]} == 0)) || step extract-feats ${pass[1]} "${pass[@]:3}" "$1" "${pass[2]}"
-  if uses mfcc; then step pool-feats --max-gap 30 "feats/mfcc.$n.scp" "feats/mfcc-stats.$n.scp"; fi
-  if uses voice; then step pool-feats --max-gap 30 "feats/voice.$n.scp" "feats/voice-stats.$n.scp"; fi
-  if uses intonation; then step pool-feats --max-gap 30 --correlations false "feats/intonation.$n.scp" "feats/intonation-stats.$n.scp"; fi
-  if uses encoder; then
-    step extract-feats --type encoder --model "$encoder" ${precision:+--precision "$precision"} --sample-rate "$sample_rate" \
-      --max-pause 1 --normalise-frames true --deviation-step 3 "$1" "feats/encoder.$n.scp"
-  fi
+  local n=${1##*/} audio=(--sample-rate "$sample_rate" --max-pause 1) also=() stream
+  for stream in "${@:3}"; do
+    read_stream "$stream"
+    also+=(--also "$(quoted "${audio[@]}" "${features[@]}")" "feats/$stream.$n.scp")
+  done
+  read_stream "$2"
+  step extract-feats "${audio[@]}" "${features[@]}" "${also[@]}" "$1" "feats/$2.$n.scp"
 }
 
-# extract_neiberg SHARD: the paper's streams, with the MFCC-low that it chose for its 16 kHz corpus.
-extract_neiberg() {
-  local n=${1##*/} extract=(extract-feats --sample-rate "$sample_rate")
-  step "${extract[@]}" --type mfcc "$1" "feats/mfcc.$n.scp"
-  step "${extract[@]}" --type mfcc-low --high-freq "$mfcc_low_top" --frame-length 64 --frame-shift 25 "$1" "feats/low25.$n.scp"
-  step "${extract[@]}" --type pitch --tracker amdf "$1" "feats/pitch.$n.scp"
-}
-
-if stage 2 "features" system streams vectors sample_rate encoder precision mfcc_low_top; then
+if stage 2 "features, and their statistics over each utterance" "${stream_options[@]}" sample_rate; then
   for shard in $(parts shards); do
+    n=${shard##*/}
     job
-    if [[ $system == neiberg ]]; then extract_neiberg "$shard"; else extract "$shard"; fi
+    if [[ ${extracted[*]} ]]; then extract "$shard" "${extracted[@]}"; fi
+    for stream in "${separate[@]}"; do extract "$shard" "$stream"; done # such as the encoder
+    for stream in "${with_statistics[@]}"; do
+      read_stream "$stream"
+      step pool-feats --max-gap 30 "${statistics_options[@]}" "feats/$stream.$n.scp" "feats/$stream-stats.$n.scp"
+    done
   done
-  for each in "${vectors[@]}"; do
-    job
-    step import-vectors --name "${each%%=*}" "$all" "${each#*=}" "feats/${each%%=*}.h5"
-  done
+  queue_other_features # for --vectors and --system neiberg
   submit features
   "$steps/join_shards.sh" feats
 fi
 
-# truth_of TRIAL: what its models learn from.
-truth_of() {
-  if [[ $rated ]]; then echo "$1/train"; else echo "$1/train/utt2label"; fi
-}
-
-# classify TRIAL NAME STREAM...: one ridge model of the streams, with its scores of held-out training
-# speakers and of the test set. Frames give MAP supervectors, statistics, or both.
+# classify TRIAL NAME STREAM...: one ridge classifier on the streams' MAP supervectors and statistics.
 classify() {
-  local dir=$1/$2 stream size options=() inputs=()
-  [[ ${2%%-*} != classic ]] || options=(--copy-stretch 2)
-  for stream in "${@:3}"; do
-    case $stream in
-      mfcc) size=64 inputs+=(feats/mfcc.scp feats/mfcc-stats.scp) ;;
-      low) size=64 inputs+=(feats/low.scp) ;;
-      intonation) size=32 inputs+=(feats/intonation.scp feats/intonation-stats.scp) ;;
-      voice) size=0 inputs+=(feats/voice-stats.scp) ;;
-      encoder) size=0 inputs+=(feats/encoder.scp) ;;
-      *) size=0 inputs+=("feats/$stream.h5") ;;
-    esac
-    ((size > 0)) || continue
-    step train-ubm --num-gauss "$size" --num-iters 5 --seed "$seed" --keys "$1/train/utt2spk" "feats/$stream.scp" "$1/ubm-$stream.h5"
-    options+=(--ubm "$1/ubm-$stream.h5")
+  local trial=$1 dir=$1/$2 options=("${targets[@]}" --speaker-norm "$speaker_norm") stream
+  if [[ $2 == classic ]]; then options+=("${classic_options[@]}"); fi
+  list_inputs "$dir/supervectors" "${@:3}" # sets ubm_streams, and inputs: their supervectors and statistics
+  for stream in "${ubm_streams[@]}"; do
+    read_stream "$stream"
+    step train-ubm --num-gauss "$ubm_size" --num-iters 5 --seed "$seed" \
+      --keys "$trial/train/utt2spk" "feats/$stream.scp" "$trial/ubm-$stream.h5"
   done
-  step train-linear "${targets[@]}" "${options[@]}" --speaker-norm "$speaker_norm" --held-out-scores "$dir/held-out.tsv" \
-    "${inputs[@]}" "$(truth_of "$1")" "$dir/model.h5"
-  [[ $1 == final ]] || step score --keys "$1/test/utt2spk" "$dir/model.h5" "${inputs[@]}" "$dir/test.tsv"
-}
-
-# fuse_scores TRIAL NAME CLASSIFIER...: calibrate and combine them, by their held-out scores.
-fuse_scores() {
-  local dir=$1/$2 classifiers=("${@:3}")
-  classifiers=("${classifiers[@]/#/$1/}")
-  step fuse "${targets[@]}" --train "$(truth_of "$1")" "${classifiers[@]/%//held-out.tsv}" "$dir/fuser.h5"
-  [[ $1 == final ]] || step fuse --apply "$dir/fuser.h5" "${classifiers[@]/%//test.tsv}" "$dir/test.tsv"
-}
-
-# shellcheck disable=SC2046 # names of streams hold no spaces
-train_linear() {
-  local trial=$1 stream
-  ((${#classic[@]} == 0)) || classify "$trial" classic "${classic[@]}"
-  ! uses encoder || classify "$trial" encoder encoder
-  # Only what predict can compute from audio goes into the packed model.
-  ((${#acoustic[@]} == 0)) || fuse_scores "$trial" "$packed" "${acoustic[@]}"
-  [[ $trial != final ]] || return 0
-  for stream in "${own[@]}"; do classify "$trial" "$stream" "$stream"; done
-  if [[ $use_text == true ]]; then
-    step train-text --held-out-scores "$trial/text/held-out.tsv" "$trial/train/text" "$trial/train/utt2label" "$trial/text/model.h5"
-    step score "$trial/text/model.h5" "$trial/test/text" "$trial/text/test.tsv"
-  fi
-  [[ $packed == fused ]] || fuse_scores "$trial" fused "${classifiers[@]}"
-  # A stream's worth is what the system loses without it.
-  for stream in "${ablated[@]}"; do
-    if [[ " ${classic[*]} " != *" $stream "* ]]; then
-      fuse_scores "$trial" "without-$stream" $(without "$stream" "${classifiers[@]}")
-    elif ((${#classic[@]} > 1)); then
-      classify "$trial" "classic-without-$stream" $(without "$stream" "${classic[@]}")
-      fuse_scores "$trial" "without-$stream" "classic-without-$stream" $(without classic "${classifiers[@]}")
-    else
-      fuse_scores "$trial" "without-$stream" $(without classic "${classifiers[@]}")
-    fi
+  step mkdir -p "$dir/supervectors"
+  for stream in "${ubm_streams[@]}"; do
+    and_then pool-feats --ubm "$trial/ubm-$stream.h5" --keys "$trial/keys.txt" "feats/$stream.scp" "$dir/supervectors/$stream.h5"
   done
+  and_then train-linear "${options[@]}" --held-out-scores "$dir/held-out.tsv" "${inputs[@]}" "$trial/$truth" "$dir/model.h5"
+  if [[ $trial != final ]]; then and_then score --keys "$trial/test/utt2spk" "$dir/model.h5" "${inputs[@]}" "$dir/test.tsv"; fi
+  and_then rm -r "$dir/supervectors" # or each fold would keep its own copy
 }
 
-# train_gmms TRIAL STREAM: Neiberg's root GMM, a GMM a class, and their scores.
-train_gmms() {
-  local dir=$1/$2 feats=feats/$2.scp size=$num_gauss set
-  [[ $2 != pitch ]] || size=$pitch_gauss
-  step train-ubm --num-gauss "$size" --num-iters "$num_iters" --seed "$seed" --keys "$1/train/utt2spk" "$feats" "$dir/ubm.h5"
-  step map-adapt "$dir/ubm.h5" "$feats" "$1/train/utt2label" "$dir/model.h5"
-  step score-held-out "$dir/ubm.h5" "$feats" "$1/train/utt2label" "$dir/held-out.tsv"
-  [[ $1 != final ]] || return 0
-  for set in train test; do step score --keys "$1/$set/utt2spk" "$dir/model.h5" "$feats" "$dir/$set.tsv"; done
+# calibrate TRIAL: map the classifiers' scores to probabilities, as fitted on held-out training speakers.
+calibrate() {
+  local dir=$1/$audio_system
+  list_files "$1/%s/held-out.tsv" "${audio_classifiers[@]}"
+  step fuse "${targets[@]}" --train "$1/$truth" "${files[@]}" "$dir/fuser.h5"
+  list_files "$1/%s/test.tsv" "${audio_classifiers[@]}"
+  if [[ $1 != final ]]; then step fuse --apply "$dir/fuser.h5" "${files[@]}" "$dir/test.tsv"; fi
 }
 
-# combine_gmms TRIAL NAME SCORES: the paper's regression, estimated on each stream's SCORES.
-combine_gmms() {
-  local scores=("${streams[@]/#/$1/}")
-  step fuse --method regression --priors equal --intercept false --train "$1/train/utt2label" "${scores[@]/%//$3}" "$1/$2/fuser.h5"
-  [[ $1 == final ]] || step fuse --apply "$1/$2/fuser.h5" "${scores[@]/%//test.tsv}" "$1/$2/test.tsv"
-}
-
-trials=
-[[ $folds == none || ! -e folds/count ]] || trials=$(parts folds)
-
-if stage 3 "training and testing in each fold, and training on all" use_text speaker_norm num_gauss pitch_gauss num_iters; then
-  if [[ $system == neiberg ]]; then
-    for stream in "${streams[@]}"; do
-      for trial in final $trials; do job && train_gmms "$trial" "$stream"; done
-    done
-    submit --split-em "$split_em" gmms
-    for trial in final $trials; do combine_gmms "$trial" fused held-out.tsv; done
-    for trial in $trials; do combine_gmms "$trial" paper train.tsv; done
-    submit --local combine
-  else
-    for trial in $trials final; do job && train_linear "$trial"; done
-    submit train
-  fi
+if stage 3 "training and testing in each fold, and training on all" "${training_options[@]}" speaker_norm; then
+  for trial in $(test_folds) final; do
+    job
+    if [[ ${classic[*]} ]]; then classify "$trial" classic "${classic[@]}"; fi
+    for stream in "${separate[@]}"; do classify "$trial" "$stream" "$stream"; done
+    if [[ ${audio_streams[*]} ]]; then calibrate "$trial"; fi
+    queue_other_classifiers "$trial" # for --vectors, --use-text and the ablation
+  done
+  if [[ $system == neiberg ]]; then train_neiberg; else submit train; fi
 fi
 
-# pack TRIAL MODEL [OPTION...]: one file that runs from audio.
-pack() {
-  local parts=("${acoustic[@]/#/$1/}")
-  parts=("${parts[@]/%//model.h5}")
-  [[ $system == neiberg ]] || ! uses mfcc || parts=(--feats feats/mfcc.scp "${parts[@]}")
-  step pack-model "${@:3}" "${parts[@]}" "$1/$packed/fuser.h5" "$2"
-}
-
-# pool SYSTEM [OPTION...]: evaluate the folds' test scores together, into pooled/SYSTEM/test.json.
-pool() {
-  local trial scores=()
-  for trial in $trials; do scores+=("$trial/$1/test.tsv"); done
-  step copy-table "${scores[@]}" "pooled/$1/test.tsv"
-  step evaluate "${targets[@]}" "${@:2}" --json "pooled/$1/test.json" "pooled/$1/test.tsv" folds/tested
-}
-
-# compare TITLE SYSTEM: add a row to `rows`, with its paired difference from the whole system.
-compare() {
-  pool "$2" --against pooled/fused/test.tsv
-  rows+=("$1=pooled/$2/test.json")
-}
-
-# The whole system, and then its parts.
-system_tables() {
-  local each breakdowns=("${by[@]/#/--by=}") cues=() rows=("$headline")
-  [[ ! -e folds/tested/utt2corpus ]] || breakdowns+=(--by corpus)
-  [[ $shows_cues == false ]] || cues=(--cues feats/voice.scp)
-  pool fused "${breakdowns[@]}" "${cues[@]}"
-  if [[ $system == neiberg ]]; then
-    compare "Combination, matrix from training scores" paper
-    for each in "${streams[@]}"; do compare "$(title_of "$each")" "$each"; done
-  elif ((${#classifiers[@]} > 1)); then
-    [[ $packed == fused || -z ${acoustic[*]} ]] || compare "Audio alone${own[0]:+, without your vectors}" "$packed"
-    for each in "${classifiers[@]}"; do compare "$(title_of "$each") alone" "$each"; done
+if stage 4 "the result over all folds, the model and the report"; then
+  if [[ $folds != none ]]; then
+    join_folds fused # as pooled/fused/test.tsv
+    list_breakdowns  # by the columns of --by, by corpus, and by acoustic cue
+    step evaluate "${targets[@]}" "${breakdowns[@]}" --json pooled/fused/test.json pooled/fused/test.tsv folds/tested
+    queue_other_results # for --vectors and --use-text
   fi
-  report+=("${rows[@]}")
-  [[ $rated ]] || table systems "Out-of-fold decisions (folds: $(<folds/count))" "${rows[@]}" \
-    "Random with equal priors=pooled/fused/test.json#random_equal_priors"
-  table intervals "Out-of-fold results, with intervals" --show intervals "${rows[@]}"
-  ((${#breakdowns[@]} == 0)) || table groups "By group" --show groups "$headline"
-  rows=("$headline")
-  for each in "${ablated[@]}"; do compare "Without $each" "without-$each"; done
-  ((${#ablated[@]} == 0)) || table streams "Each stream's worth" --show intervals "${rows[@]}"
-}
-
-adaptation_table() {
-  if (($(cut -d' ' -f2- folds/tested/utt2corpus | sort | uniq -c | sort -n | awk 'NR == 1 { print $1 }') < 20)); then
-    paragraph "There is no table after adaptation, which needs 20 utterances of each corpus."
-    return
+  if [[ ${audio_classifiers[*]} ]]; then
+    list_files final/%s/model.h5 "${audio_classifiers[@]}"
+    step pack-model "${model_result[@]}" "${files[@]}" "final/$audio_system/fuser.h5" out/model.h5
   fi
-  "$steps/adapt_folds.sh" --cmd "$cmd" --nj "$nj" folds
-  pool adapted --by corpus --against "pooled/$packed/test.tsv"
-  table adapted "After adaptation to each test corpus's unlabelled audio" --show groups "Adapted=pooled/adapted/test.json"
-  paragraph "These models heard the test audio, though not its labels or speakers. No other table uses them."
-}
-
-robustness_table() {
-  local each conditions=(noise babble room equaliser telephone codec) rows=()
-  "$steps/test_conditions.sh" --cmd "$cmd" --nj "$nj" --target "$rated" --seed "$seed" folds conditions "${conditions[@]}"
-  for each in "${conditions[@]}"; do rows+=("$each=conditions/$each.json"); done
-  report=("${rows[@]/#/--condition=}" "${report[@]}")
-  table robustness "The same folds, tested on degraded audio" --show conditions "clean=pooled/$packed/test.json" "${rows[@]}"
-  paragraph "These degradations are simulated as augment-data's copies are. Real channels may cost more."
-}
-
-in_a_row() {
-  paste -sd, - | sed 's/,/, /g'
-}
-
-if stage 4 "results, report and model"; then
-  [[ $name || ! -e data/utt2corpus ]] || name=$(cut -d' ' -f2- data/utt2corpus | sort -u | in_a_row)
-  source=${corpus[0]:-$url}
-  name=${name:-$(basename "${source%/corpus.[ct]sv}")}
-  title="$name: the $system system"
-  if [[ $folds == none ]]; then
-    pack final out/model.h5
-    submit --local results
-    paragraph "The model was trained on all the data, and has not been tested."
-    "$steps/write_results.sh" --title "$title" model.h5
-    exit
-  fi
-  headline="Calibrated system=pooled/fused/test.json" report=()
-  [[ $system != neiberg ]] || headline="Combination, matrix from held-out speakers=pooled/fused/test.json"
-  protocol=$(grep '^Trained on ' data/notes || true)
-  [[ $folds != corpus ]] || protocol="Each of $(in_a_row <folds/names) was tested by a system trained on the others."
-  protocol=${protocol:+$protocol No test audio was used to adapt it.}
-  system_tables
-  if [[ $robustness == true || $adapts == true ]]; then
-    for trial in $trials; do pack "$trial" "$trial/model.h5"; done
-    submit --local pooled
-  fi
-  [[ $robustness == false ]] || robustness_table
-  [[ $adapts == false ]] || adaptation_table
-  step copy-table pooled/fused/test.tsv out/scores.tsv
-  ((${#acoustic[@]} == 0)) || pack final out/model.h5 --result "pooled/$packed/test.json"
-  step write-report --title "$title" --subtitle "$protocol" --cautions cautions "${report[@]}" out/report.html
-  section result "${headline%=*}" --show result "$headline"
-  submit --local results
-  "$steps/write_results.sh" --title "$title" --subtitle "$protocol" report.html report-figures scores.tsv{,.lineage} ${acoustic[0]:+model.h5}
+  report # submits these steps with its own, and writes RESULTS.md
 fi

@@ -29,7 +29,7 @@ if stage 1 "majority labels; sets that share no meeting (section 2.2)" corpus la
 fi
 
 ngram=
-[[ ! -e data/text ]] || ngram=ngram
+if [[ -e data/text ]]; then ngram=ngram; fi
 
 if stage 2 "MFCC, MFCC-low at three frame rates, and pitch (section 3)" mfcc_low_top; then
   low_band=(--type mfcc-low --low-freq 20 --high-freq "$mfcc_low_top")
@@ -50,7 +50,7 @@ fi
 # gmms TRIAL STREAM SET...: a root GMM, one GMM a class adapted from it, and their scores (section 4).
 gmms() {
   local dir=$1/$2 feats=feats/$2.scp size=$num_gauss set
-  [[ $2 != pitch ]] || size=$pitch_gauss
+  if [[ $2 == pitch ]]; then size=$pitch_gauss; fi
   job
   step train-ubm --num-gauss "$size" --num-iters "$num_iters" --seed "$seed" \
     --keys "$1/train/utt2spk" "$feats" "$dir/ubm.h5"
@@ -95,7 +95,7 @@ if stage 5 "the cross-wise test, which chooses MFCC-low (section 5)"; then
 fi
 
 low=
-[[ ! -e $dev/best-low ]] || low=$(<"$dev/best-low")
+if [[ -e $dev/best-low ]]; then low=$(<"$dev/best-low"); fi
 
 if stage 6 "new GMMs on the whole development set (section 5)" num_gauss pitch_gauss num_iters; then
   for stream in "$low" "${streams[@]}"; do gmms "$final" "$stream" test; done
@@ -105,15 +105,15 @@ fi
 # combine NAME PRIORS STREAM...: linear regression on the streams' scores (section 4.1). One matrix,
 # from each half's models on their own training data, serves both tests (section 5).
 combine() {
-  local name=$1-$2 fused=("${@:3}") intercept=true trial scores
+  local name=$1-$2 intercept=true trial
   # The priors lie in the intercept, so equal priors have none.
-  [[ $2 != equal ]] || intercept=false
-  scores=("${fused[@]/#/$dev/}")
+  if [[ $2 == equal ]]; then intercept=false; fi
+  list_files "$dev/%s/train.tsv" "${@:3}"
   step fuse --method regression --priors "$2" --intercept "$intercept" \
-    --train "$dev/train/utt2label" "${scores[@]/%//train.tsv}" "$dev/$name/fuser.h5"
+    --train "$dev/train/utt2label" "${files[@]}" "$dev/$name/fuser.h5"
   for trial in "$dev" "$final"; do
-    scores=("${fused[@]/#/$trial/}")
-    step fuse --apply "$dev/$name/fuser.h5" "${scores[@]/%//test.tsv}" "$trial/$name/test.tsv"
+    list_files "$trial/%s/test.tsv" "${@:3}"
+    step fuse --apply "$dev/$name/fuser.h5" "${files[@]}" "$trial/$name/test.tsv"
   done
   test_system "$dev" "$name" --in-sample
   test_system "$final" "$name"
@@ -122,7 +122,7 @@ combine() {
 if stage 7 "combinations, and the test on the evaluation set (sections 4.1 and 5)"; then
   for priors in equal training; do
     combine acoustic "$priors" "${streams[@]}" "$low"
-    [[ -z $ngram ]] || combine all "$priors" "${streams[@]}" "$low" ngram
+    if [[ $ngram ]]; then combine all "$priors" "${streams[@]}" "$low" ngram; fi
   done
   for stream in "${streams[@]}" "$low" $ngram; do test_system "$final" "$stream"; done
   submit --local combine
@@ -154,7 +154,7 @@ if stage 8 "results"; then
   paragraph "The combinations are in-sample here: their matrix was estimated on these utterances."
   list_rows "$final" "$low"
   table table6 "Table 6: evaluation set" "${rows[@]}"
-  [[ $ngram ]] || paragraph "The corpus has no transcripts, so there are no 3-grams."
+  if [[ -z $ngram ]]; then paragraph "The corpus has no transcripts, so there are no 3-grams."; fi
   submit --local results
   "$steps/write_results.sh" --title "$title" report.html report-figures
 fi

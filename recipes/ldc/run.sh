@@ -11,7 +11,9 @@ phone_labels=  # PATH: a file or folder of phone labels to import, in place of a
 phone_map=sethu  # The classes of phones: sethu, none, or a file
 folds=each  # each|auto|N: speaker-independent folds, one for each speaker or fewer
 . "$steps/parse_options.sh"
-[[ $phone_map =~ ^(sethu|none)$ ]] || phone_map=$(absolute "$phone_map") || die "--phone-map names no file."
+if [[ $phone_map != sethu && $phone_map != none ]]; then
+  phone_map=$(absolute "$phone_map") || die "--phone-map names no file."
+fi
 . "$steps/stages.sh"
 begin dependent independent phones phones.ctm results
 
@@ -40,12 +42,14 @@ if stage 2 "prosody, MFCCs and phones (sections 2.1 and 2.4)" sample_rate phone_
     step extract-feats --type mfcc "${frames[@]}" --low-freq 0 --rasta false --delta-order 0 "$shard" "feats/all-mfcc.$n.h5"
     step select-frames "feats/prosody.$n.scp" "feats/all-mfcc.$n.h5" "feats/mfcc.$n.scp"
     for stream in prosody mfcc; do step compute-warp-stats "feats/$stream.$n.scp" "feats/$stream-stats.$n.h5"; done
-    [[ $phone_labels ]] || step align-phones --phone-map "$phone_map" "$shard" "phones/$n.ctm"
+    if [[ -z $phone_labels ]]; then step align-phones --phone-map "$phone_map" "$shard" "phones/$n.ctm"; fi
   done
-  [[ -z $phone_labels ]] || step align-phones --labels "$phone_labels" --phone-map "$phone_map" data phones.ctm
+  if [[ $phone_labels ]]; then step align-phones --labels "$phone_labels" --phone-map "$phone_map" data phones.ctm; fi
   submit features
   "$steps/join_shards.sh" feats
-  [[ $phone_labels ]] || for shard in $(parts shards); do cat "phones/${shard##*/}.ctm"; done >phones.ctm
+  if [[ -z $phone_labels ]]; then
+    for shard in $(parts shards); do cat "phones/${shard##*/}.ctm"; done >phones.ctm
+  fi
   for stream in prosody mfcc; do
     stats=()
     for shard in $(parts shards); do stats+=("feats/$stream-stats.${shard##*/}.h5"); done
@@ -54,7 +58,7 @@ if stage 2 "prosody, MFCCs and phones (sections 2.1 and 2.4)" sample_rate phone_
   submit --local warp-stats
 fi
 
-# warp TRIAL STREAM: section 2.2. A speaker with little audio leans on this trial's training speakers.
+# warp TRIAL STREAM: section 2.2. A speaker with little audio is smoothed towards this trial's training speakers.
 warp() {
   sort "$1"/{train,test}/utt2spk >"$1/utt2spk"
   and_then warp-feats --stats "feats/$2-stats.h5" --population "$1/train/spk2utt" --keys "$1/utt2spk" \

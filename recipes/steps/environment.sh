@@ -3,7 +3,7 @@
 
 checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 
-# has_own_environment [EXTRAS]: whether .venv has them all, for today's requirements.
+# has_own_environment [EXTRAS]: whether .venv was installed with these extras, from this pyproject.toml.
 has_own_environment() {
   local extra extras=${1:-}
   for extra in core ${extras//,/ }; do
@@ -20,10 +20,10 @@ use_own_environment() {
   fi
   if ! has_own_environment "$extras"; then
     echo "Installing emotk${extras:+[$extras]} into $venv" >&2
-    [[ -x $venv/bin/pip ]] || "${PYTHON:-python3}" -m venv "$venv"
+    if [[ ! -x $venv/bin/pip ]]; then "${PYTHON:-python3}" -m venv "$venv"; fi
     (cd "$checkout" && "$venv/bin/python" -m pip install --quiet --editable ".${extras:+[$extras]}" >&2)
     "$venv/bin/python" -m compileall -q "$checkout/emotk" >&2 # as pip does for a wheel
-    extras=${extras/torch/torch,encoder} # the one includes the other
+    extras=${extras/torch/torch,encoder} # the torch extra includes the encoder extra
     for extra in core ${extras//,/ }; do cp "$checkout/pyproject.toml" "$venv/installed-$extra"; done
   fi
   PATH=$venv/bin:$PATH

@@ -8,6 +8,7 @@ from=.  # PATH: the folder from which the corpus's relative paths count
 labels=()  # Keep only these labels, and perhaps rename them
 import_option=()  # One more option for prepare-data, as --NAME=VALUE. May be repeated
 . "$(dirname "$0")/parse_options.sh"
+. "$(dirname "$0")/lists.sh"
 (($#)) || die "name the kind of corpus. See --help."
 kind=$1 here=$PWD
 shift
@@ -16,10 +17,10 @@ if (($# == 0)); then
   run-step make-demo "$kind" demo
   set -- "$here/demo"
 fi
-((${#labels[@]} == 0)) || import_option+=("--labels=$(IFS=, && echo "${labels[*]}")")
+if ((${#labels[@]} > 0)); then import_option+=("--labels=$(join_with , "${labels[@]}")"); fi
 (cd "$from" && prepare-data "${import_option[@]}" "$kind" "$@" "$here/data")
 
 if [[ -e $1/DEMONSTRATION ]]; then
   echo "A demonstration on synthetic speech. These figures say nothing about accuracy."
 fi >cautions
-[[ ! -e data/cautions ]] || cat data/cautions >>cautions
+if [[ -e data/cautions ]]; then cat data/cautions >>cautions; fi

@@ -7,8 +7,8 @@ step() {
   printf '%s\0' "$#" "$@" >>jobs/queue
 }
 
-# and_then COMMAND...: add a command to the job's last step, if it has one. That is run or skipped as
-# a whole, so it can remove a large intermediate file, and stay up to date.
+# and_then COMMAND...: add a command to the job's last step, if it has one. The step is run or skipped
+# as a whole, so it can remove a large intermediate file and still count as up to date.
 and_then() {
   step '&&' "$@"
 }

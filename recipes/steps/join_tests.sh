@@ -7,8 +7,10 @@ set -euo pipefail
 (($# == 1)) || die "name the folder of folds. See --help."
 
 cd "$1"
-rm -rf tested && mkdir tested
+rm -rf tested
+mkdir tested
 lists=()
 for number in $(seq "$(<count)"); do lists+=("$number"/test/*); done
+# Copy each distinct line to the list of the same name. A speaker's line in spk2utt would be partial.
 awk '{ list = FILENAME; sub(".*/", "tested/", list) }
      list != "tested/spk2utt" && !seen[list, $0]++ { print > list }' "${lists[@]}"

@@ -3,9 +3,11 @@
 
 . "$steps/environment.sh"
 . "$steps/jobs.sh"
+. "$steps/lists.sh"
 . "$steps/tables.sh"
 
-products=(RESULTS.md report.html report-figures tables scores.tsv{,.lineage} model.h5 {phones,speakers}.png)
+products=(RESULTS.md report.html report-figures tables scores.tsv scores.tsv.lineage model.h5 phones.png speakers.png)
+running_stage=
 
 # begin NAME...: claim $exp and move into it. The recipe will write each NAME there.
 begin() {
@@ -16,17 +18,22 @@ begin() {
   cmd=$(portable_runner)
   caller=$PWD
   claim=$(emotk claim-experiment --pid $$ -- "$exp" "$@" "${products[@]}" \
-    {cautions,data,demo,download,feats,jobs,log,out,path.sh,previous,shards})
-  trap 'leave $?' EXIT
-  exp=$(absolute "$exp") && cd "$exp" || exit
-  ((stage <= 1)) || compgen -G '.stamps/stage.*' >/dev/null ||
-    die "$exp has no record of the stages before $stage. Run without --stage."
+    cautions data demo download feats jobs log out path.sh previous shards)
+  trap 'on_exit $?' EXIT
+  export EMOTK_RECIPE_PID=$$ # jobs stop when this process does, whichever script submitted them
+  exp=$(absolute "$exp")
+  cd "$exp" || exit
   rm -f jobs/queue jobs/results.md
-  [[ -e conf || ! -d $caller/conf ]] || ln -sfn "$caller/conf" conf # where Kaldi's runners look
-  # Jobs source this. Kaldi's runners do not say how many cores a job has, so each would take all.
+  if [[ -d $caller/conf && ! -e conf ]]; then
+    ln -sfn "$caller/conf" conf # Kaldi's runners read conf/queue.conf or conf/slurm.conf
+  fi
+  # Jobs source this file. Kaldi's runners do not say how many cores a job has, so each would take all.
   # shellcheck disable=SC2016
-  printf '%s\n' "$(printf '. %q\nexport PATH=%q:$PATH' "$steps/../path.sh" "${PATH%%:*}")" \
-    'export EMOTK_NUM_THREADS=${EMOTK_NUM_THREADS:-${SLURM_CPUS_PER_TASK:-${NSLOTS:-1}}}' >path.sh
+  {
+    printf '. %q\n' "$steps/../path.sh"
+    printf 'export PATH=%q:$PATH\n' "${PATH%%:*}"
+    echo 'export EMOTK_NUM_THREADS=${EMOTK_NUM_THREADS:-${SLURM_CPUS_PER_TASK:-${NSLOTS:-1}}}'
+  } >path.sh
 }
 
 # Print $cmd with its words quoted, and its files named so that they are found from any folder.
@@ -41,77 +48,83 @@ portable_runner() {
 }
 
 # stage N TITLE VARIABLE...: whether to run stage N, whose outputs depend on those variables.
-# When --stage skips it, it must have run to its end with the same values, and files.
+# --stage may skip it only if it has finished, and its stamps for those variables are up to date.
 stage() {
-  local record=.stamps/stage.$1 name values settings=() setting
+  local name values folder
   end_stage
+  stage_settings=()
   for name in "${@:3}"; do
-    values="${name}[*]"
-    # A later stage needs no corpus, so its options may be left out.
-    [[ $1 == 1 && -z ${!values:-} ]] || settings+=("--${name//_/-} ${!values:-}")
+    values="${name}[@]"
+    values=$(printf '%s\n' "${!values}")
+    # The later stages do not read the corpus, so the options of stage 1 may be left out.
+    if [[ $values || $1 != 1 ]]; then stage_settings+=("--${name//_/-} $values"); fi
   done
-  if (($1 < stage)) && [[ -e $record ]]; then
-    [[ -s $record ]] || die "stage $1 is unfinished or out of date in $exp. Run with --stage $1."
-    for setting in "${settings[@]}"; do
-      grep -qxFe "$setting" "$record" || die "stage $1 did not run with ${setting% }. Run with --stage $1."
-    done
-    for name in "${@:3}"; do
-      values="${name}[@]" && name=$(changed_since "$record" "${!values}")
-      [[ -z $name ]] || die "$name has changed since stage $1 ran. Run with --stage $1."
-    done
+  if (($1 < stage)); then
+    [[ -e .stamps/stages/$1/finished ]] || die "stage $1 is unfinished or out of date in $exp. Run with --stage $1."
+    stamp_stage --check=true "$1"
+    return 1
   fi
-  ((stage <= $1 && $1 <= stop_stage)) || return 1
+  if (($1 > stop_stage)); then return 1; fi
+
   printf 'stage %s: %s\n' "$1" "$2" >&2
-  for name in "$record" .stamps/stage.*; do
-    [[ ${name##*.} == '*' ]] || ((${name##*.} < $1)) || : >"$name"
+  running_stage=$1
+  for folder in .stamps/stages/*; do # this stage and the later ones are now out of date
+    if [[ -d $folder ]] && ((${folder##*/} >= $1)); then rm -r "$folder"; fi
   done
-  printf '%s\n' "$2" "${settings[@]}" >".stamps/open.$$.$1"
-  (($1 > 1)) || remove_logs
-  set_results_aside
+  if (($1 <= 1)); then remove_logs; fi
+  move_results_to_previous
 }
 
-# The last run's warnings must not be repeated as this one's.
-remove_logs() {
-  local scripts=(jobs/*.sh) logs
-  logs=("${scripts[@]/#jobs/log}")
-  rm -f "${scripts[@]}" "${logs[@]/%.sh/.log}"
-}
-
-# Nor may its results pass for this one's, even if this one is killed.
-set_results_aside() {
-  local name
-  for name in "${products[@]}"; do
-    [[ ! -e $name ]] || { mkdir -p previous && cp -pR "$name" previous/ && rm -r "$name"; } || exit
-  done
-}
-
-# changed_since RECORD VALUE...: a newer file among, or under, those that the values name.
-changed_since() {
-  local path
-  for path in "${@:2}"; do
-    [[ $path == /* ]] || path=${path#*=}
-    [[ $path != /* || ! -e $path ]] ||
-      find -L "$path" -samefile . -prune -o -type f -cnewer "$1" -print -quit 2>/dev/null
-  done
+# stamp_stage [--check=true] N
+stamp_stage() {
+  if ((${#stage_settings[@]} > 0)); then emotk stamp-stage "$@" -- "${stage_settings[@]}" || exit; fi
 }
 
 end_stage() {
-  local open
-  [[ ! -s jobs/queue ]] || die "steps were queued but never run. Add \`submit NAME\` after them."
-  for open in ".stamps/open.$$".*; do
-    [[ ! -e $open ]] || mv "$open" ".stamps/stage.${open##*.}"
+  if [[ -s jobs/queue ]]; then die "steps were queued but never run. Add \`submit NAME\` after them."; fi
+  if [[ $running_stage ]]; then
+    stamp_stage "$running_stage"
+    mkdir -p ".stamps/stages/$running_stage"
+    touch ".stamps/stages/$running_stage/finished"
+    running_stage=
+  fi
+}
+
+# RESULTS.md repeats the warnings in the logs, which must therefore be this run's.
+remove_logs() {
+  local script
+  for script in jobs/*.sh; do
+    script=${script#jobs/}
+    rm -f "jobs/$script" "log/${script%.sh}.log"
   done
 }
 
-leave() {
+# If this run fails or is killed, the last run's results must not be mistaken for its own.
+move_results_to_previous() {
+  local name
+  for name in "${products[@]}"; do
+    if [[ -e $name ]]; then
+      mkdir -p previous
+      cp -pR "$name" previous/ || exit
+      rm -r "$name" || exit
+    fi
+  done
+}
+
+# on_exit STATUS
+on_exit() {
   rm -f "$claim"
-  if (($1 == 0)); then end_stage; else rm -f .stamps/open.*; fi
+  if (($1 == 0)); then end_stage; fi
 }
 
 # import KIND [OPTION...]: make data/ from --corpus, with --labels, --column, --audio-dir and
-# --channel. Each OPTION is one more for prepare-data.
+# --channel. Each OPTION is one more for prepare-data, written as --NAME=VALUE.
 import() {
-  local options=("${column[@]/#/--column=}" "${audio_dir[@]/#/--audio-dir=}" ${channel:+"--channel=$channel"} "${@:2}")
-  "$steps/import_corpus.sh" --from "$caller" "${labels[@]/#/--labels=}" \
-    "${options[@]/#/--import-option=}" "$1" "${corpus[@]}"
+  local each options=(--from "$caller")
+  for each in "${labels[@]}"; do options+=(--labels "$each"); done
+  for each in "${column[@]}"; do options+=(--import-option "--column=$each"); done
+  for each in "${audio_dir[@]}"; do options+=(--import-option "--audio-dir=$each"); done
+  if [[ $channel ]]; then options+=(--import-option "--channel=$channel"); fi
+  for each in "${@:2}"; do options+=(--import-option "$each"); done
+  "$steps/import_corpus.sh" "${options[@]}" "$1" "${corpus[@]}"
 }

@@ -1,9 +1,10 @@
 # shellcheck shell=bash
-# The body of RESULTS.md is gathered in jobs/results.md, for write_results.sh.
+# The body of RESULTS.md is gathered in jobs/results.md, for write_results.sh. There a line @NAME
+# stands for the table out/tables/NAME.md.
 
 # section NAME TITLE ARGUMENTS...: queue tabulate-results, for RESULTS.md and tables/NAME.md.
 section() {
-  rm -f "out/tables/$1".* # the last run's may be of another kind, which no command would replace
+  rm -f "out/tables/$1".* # a command refuses to replace a file of another kind, as the last run's may be
   step --stdout "out/tables/$1.md" tabulate-results "${@:3}"
   printf '\n## %s\n\n@%s\n' "$2" "$1" >>jobs/results.md
 }

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Usage: test_conditions.sh [OPTIONS] FOLDS OUT CONDITION...
 # In an experiment folder, score each fold's test set with its packed model, FOLDS/N/model.h5,
-# through each condition of augment-data. The pooled results are OUT/CONDITION.json.
+# degraded by each condition of augment-data. The pooled results are OUT/CONDITION.json.
 set -euo pipefail
 steps=$(dirname "$0")
 . "$steps/../cmd.sh"

@@ -8,16 +8,18 @@ title=Results  # The heading
 subtitle=  # A line under the cautions
 . "$(dirname "$0")/parse_options.sh"
 
-as_text() {
+escape_markdown() {
   sed 's/[][\\`*<>&|]/\\&/g' "$@"
 }
 
-for name; do [[ ! -e out/$name ]] || cp -pR "out/$name" .; done
+for name in "$@"; do
+  if [[ -e out/$name ]]; then cp -pR "out/$name" .; fi
+done
 mkdir -p tables
 {
-  as_text <<<"# $title"
-  as_text cautions | awk '{ print "\n**" $0 "**" }'
-  [[ -z $subtitle ]] || as_text <<<$'\n'"$subtitle"
+  escape_markdown <<<"# $title"
+  escape_markdown cautions | awk '{ print "\n**" $0 "**" }'
+  if [[ $subtitle ]]; then escape_markdown <<<$'\n'"$subtitle"; fi
   while IFS= read -r line; do
     if [[ $line == @* ]]; then
       cp -p "out/tables/${line#@}".* tables/
@@ -29,7 +31,7 @@ mkdir -p tables
   warnings=$(cat log/*.log | grep '^[a-z-]*: warning: ' | grep -vFf cautions | sort -u || true)
   notes=$(cat data/notes && echo "$warnings")
   # shellcheck disable=SC2016
-  [[ -z $notes ]] || printf '\n## Notes\n\n```text\n%s\n```\n' "$notes"
+  if [[ $notes ]]; then printf '\n## Notes\n\n```text\n%s\n```\n' "$notes"; fi
 } >out/RESULTS.md
 mv out/RESULTS.md .
 cat RESULTS.md

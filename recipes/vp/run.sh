@@ -56,7 +56,7 @@ adapt() {
 if stage 3 "a root GMM, and one adapted GMM a class (section 4)" num_gauss pitch_gauss num_iters; then
   for stream in "${lows[@]}" "${streams[@]}"; do
     size=$num_gauss
-    [[ $stream != pitch ]] || size=$pitch_gauss
+    if [[ $stream == pitch ]]; then size=$pitch_gauss; fi
     job
     step train-ubm --num-gauss "$size" --num-iters "$num_iters" --seed "$seed" \
       --keys "$all/train/utt2spk" "feats/$stream.scp" "$all/$stream/ubm.h5"
@@ -72,14 +72,16 @@ measure() {
 
 # regress TRIAL: linear regression on the streams' scores of the training set (section 4.1).
 regress() {
-  local scores=("${streams[@]/#/$1/}" "$1/$low") priors
+  local priors
+  list_files "$1/%s/train.tsv" "${streams[@]}" "$low"
   # The priors lie in the intercept, so equal priors have none.
   step fuse --method regression --priors equal --intercept false \
-    --train "$1/train/utt2label" "${scores[@]/%//train.tsv}" "$1/equal/fuser.h5"
+    --train "$1/train/utt2label" "${files[@]}" "$1/equal/fuser.h5"
   step fuse --method regression --priors training \
-    --train "$1/train/utt2label" "${scores[@]/%//train.tsv}" "$1/training/fuser.h5"
+    --train "$1/train/utt2label" "${files[@]}" "$1/training/fuser.h5"
+  list_files "$1/%s/test.tsv" "${streams[@]}" "$low"
   for priors in equal training; do
-    step fuse --apply "$1/$priors/fuser.h5" "${scores[@]/%//test.tsv}" "$1/$priors/test.tsv"
+    step fuse --apply "$1/$priors/fuser.h5" "${files[@]}" "$1/$priors/test.tsv"
     measure "$1" "$priors" test
   done
 }

@@ -93,7 +93,7 @@ def test_jobs_succeed_while_squeue_is_down(emotk, tmp_path, monkeypatch):
     Path("squeue").write_text("#!/bin/sh\necho Socket timed out >&2; echo >> asked; exit 1\n")
     Path("squeue").chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
-    monkeypatch.setitem(watch._LAST_WORD_SECONDS, True, 0.5)
+    monkeypatch.setitem(watch._FINAL_STATE_SECONDS, True, 0.5)
     emotk(*CMD, "JOB=1:2", "JOB.log", "echo", "JOB", ">", "out.JOB")
     assert Path("asked").exists()
     assert Path("out.2").read_text() == "2\n"

@@ -74,10 +74,10 @@ def test_a_second_run_is_refused_until_the_first_is_killed(emotk):
 
 
 def test_a_claim_from_another_machine_holds_only_while_it_changes(tmp_path, monkeypatch):
-    monkeypatch.setattr(claims, "_BEAT_SECONDS", 0.04)
+    monkeypatch.setattr(claims, "_HEARTBEAT_SECONDS", 0.04)
     monkeypatch.setattr(claims, "_SILENT_SECONDS", 0.3)
     monkeypatch.setattr(claims, "_ATTEMPTS", 1)
-    monkeypatch.setattr(claims, "_beat_while_alive", lambda *_: None)
+    monkeypatch.setattr(claims, "_start_heartbeat", lambda *_: None)
     theirs, stop = tmp_path / "running.7.node.example.ab", threading.Event()
 
     def beat():

@@ -6,22 +6,42 @@ import subprocess
 import threading
 import time
 from collections.abc import Sequence
+from copy import copy
 from pathlib import Path
 
 import click
+from click.core import ParameterSource
 
 from emotk import cli
-from emotk.cli._command import command, flag
+from emotk.cli._command import Command, command, flag
 from emotk.errors import EmotkError
+from emotk.jobs.claims import process_start
 from emotk.jobs.split_em import has_large_features, split_submission
-from emotk.jobs.step_lists import Submission, read_queue, write_script
+from emotk.jobs.step_lists import QueuedStep, Submission, read_queue, write_script
 
 
-def _stop_when_orphaned(parent: int) -> None:
+def _stop_when_recipe_ends(pid: int) -> None:
     """Jobs must not outlive a recipe that was killed, or they would meet those of the next run."""
-    while os.getppid() == parent:
+    started = process_start(pid)
+    while started and process_start(pid) == started:
         time.sleep(0.2)
     os.kill(os.getpid(), signal.SIGTERM)
+
+
+def _parse(step: QueuedStep) -> tuple[dict[str, str], list[str]]:
+    """A step's options, with those of its --config, and its arguments, by its own parameters."""
+    parameters = [copy(each) for each in cli.load_command(step[0]).params if not each.is_eager]
+    for each in parameters:
+        each.callback = None  # which would replace a file's name by its contents
+    context = Command(step[0], params=[*parameters]).make_context(step[0], step[1:])
+    options, arguments = {}, []
+    for each in parameters:
+        value = context.params[str(each.name)]
+        if isinstance(each, click.Argument):
+            arguments += map(str, value if each.nargs < 0 else [value])
+        elif context.get_parameter_source(str(each.name)) != ParameterSource.DEFAULT:
+            options[each.opts[0]] = str(value)
+    return options, arguments
 
 
 def _call(words: Sequence[str]) -> int:
@@ -56,14 +76,14 @@ def _submit(submission: Submission, runner: Sequence[str], most: int) -> None:
     type=click.Choice(["auto", "true", "false"]),
     default="false",
     show_default=True,
-    help="Spread each train-ubm, map-adapt and score over all processes, at one submission a pass "
-    "of EM. auto does so from 500 MB of features.",
+    help="Run train-ubm, map-adapt and the scoring of its GMMs in shards, with one submission for "
+    "each pass of EM. auto does so if the features take 500 MB or more.",
 )
 @click.argument("name")
 def main(cmd: str, nj: int, local: bool, split_em: str, name: str) -> None:
     """Run the steps that a recipe has queued in jobs/queue, as one array, and wait for them.
 
-    The jobs are dealt out in turn to the scripts jobs/NAME.N.sh, whose logs are log/NAME.N.log.
+    The jobs are distributed over the scripts jobs/NAME.N.sh, whose logs are log/NAME.N.log.
     """
     runner, queue = shlex.split(cmd), Path("jobs/queue")
     if not runner or not shutil.which(runner[0]):
@@ -72,8 +92,9 @@ def main(cmd: str, nj: int, local: bool, split_em: str, name: str) -> None:
     queue.unlink(missing_ok=True)
     if not jobs:
         return
-    threading.Thread(target=_stop_when_orphaned, args=[os.getppid()], daemon=True).start()
+    recipe = int(os.environ.get("EMOTK_RECIPE_PID") or os.getppid())
+    threading.Thread(target=_stop_when_recipe_ends, args=[recipe], daemon=True).start()
     whole = Submission(name, jobs, local)
     splits = split_em == "true" or (split_em == "auto" and nj > 1 and has_large_features(jobs))
-    for submission in split_submission(whole, nj) if splits else [whole]:
+    for submission in split_submission(whole, nj, _parse) if splits else [whole]:
         _submit(submission, runner, nj)
