@@ -3,6 +3,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import ExitStack, redirect_stdout
 from itertools import groupby
+from logging.handlers import BufferingHandler
 
 import click
 
@@ -10,19 +11,10 @@ from emotk import cli, files
 from emotk.cli._command import command
 from emotk.errors import EmotkError
 from emotk.jobs import foreign
-from emotk.jobs.stamps import Messages, Stamp, loaded_sources
+from emotk.jobs.stamps import Stamp, loaded_sources
 from emotk.jobs.step_lists import AND
 
 log = logging.getLogger(__name__)
-
-
-class _Recorder(logging.Handler):
-    def __init__(self) -> None:
-        super().__init__()
-        self.messages: Messages = []
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self.messages.append((record.levelno, record.getMessage()))
 
 
 def _run(words: Sequence[str], watched: Sequence[str], is_redirected: bool) -> files.Ledger:
@@ -74,7 +66,7 @@ def main(stamps: str, stdout: str | None, watched: tuple[str, ...], words: tuple
             log.log(level, "%s", text)
         log.info("up to date")
         return
-    recorder, ledger = _Recorder(), files.Ledger()
+    recorder, ledger = BufferingHandler(sys.maxsize), files.Ledger()
     with ExitStack() as stack:
         logging.getLogger("emotk").addHandler(recorder)
         stack.callback(logging.getLogger("emotk").removeHandler, recorder)
@@ -89,4 +81,4 @@ def main(stamps: str, stdout: str | None, watched: tuple[str, ...], words: tuple
     if stdout:
         ledger.outputs.add(files.absolute(stdout))
     if ledger.outputs:  # a step that wrote no file gets no stamp, and so always runs
-        stamp.write(ledger, recorder.messages)
+        stamp.write(ledger, [(each.levelno, each.getMessage()) for each in recorder.buffer])

@@ -39,6 +39,63 @@ def test_a_new_variable_a_new_stream_and_another_program(emotk):
     assert Path("exp/isl/sorted-text").stat().st_mtime_ns == sorted_at
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "copying",
+    [
+        "copy-recipe custom mine && mv mine/custom mine/calls",
+        f"cp -R '{ROOT}/recipes' mine && cp -R mine/custom mine/calls && "
+        "for each in mine/custom/*/*.sh; do echo 'exit 1' >$each; done",
+    ],
+    ids=["renamed", "beside the original"],
+)
+def test_one_new_file_in_a_copy_of_custom_is_a_new_stream(emotk, copying):
+    assert shell(copying).returncode == 0
+    write("mine/calls/conf/melody.sh", "features=(--type pitch)\nubm_size=2\nstatistics=true\n")
+    options = f"--corpus {write_corpus('c')} --streams melody,voice --folds 2 --augment 0 --nj 1"
+    assert "| Without melody " in run("mine/calls/run.sh", options).stdout
+    assert "type=pitch" in emotk("show-info", "exp/calls/model.h5").out.replace("type ", "type=")
+    assert "\tanger\t" in emotk("predict", "exp/calls/model.h5", "c/u1.wav").out.splitlines()[1]
+    assert not list(Path("exp").rglob("*supervectors"))
+
+
+@pytest.mark.slow
+def test_editing_a_streams_file_redoes_just_what_depends_on_it(emotk):
+    emotk("copy-recipe", "custom", "mine")
+    options = f"--corpus {write_corpus('c', 2)} --streams low,voice --folds none --augment 0 --nj 1"
+
+    def redone():
+        before = made("exp/custom")
+        run("mine/custom/run.sh", options)
+        return {name for name, time in made("exp/custom").items() if before.get(name) != time}
+
+    redone()
+    assert redone() == set()
+    edit("mine/custom/conf/low.sh", ("ubm_size=64", "ubm_size=4"))
+    assert "Run with --stage 2" in refusal("mine/custom/run.sh", f"{options} --stage 4")
+    changed = redone()
+    assert {"final/ubm-low.h5", "model.h5"} <= changed
+    assert not any(name.startswith("feats") for name in changed)
+    edit("mine/custom/conf/low.sh", ("--high-freq 600", "--high-freq 500"))
+    assert {"feats/low.1.scp.h5", "final/ubm-low.h5", "model.h5"} <= redone()
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a", "ubm_size=8", "must set features"),
+        ("a", "features=(--type pitch) ubm_size=many", "whole number"),
+        ("a", "features=(--type pitch) statistics=yes", "true or false"),
+        ("train", "features=(--type pitch)", "name is taken"),
+    ],
+)
+def test_a_faulty_stream_is_refused_before_any_work(emotk, name, text, message):
+    emotk("copy-recipe", "custom", "mine")
+    write(f"mine/custom/conf/{name}.sh", text)
+    assert message in refusal("mine/custom/run.sh", f"--corpus . --streams {name}")
+    assert not Path("exp").exists()
+
+
 def test_a_step_that_is_never_submitted_is_an_error(emotk):
     emotk("copy-recipe", "vp", "mine")
     with Path("mine/vp/run.sh").open("a") as script:
@@ -85,7 +142,8 @@ def test_a_recipe_is_not_mixed_with_another_versions_steps(emotk):
 
 
 def test_each_step_script_has_help():
-    scripts = [each for each in (ROOT / "recipes/steps").iterdir() if os.access(each, os.X_OK)]
+    folders = ROOT / "recipes/steps", ROOT / "recipes/custom/local"
+    scripts = [each for folder in folders for each in folder.iterdir() if os.access(each, os.X_OK)]
     assert scripts
     for script in scripts:
         assert f"Usage: {script.name}" in run(str(script), "--help").stdout

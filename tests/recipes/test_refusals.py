@@ -99,7 +99,7 @@ def test_a_claim_from_another_machine_holds_only_while_it_changes(tmp_path, monk
 def test_stage_1_checks_columns_and_later_stages_notice_an_edited_corpus(emotk):
     corpus = Path(write_corpus(".", 2, 2))
     options = "--corpus . --augment 0 --folds none --exp e"
-    assert "no record" in refusal("custom", f"{options} --stage 2")
+    assert "stage 1 is unfinished" in refusal("custom", f"{options} --stage 2")
     assert "--by age:" in refusal("custom", "--corpus . --exp e --by 'Gender, age'")
     corpus.write_text(
         corpus.read_text().replace(",s0,m0,anger", ",s2,m0,anger").replace(",s1,", ",s0,", 1)
@@ -108,7 +108,22 @@ def test_stage_1_checks_columns_and_later_stages_notice_an_edited_corpus(emotk):
     assert "nearly determine the label" in Path("e/cautions").read_text()
     run("custom", f"{options} --stage 2 --stop-stage 1")
     corpus.write_text(corpus.read_text().replace("anger", "fear"))
-    assert "corpus.csv has changed" in refusal("custom", f"{options} --stage 2")
+    assert "changed since. Run with --stage 1" in refusal("custom", f"{options} --stage 2")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("corpus", "change"), [("c/corpus.csv", "cp c/u0.wav c/u1.wav"), ("c", "rm c/notes/a.txt")]
+)
+def test_a_later_stage_notices_other_audio_or_a_removed_file(emotk, corpus, change):
+    write_corpus("c", 2, 2)
+    write("c/notes/a.txt", "a")
+    Path("c/notes/loop").symlink_to(".")
+    options = f"--corpus {corpus} --augment 0 --folds none --exp e --stop-stage 1"
+    run("custom", options)
+    run("custom", f"{options} --stage 2")
+    subprocess.run(change.split(), check=True)
+    assert "Run with --stage 1" in refusal("custom", f"{options} --stage 2")
 
 
 @pytest.mark.slow

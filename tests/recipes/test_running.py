@@ -163,7 +163,7 @@ def test_a_later_stage_refuses_another_corpus_or_options_and_keeps_the_results(e
     shutil.copytree(reference / "corpus", "other")
     options = f"--exp {reference}/exp --stage 4"
     assert "--corpus" in recipe(f"{options} --corpus other", False).stderr
-    assert "--num-gauss 8. Run with --stage 3" in recipe(f"{options} --num-gauss 8", False).stderr
+    assert "3 did not run with --num-gauss 8" in recipe(f"{options} --num-gauss 8", False).stderr
     assert "did not run with --" in run("emodb", options, False).stderr
     assert (reference / "exp/RESULTS.md").exists()
 

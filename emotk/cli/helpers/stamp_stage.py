@@ -1,4 +1,5 @@
 import os
+import re
 from pathlib import Path
 
 import click
@@ -10,14 +11,15 @@ from emotk.jobs.foreign import named_states
 from emotk.jobs.stamps import Stamp
 
 
-def _named_files(value: str) -> list[str]:
-    """All that lies under an absolute PATH or NAME=PATH, outside the experiment folder."""
-    path = value if value.startswith("/") else value.partition("=")[2]
-    found = [path] if path.startswith("/") else []
-    for folder, subfolders, names in os.walk(path, followlinks=True) if found else ():
-        subfolders[:] = [each for each in subfolders if not Path(folder, each).samefile(".")]
-        found += [f"{folder}/{name}" for name in (*subfolders, *names)]
-    return found
+def _states_under(path: Path, seen: set[Path]) -> dict[str, str]:
+    """A folder's own state changes when a file is added to it or removed."""
+    states = {str(path): files.state_of(str(path))}
+    if path.is_dir() and os.access(path, os.R_OK):
+        seen.add(path.resolve())
+        for each in path.iterdir():
+            if not (each.is_dir() and each.resolve() in seen):
+                states |= _states_under(each, seen)
+    return states
 
 
 @command("emotk stamp-stage 3 '--num-gauss 512' '--seed 0'")
@@ -27,19 +29,19 @@ def _named_files(value: str) -> list[str]:
 def main(check: bool, stage: str, settings: tuple[str, ...]) -> None:
     """Stamp a finished stage as a step is stamped, so that --stage may skip it.
 
-    A SETTING is an option, a space, and its values, one a line. Its stamp watches their files.
+    A SETTING is an option, a space, and its values, one a line. If a value is an absolute PATH or
+    NAME=PATH, the stamp watches all that lies there, outside the experiment folder.
     """
     for setting in settings:
-        stamp = Stamp(f".stamps/stages/{stage}", ["setting", setting])
+        stamp, ledger = Stamp(f".stamps/stages/{stage}", ["setting", setting]), files.Ledger()
         if not check:
-            ledger = files.Ledger()
             if setting.startswith("--corpus "):  # a table's audio may lie anywhere
                 ledger.inputs = named_states(["data/wav.scp"])
-            for value in setting.partition(" ")[2].splitlines():
-                ledger.inputs |= {path: files.state_of(path) for path in _named_files(value)}
+            for path in re.findall(r"^(?:[^/=\n]+=)?(/.*)", setting.partition(" ")[2], re.M):
+                ledger.inputs |= _states_under(Path(path), {Path.cwd()})
             stamp.write(ledger, [])
         elif stamp.messages_if_current() is None:
             raise EmotkError(
-                f"stage {stage} did not run with {' '.join(setting.split())}, or a file that this "
-                f"names has changed since. Run with --stage {stage}."
+                f"stage {stage} did not run with {' '.join(setting.split())}, or its files or "
+                f"emotk's version have changed since. Run with --stage {stage}."
             )
