@@ -89,7 +89,7 @@ class Batch:
 
 
 def _quoted(word: str) -> str:
-    """As in Kaldi, only a word with white space is quoted, so `|`, `>` and `$x` keep their meaning."""
+    """As in Kaldi, only words with white space are quoted, so `|`, `>` and `$x` still work."""
     if re.fullmatch(r"\S+", word, re.ASCII):
         return word
     return f"'{word}'" if '"' in word else f'"{word}"'

@@ -1,7 +1,7 @@
 """Run another toolkit's program as a step, and infer which files it read and wrote.
 
-It does not report them, so every file that its arguments name is watched. Those that change while it
-runs are its outputs, and the others are its inputs.
+It does not report them, so every file that its arguments name is watched. Those that change while
+it runs are its outputs, and the others are its inputs.
 """
 
 import os
@@ -15,7 +15,7 @@ from emotk import files
 from emotk.errors import EmotkError
 from emotk.jobs.batch import describe_status
 
-# The characters around a file's name in `ark,scp:a.ark,a.scp`, `--config=a.conf`, `a.ark:12` or `cat a |`.
+# What borders a file name in `ark,scp:a.ark,a.scp`, `--config=a.conf`, `a.ark:12` or `cat a |`.
 _SEPARATORS = re.compile(r"""[\s,:=|<>;'"()\[\]]+""")
 _LARGEST_TEXT = 2**26
 
