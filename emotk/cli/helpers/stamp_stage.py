@@ -1,5 +1,6 @@
 import os
 import re
+from itertools import islice
 from pathlib import Path
 
 import click
@@ -10,13 +11,18 @@ from emotk.errors import EmotkError
 from emotk.jobs.foreign import named_states
 from emotk.jobs.stamps import Stamp
 
+_MAX_ENTRIES = 20_000
+"""In a larger folder, such as Common Voice's clips, only the corpus's own audio is watched."""
+
 
 def _states_under(path: Path, seen: set[Path]) -> dict[str, str]:
     """A folder's own state changes when a file is added to it or removed."""
     states = {str(path): files.state_of(str(path))}
     if path.is_dir() and os.access(path, os.R_OK):
         seen.add(path.resolve())
-        for each in path.iterdir():
+        with os.scandir(path) as listing:
+            entries = list(map(Path, islice(listing, _MAX_ENTRIES + 1)))
+        for each in entries if len(entries) <= _MAX_ENTRIES else ():
             if not (each.is_dir() and each.resolve() in seen):
                 states |= _states_under(each, seen)
     return states

@@ -34,7 +34,7 @@ def _parse(step: QueuedStep) -> tuple[dict[str, str], list[str]]:
     for each in parameters:
         each.callback = None  # which would replace a file's name by its contents
     context = Command(step[0], params=[*parameters]).make_context(step[0], step[1:])
-    options, arguments = {}, []
+    options, arguments = {}, list[str]()
     for each in parameters:
         value = context.params[str(each.name)]
         if isinstance(each, click.Argument):
