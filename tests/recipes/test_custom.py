@@ -29,7 +29,7 @@ def test_cautions_stand_at_the_top_and_a_folder_may_change_from_classes_to_ratin
 
 
 def test_the_encoder_hears_the_given_rate_and_changed_weights_redo_its_features(emotk):
-    from features.test_encoder import write_whisper  # which skips without the encoder extra
+    from encoders.test_encoder import write_whisper  # which skips without the encoder extra
 
     options = (
         f"--corpus {write_corpus('c', 2, 2)} --system encoder --encoder model --streams encoder "

@@ -49,7 +49,7 @@ def test_cremad_has_the_intended_label_and_what_listeners_heard_in_the_voice(emo
 
 @pytest.mark.slow
 def test_the_recipe_builds_a_model_for_conversation(emotk):
-    from features.test_encoder import write_whisper  # which skips without the encoder extra
+    from encoders.test_encoder import write_whisper  # which skips without the encoder extra
 
     write_whisper(), write_cremad()
     for speaker in ("03", "08"):
