@@ -3,6 +3,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import ExitStack, redirect_stdout
 from itertools import groupby
+from logging.handlers import BufferingHandler
 
 import click
 
@@ -10,19 +11,10 @@ from emotk import cli, files
 from emotk.cli._command import command
 from emotk.errors import EmotkError
 from emotk.jobs import foreign
-from emotk.jobs.stamps import Messages, Stamp, loaded_sources
+from emotk.jobs.stamps import Stamp, loaded_sources
 from emotk.jobs.step_lists import AND
 
 log = logging.getLogger(__name__)
-
-
-class _Recorder(logging.Handler):
-    def __init__(self) -> None:
-        super().__init__()
-        self.messages: Messages = []
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self.messages.append((record.levelno, record.getMessage()))
 
 
 def _run(words: Sequence[str], watched: Sequence[str], is_redirected: bool) -> files.Ledger:
@@ -60,10 +52,10 @@ def _run(words: Sequence[str], watched: Sequence[str], is_redirected: bool) -> f
 def main(stamps: str, stdout: str | None, watched: tuple[str, ...], words: tuple[str, ...]) -> None:
     """Run a command of emotk or any other program, unless its outputs are up to date.
 
-    They are if the command line and its code are the same as last time, and no file that it read
-    or wrote has changed, audio included. Another program is taken to use the files that its
-    arguments name, and those that their scp lists point to. Commands joined by a quoted && are one
-    step, which may remove its own intermediate files.
+    Outputs are up to date if the command line and its code are the same as last time, and no file
+    that it read or wrote has changed, audio included. Another program is assumed to use the files
+    that its arguments name, and those that their scp lists point to. Commands joined by a quoted
+    && are one step, which may remove its own intermediate files.
     """
     if any(word == "-" or word.endswith((":-", ",-", "=-")) for word in words) and not stdout:
         raise EmotkError("a step cannot use a pipe, which leaves no file to check. Name files.")
@@ -74,7 +66,7 @@ def main(stamps: str, stdout: str | None, watched: tuple[str, ...], words: tuple
             log.log(level, "%s", text)
         log.info("up to date")
         return
-    recorder, ledger = _Recorder(), files.Ledger()
+    recorder, ledger = BufferingHandler(sys.maxsize), files.Ledger()
     with ExitStack() as stack:
         logging.getLogger("emotk").addHandler(recorder)
         stack.callback(logging.getLogger("emotk").removeHandler, recorder)
@@ -88,4 +80,5 @@ def main(stamps: str, stdout: str | None, watched: tuple[str, ...], words: tuple
                 ledger.outputs |= used.outputs
     if stdout:
         ledger.outputs.add(files.absolute(stdout))
-    stamp.write(ledger, recorder.messages)
+    if ledger.outputs:  # a step that wrote no file gets no stamp, and so always runs
+        stamp.write(ledger, [(each.levelno, each.getMessage()) for each in recorder.buffer])
