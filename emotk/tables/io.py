@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from emotk import files
+from emotk.arrays import Floats
 from emotk.errors import EmotkError, some
 from emotk.file_kinds import TABLE_LIST
 from emotk.tables.concatenation import common_lineage, with_classes
@@ -36,7 +37,7 @@ def _open(specifier: Specifier, keys: Collection[str] | None) -> Table:
     if specifier.form == "csv":
         raise EmotkError(f"{path} is CSV. Run `emotk import-vectors DATA {path} OUT.h5` first.")
     if specifier.form == "pipe":
-        return pipe.read_table(sys.stdin.buffer)
+        return pipe.read_table(path, specifier.name)
     if specifier.form == "ark":
         files.note_input(path)
         return Table(specifier.name, Lineage(), _kaldi_entries(specifier))
@@ -60,6 +61,13 @@ def _open(specifier: Specifier, keys: Collection[str] | None) -> Table:
     return scores.read_table(path)
 
 
+def _is_in_range(values: Floats, are_scores: bool) -> bool:
+    """Scores may be -inf, for a class that cannot win. The quick sum of squares settles most."""
+    if np.vdot(values, values) < MAX_MAGNITUDE**2:
+        return True
+    return values.max() < MAX_MAGNITUDE and (are_scores or values.min() > -MAX_MAGNITUDE)
+
+
 def _checked(table: Table, keys: Collection[str] | None) -> Iterator[Entry]:
     """Hold every form to the same rules: unique keys, one width, real numbers."""
     seen: set[str] = set()
@@ -80,8 +88,7 @@ def _checked(table: Table, keys: Collection[str] | None) -> Iterator[Entry]:
                     f"{table.name}: {entry.key} has {values.shape[-1]} values a row, but "
                     f"{first.key} has {len(first.values)}."
                 )
-            # Scores may be -inf: a class that cannot win.
-            if not (values.max() < MAX_MAGNITUDE and (classes or values.min() > -MAX_MAGNITUDE)):
+            if not _is_in_range(values, bool(classes)):
                 raise EmotkError(
                     f"{table.name}: {entry.key} holds NaN, infinity or a value beyond "
                     f"±{MAX_MAGNITUDE:g}."
@@ -156,7 +163,7 @@ def write_table(
             raise EmotkError("a list needs an archive to point into. Use h5,scp:feats.h5,-.")
         target = Specifier("h5", f"{target.path}.h5", target.path)
     is_text = lineage.kind == DataKind.TEXT
-    if target.form == "pipe" and sys.stdout.isatty():
+    if target.form == "pipe" and target.path == "-" and sys.stdout.isatty():
         target = Specifier(
             "text" if is_text else "tsv" if lineage.classes else "ark", "-", text=True
         )
@@ -165,7 +172,7 @@ def write_table(
             f"{specifier}: text: is the one plain form of transcripts, and only theirs."
         )
     if target.form == "pipe":
-        with open_output("-") as stream:
+        with open_output(target.path) as stream:
             pipe.write_table(stream, lineage, entries, made_by)
     elif target.form == "text":
         kaldi_text.write_table(target.path, entries)

@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 from emotk.errors import EmotkError, excerpt
 
-_FORMS = ("h5", "scp", "ark", "htk", "tsv", "csv", "text")
+_FORMS = ("h5", "scp", "ark", "htk", "tsv", "csv", "text", "pipe")
 _ENDINGS = {".hdf5": "h5"} | {f".{form}": form for form in _FORMS if form not in ("htk", "text")}
 # Kaldi's hints on sorting, flushing and reading ahead change nothing when tables join by key.
 _KALDI_OPTIONS = {"t", "b", "p", "s", "cs", "o", "bg", "f", "ns", "ncs", "no", "np", "nf"}
@@ -15,7 +15,7 @@ _KALDI_OPTIONS = {"t", "b", "p", "s", "cs", "o", "bg", "f", "ns", "ncs", "no", "
 @dataclass(frozen=True)
 class Specifier:
     form: str
-    """`pipe`, or one of `h5`, `scp`, `ark`, `htk`, `tsv`, `csv` and `text`."""
+    """One of _FORMS."""
     path: str
     list_path: str = ""
     """An scp list to write beside the archive."""

@@ -65,7 +65,7 @@ classify() {
   done
   step mkdir -p "$dir/supervectors"
   for stream in "${ubm_streams[@]}"; do
-    and_then pool-feats --ubm "$trial/ubm-$stream.h5" --keys "$trial/keys.txt" "feats/$stream.scp" "$dir/supervectors/$stream.h5"
+    and_then pool-feats --ubm "$trial/ubm-$stream.h5" --keys "$trial/keys.txt" "feats/$stream.scp" "$dir/supervectors/$stream.pipe"
   done
   and_then train-linear "${options[@]}" --held-out-scores "$dir/held-out.tsv" "${inputs[@]}" "$trial/$truth" "$dir/model.h5"
   if [[ $trial != final ]]; then and_then score --keys "$trial/test/utt2spk" "$dir/model.h5" "${inputs[@]}" "$dir/test.tsv"; fi

@@ -16,7 +16,7 @@ encoder=openai/whisper-small  # The encoder: a Whisper model on the hub, or a fo
 for each in emodb cremad common_voice librispeech speechocean; do
   [[ ${!each} ]] || ((stage > 1)) || die "give --${each//_/-}. See --help."
 done
-[[ ! -d $encoder ]] || encoder=$(absolute "$encoder")
+if [[ -d $encoder ]]; then encoder=$(absolute "$encoder"); fi
 extra=encoder
 begin corpora final
 

@@ -62,9 +62,9 @@ def vectors(emotk):
 
 def marks_after(emotk, pca):
     """Those of the test clips, from their features and from their audio."""
-    save("reduced.h5", run_step(pca, [read_table("vectors.h5")]))
-    emotk("train-linear", "reduced.h5", "train", "model.h5")
-    for name, source in (("features", "reduced.h5"), ("audio", "data")):
+    save("reduced.pipe", run_step(pca, [read_table("vectors.h5")]))
+    emotk("train-linear", "reduced.pipe", "train", "model.h5")
+    for name, source in (("features", "reduced.pipe"), ("audio", "data")):
         emotk("score", "--num-threads", 1, "--keys", "test", "model.h5", source, f"{name}.tsv")
     assert_same("features.tsv", "audio.tsv", 1e-4)
     return {str(e.in_training) for n in ("features", "audio") for e in entries(f"{n}.tsv").values()}

@@ -28,7 +28,7 @@ if ((${#classic_streams[@]} > 1)); then
   list_inputs "$supervectors" "${classic_streams[@]}"
   step mkdir -p "$supervectors"
   for stream in "${ubm_streams[@]}"; do
-    and_then pool-feats --ubm "$fold/ubm-$stream.h5" --keys "$fold/keys.txt" "feats/$stream.scp" "$supervectors/$stream.h5"
+    and_then pool-feats --ubm "$fold/ubm-$stream.h5" --keys "$fold/keys.txt" "feats/$stream.scp" "$supervectors/$stream.pipe"
   done
   for stream in "${classic_streams[@]}"; do
     dir=$fold/classic-without-$stream

@@ -26,7 +26,7 @@ list_inputs() {
   for stream in "${@:2}"; do
     if contains "$stream" "${with_ubm[*]}"; then
       ubm_streams+=("$stream")
-      inputs+=("$1/$stream.h5")
+      inputs+=("$1/$stream.pipe")
     fi
     if contains "$stream" "${with_statistics[*]}"; then
       inputs+=("feats/$stream-stats.scp")
