@@ -64,7 +64,7 @@ def train(table: Table, settings: em.EmSettings, threads: int) -> Node:
         with Spool() as spool:
             for entry in as_frames(tables[0]):
                 spool.add(entry.key, entry.values)
-            frames = spool.frames(None)
+            frames = spool.frames(None).for_many_passes()
             gmm = em.train(frames, settings, threads, verbose=True)
         utterances = counted(len(spool.groups[None]), "utterance")
         log.info("%s, %s", utterances, counted(frames.count, "frame"))

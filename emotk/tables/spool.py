@@ -13,6 +13,7 @@ from emotk.arrays import Floats
 from emotk.errors import EmotkError
 
 CHUNK_FRAMES = 8192
+_MOST_KEPT_VALUES = 2**24
 Item = TypeVar("Item")
 
 
@@ -114,14 +115,16 @@ class SpooledFrames:
     def __init__(self, spool: Spool, extents: list[Extent]) -> None:
         self._spool, self._extents = spool, _merged(extents)
         self.count = sum(each.count for each in extents)
-        self._only_chunk: list[Floats] = []
+        self._kept: list[Floats] = []
 
     def chunks(self, size: int = CHUNK_FRAMES) -> Iterator[Floats]:
-        if not 0 < self.count <= size:
-            return self._spool.chunks(self._extents, size)
-        # EM asks on every pass, and one phone's frames lie in hundreds of small extents.
-        self._only_chunk = self._only_chunk or list(self._spool.chunks(self._extents, self.count))
-        return iter([self._only_chunk[0].copy()])
+        return iter(self._kept) if self._kept else self._spool.chunks(self._extents, size)
+
+    def for_many_passes(self) -> "SpooledFrames":
+        """Hold the frames in memory, if they are few enough."""
+        if self.count * self._spool.width <= _MOST_KEPT_VALUES:
+            self._kept = list(self.chunks(min(CHUNK_FRAMES, self.count or 1)))
+        return self
 
 
 class PickleStore(Generic[Item]):

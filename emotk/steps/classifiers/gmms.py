@@ -61,7 +61,9 @@ class ClassGmms(FrameClassifier):
 
             def fit(phone: str, name: str) -> Gmm:
                 try:
-                    return em.train(spool.frames((phone, name)), settings, threads)
+                    return em.train(
+                        spool.frames((phone, name)).for_many_passes(), settings, threads
+                    )
                 except EmotkError as error:
                     raise EmotkError(f"class {name}: {error}") from None
 
