@@ -37,11 +37,8 @@ def load_command(name: str) -> click.Command:
 
 def log_as(name: str) -> None:
     """Begin each line of the log with the command's name, and with `warning:` or `error:`."""
-    for level, prefix in (
-        (logging.INFO, ""),
-        (logging.WARNING, "warning: "),
-        (logging.ERROR, "error: "),
-    ):
+    prefixes = {logging.INFO: "", logging.WARNING: "warning: ", logging.ERROR: "error: "}
+    for level, prefix in prefixes.items():
         logging.addLevelName(level, prefix)
     logging.basicConfig(format=f"{name}: %(levelname)s%(message)s", force=True)
     logging.getLogger("emotk").setLevel(logging.INFO)

@@ -12,7 +12,7 @@ from emotk.systems.packing import model_path, read_system
 from emotk.tables.entry import NO_FINGERPRINT, SILENCE, Table
 from emotk.tables.formats import hdf5
 from emotk.tables.io import read_table
-from emotk.tables.lineage import Lineage
+from emotk.tables.lineage import Lineage, reading_record
 from emotk.tables.model_file import ModelKind, header_of, read_model
 from emotk.tables.node import AUDIO, Node, in_order
 
@@ -40,11 +40,8 @@ def _speakers(names: set[str]) -> tuple[str, str]:
 def _model_facts(model: Node) -> Facts:
     yield "kind", f"model ({model.kind})"
     yield from _lineage_facts(model.lineage)
-    if len(model.inputs) > 1:
-        yield from (
-            ("stream", " | ".join(map(str, each.lineage.history())) or "not known")
-            for each in model.inputs
-        )
+    for each in model.inputs if len(model.inputs) > 1 else ():
+        yield "stream", " | ".join(map(str, each.lineage.history())) or "not known"
     yield from ((name, " x ".join(map(str, array.shape))) for name, array in model.arrays.items())
     traced = model.training.fingerprints - {NO_FINGERPRINT, SILENCE}
     yield "trained on", counted(len(traced or model.training.contents), "distinct input")
@@ -54,19 +51,16 @@ def _model_facts(model: Node) -> Facts:
 def _system_facts(path: str) -> Facts:
     packed = read_system(path)
     yield "kind", "model (system)"
-    output = packed.output.lineage
+    last, output = packed.output, packed.output.lineage
     yield "ratings" if output.is_ratings else "classes", ", ".join(output.classes)
-    last = packed.output
     if last.kind == ModelKind.FUSER and (fuser := Fuser(last)).gives_probabilities:
         yield "priors", format_shares(output.classes, fuser.priors)
         if fuser.cutoffs:
             yield "cut-offs", ", ".join(f"{name} {each:g}" for name, each in fuser.cutoffs.items())
     if "uar" in (result := packed.result):
-        try:
+        with reading_record(path, "result"):
             recall, tested = float(result["uar"]), counted(int(result["count"]), "utterance")
             yield "result", f"average recall {recall:.3f} on {tested}, {result['protocol']}"
-        except (KeyError, TypeError, ValueError, OverflowError):
-            raise hdf5.damaged(path) from None
     numbers = {AUDIO: "the audio"}
     for number, node in enumerate((each for each in in_order(last) if each.inputs), 1):
         numbers[node] = str(number)
@@ -101,10 +95,10 @@ def main(file: str) -> None:
     kind = header_of(file)[0] if Path(file).is_file() and hdf5.is_hdf5(file) else hdf5.TABLE
     if kind == hdf5.TABLE:
         facts = list(_table_facts(read_table(file)))
+    elif kind == ModelKind.SYSTEM:
+        facts = list(_system_facts(file))
     else:
-        facts = list(
-            _system_facts(file) if kind == ModelKind.SYSTEM else _model_facts(read_model(file))
-        )
+        facts = list(_model_facts(read_model(file)))
     width = max(len(name) for name, _ in facts)
     for name, value in facts:
         print(f"{name + ':':{width + 2}}{value}")

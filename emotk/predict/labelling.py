@@ -78,11 +78,8 @@ class _Person(NamedTuple):
     """Empty if the speaker's name means the same person in all recordings."""
 
     def __str__(self) -> str:
-        return (
-            f"speaker {self.talker} in {self.recording}"
-            if self.recording
-            else f"speaker {self.talker}"
-        )
+        where = f" in {self.recording}" if self.recording else ""
+        return f"speaker {self.talker}{where}"
 
 
 @dataclass(frozen=True)

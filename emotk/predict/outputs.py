@@ -32,7 +32,7 @@ class _Table:
     def __init__(self, file: TextIO, form: str, columns: Sequence[str]) -> None:
         self._file, self.is_json = file, form == "jsonl"
         self._cells = csv.writer(
-            file, delimiter="," if form == "csv" else "\t", lineterminator="\n"
+            file, "excel" if form == "csv" else "excel-tab", lineterminator="\n"
         )
         if not self.is_json:
             self.write_cells(columns)
@@ -49,10 +49,8 @@ class _Table:
 
 class RowWriter:
     def __init__(self, file: TextIO, form: str, classes: Sequence[str]) -> None:
-        self._classes = classes
-        self._table = _Table(
-            file, form, ["file", "start", "end", "label", *classes, *_LAST_COLUMNS]
-        )
+        columns = ["file", "start", "end", "label", *classes, *_LAST_COLUMNS]
+        self._classes, self._table = classes, _Table(file, form, columns)
 
     def write(self, row: Row) -> None:
         last = {name: getattr(row, name) for name in _LAST_COLUMNS}
@@ -124,16 +122,11 @@ class TimelineWriter:
         from emotk.predict.timeline_picture import draw_timeline
         from emotk.reports import plots
 
-        stem, talkers = (
-            f"{self._folder}/{self._new_name(timeline.recording)}",
-            by_talker(timeline.rows),
-        )
-        tiers = {
-            f"emotion of {talker}" if len(talkers) > 1 else "emotion": list(
-                _intervals(rows, self._is_ratings)
-            )
-            for talker, rows in talkers.items()
-        }
+        stem = f"{self._folder}/{self._new_name(timeline.recording)}"
+        talkers, tiers = by_talker(timeline.rows), {}
+        for talker, rows in talkers.items():
+            name = f"emotion of {talker}" if len(talkers) > 1 else "emotion"
+            tiers[name] = list(_intervals(rows, self._is_ratings))
         with files.publish_text(f"{stem}.TextGrid") as file:
             file.write(format_tiers(tiers, timeline.seconds))
         plots.save(draw_timeline(timeline, self._classes, self._is_ratings), f"{stem}.png")
@@ -141,9 +134,9 @@ class TimelineWriter:
 
 @dataclass
 class Writers:
-    rows: RowWriter | None
-    summary: SummaryWriter | None
-    timelines: TimelineWriter | None
+    rows: RowWriter | None = None
+    summary: SummaryWriter | None = None
+    timelines: TimelineWriter | None = None
     labels: Counter[str] = field(default_factory=Counter)
     """How many rows have had each label."""
 
@@ -187,7 +180,7 @@ def open_writers(
         raise EmotkError(f"--summary is {summary}, but must end in .csv, .tsv or .jsonl.")
     if summary and summary != "-" and Path(summary).resolve() == Path(output).resolve():
         raise EmotkError(f"--output and --summary are both {summary}. Name two files.")
-    writers = Writers(None, None, None)
+    writers = Writers()
     with ExitStack() as stack:
         if summary:
             file = stack.enter_context(files.publish_text(summary, file_kinds.SUMMARY))

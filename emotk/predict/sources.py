@@ -53,15 +53,8 @@ def with_speakers(utterances: Sequence[Utterance], utt2spk: StrPath) -> list[Utt
 def _cut(recording: Utterance, segments: Iterable[Segment]) -> Iterator[Utterance]:
     name = recording.recording or recording.key
     for each in segments:
-        channel, speaker = each.talker
-        yield replace(
-            recording,
-            start=each.start,
-            end=each.end,
-            speaker=speaker,
-            channel=channel,
-            recording=name,
-        )
+        turn = replace(recording, start=each.start, end=each.end, recording=name)
+        yield replace(turn, channel=each.talker.channel, speaker=each.talker.speaker)
 
 
 def with_turns(

@@ -50,17 +50,14 @@ class Step(ABC):
 
     def __init__(self, node: Node) -> None:
         self.node = node
-        self._require_no_options(node.options)
+        if node.options:
+            names = ", ".join(f"--{name}" for name in node.options)
+            raise EmotkError(f"{names} has no meaning for {node.name}. Leave it out.")
         # A trained step with no record of its data cannot vouch for any utterance.
         self._training = node.training if node.training.speakers else TrainingSet.unknown()
         self._are_inputs_marked = [
             each.lineage.is_learned or each.lineage.kind == DataKind.SCORES for each in node.inputs
         ]
-
-    def _require_no_options(self, options: Mapping[str, Value]) -> None:
-        if options:
-            names = ", ".join(f"--{name}" for name in options)
-            raise EmotkError(f"{names} has no meaning for {self.node.name}. Leave it out.")
 
     @classmethod
     def learn(cls, tables: Sequence[Table], settings: Any, *more: Any) -> Learned:

@@ -64,7 +64,7 @@ def publish_hdf5(path: str, kind: str, lineage: Lineage) -> AbstractContextManag
 
 
 def write_model(path: str, model: Node) -> None:
-    if path == "-" or path.endswith((".tsv", ".scp", ".ark")):
+    if path == "-" or path.endswith((".tsv", ".scp", ".ark", ".pipe")):
         raise EmotkError(f"{path} names a table. The last argument is the model, such as model.h5.")
     inputs = Node("inputs", Lineage(), model.inputs)
     with (
@@ -113,16 +113,10 @@ def _read(file: h5py.File, path: str, wanted: str) -> Node:
 
 def read_model(path: str, kind: str = "") -> Node:
     """Read a model, which must be of this `ModelKind` if one is given."""
-    with hdf5.open_file(path, "a model") as file:
-        try:
-            return _read(file, path, kind)
-        except hdf5.FAULTS:
-            raise hdf5.damaged(path) from None
+    with hdf5.open_file(path, "a model") as file, hdf5.refusing_damage(path):
+        return _read(file, path, kind)
 
 
 def header_of(path: str) -> tuple[str, Lineage]:
-    with hdf5.open_file(path, "a table or model") as file:
-        try:
-            return hdf5.read_header(hdf5.reserved_group(file, path), path)
-        except hdf5.FAULTS:
-            raise hdf5.damaged(path) from None
+    with hdf5.open_file(path, "a table or model") as file, hdf5.refusing_damage(path):
+        return hdf5.read_header(hdf5.reserved_group(file, path), path)

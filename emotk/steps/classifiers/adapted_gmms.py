@@ -7,7 +7,7 @@ import numpy as np
 from emotk.arrays import Floats
 from emotk.errors import EmotkError, some
 from emotk.models.em import gather
-from emotk.models.gmm import Gmm, Statistics
+from emotk.models.gmm import Statistics
 from emotk.models.map_adaptation import AdaptedScorer, MapSettings, adapt
 from emotk.parallel import batches, ordered_map
 from emotk.phones.frame_phones import Phones
@@ -20,19 +20,13 @@ from emotk.tables.node import Node
 from emotk.tables.spool import CHUNK_FRAMES, Spool
 
 
-def mixtures_of(node: Node) -> tuple[Gmm, list[Gmm]]:
-    """The UBM, and its adaptation to each class."""
-    ubm = ubm_of(node)
-    node.array("class_means", None, *ubm.means.shape)
-    return ubm, unpack(node, "class", len(node.lineage.classes))
-
-
 class AdaptedGmms(FrameClassifier):
     kind, command = "adapted-gmms", "map-adapt"
 
     def __init__(self, node: Node) -> None:
         super().__init__(node)
-        ubm, adapted = mixtures_of(node)
+        ubm, adapted = ubm_of(node), unpack(node, "class", len(node.lineage.classes))
+        node.array("class_means", None, *ubm.means.shape)  # refuses mixtures of another size
         self.width = ubm.means.shape[1]
         self._scorer = AdaptedScorer(ubm, adapted, self.settings.top_gauss)
 

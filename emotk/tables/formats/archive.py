@@ -4,6 +4,7 @@ import os
 import sys
 from array import array
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,7 @@ def _version_of(status: os.stat_result) -> tuple[int, int]:
 
 
 class Archive:
-    """Random access to an archive. `release` frees the open file until it is next needed."""
+    """Random access to an archive. `close` frees the open file until it is next needed."""
 
     def __init__(self, path: str) -> None:
         self.path = path
@@ -37,12 +38,8 @@ class Archive:
         self._frames: Any = None
         self._places: NDArray[np.int64] | None = None
         self._version = _version_of(os.stat(path))  # noqa: PTH116
-        try:
+        with hdf5.refusing_damage(path), closing(self):
             self._read_index()
-        except hdf5.FAULTS:
-            raise hdf5.damaged(path) from None
-        finally:
-            self.release()
 
     def _check_version(self, descriptor: int) -> None:
         if _version_of(os.fstat(descriptor)) != self._version:
@@ -61,7 +58,7 @@ class Archive:
             self._check_version(self._descriptor)
         return self._descriptor
 
-    def release(self) -> None:
+    def close(self) -> None:
         if self._file is not None:
             self._file.close()
         if self._descriptor is not None:
@@ -149,10 +146,8 @@ class Archive:
 
     def entries(self, keys: Collection[str] | None = None) -> Iterator[Entry]:
         """All entries, or those among `keys`, in the order in which they were written."""
-        try:
+        with closing(self):
             yield from (self.read(key) for key in self.keys if keys is None or key in keys)
-        finally:
-            self.release()
 
 
 def write_archive(

@@ -49,6 +49,14 @@ def damaged(path: str) -> EmotkError:
     return EmotkError(f"{path} is damaged or cut short. Make it again.")
 
 
+@contextmanager
+def refusing_damage(path: str) -> Iterator[None]:
+    try:
+        yield
+    except FAULTS:
+        raise damaged(path) from None
+
+
 def _small_cache(file: h5py.File) -> None:
     """Each dataset is touched once, and a full metadata cache takes hundreds of megabytes."""
     config = file.id.get_mdc_config()
@@ -65,10 +73,8 @@ def open_file(path: str, expected: str) -> h5py.File:
     if not head.startswith(HDF5_SIGNATURE):
         found = describe_bytes(head) or ("text" if head else "empty")
         raise EmotkError(f"{path} is {found}, but {expected} in HDF5 was expected.")
-    try:
+    with refusing_damage(path):
         file = h5py.File(path, "r", locking=False)
-    except OSError:
-        raise damaged(path) from None
     _small_cache(file)
     return file
 

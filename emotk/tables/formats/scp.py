@@ -46,7 +46,7 @@ class _Sources:
     def close(self) -> None:
         self._ark_stack.close()
         for archive in self._recent.values():
-            archive.release()
+            archive.close()
 
     def _split(self, location: str) -> tuple[str, str]:
         """Split `file:member`. Both may hold colons, so the file is the part that exists."""
@@ -74,7 +74,7 @@ class _Sources:
     def _from_archive(self, archive: Archive, member: str) -> Entry:
         self._recent[archive.path] = self._recent.pop(archive.path, archive)
         if len(self._recent) > _MAX_OPEN_ARCHIVES:
-            self._recent.pop(next(iter(self._recent))).release()
+            self._recent.pop(next(iter(self._recent))).close()
         return archive.read(unescape_key(member) if "%" in member else member)
 
     def _from_ark(self, path: str, offset: str) -> Entry:
