@@ -108,7 +108,9 @@ def _with_labels(
             f"Give at least {LEAST_LABELLED} of two or more classes, or remove the labels."
         )
     system = LinearSystem(start, old)
-    classes = classes_after(labels, system.classes, are_classes_named)
+    classes = classes_after(
+        labels, system.classes, are_classes_named or {*labels} <= {*old.classes}
+    )
     stated = parse_priors(priors, classes) if priors else None
     scored = ScoredExamples(system, examples)
     update, report = learn_labels(scored, families, classes, stated, bool(start.adaptation))

@@ -12,7 +12,7 @@ from emotk.adapt.corrected import ScoredExamples, Update
 from emotk.adapt.examples import Example, LinearSystem
 from emotk.adapt.report import Adaptation
 from emotk.arrays import Booleans, Floats, Integers
-from emotk.errors import EmotkError, some
+from emotk.errors import EmotkError, counted, some
 from emotk.models import fusion
 from emotk.models.calm import CalmSpeech, reweighted
 from emotk.models.correction import Correction, with_kept_classes
@@ -100,14 +100,13 @@ def _is_above_chance(decisions: Integers, truth: Integers, families: NDArray[np.
 def _calm_speech(
     system: LinearSystem, update: Update, held_out: Floats, examples: Sequence[Example]
 ) -> CalmSpeech | None:
-    """From the held-out clips labelled calm. So few may at most halve a cut-off, and under
-    _LEAST_CALM_CLIPS cannot lower one."""
+    """From the held-out clips labelled calm. Few of them cannot confirm a rare false alarm, so
+    n clips may lower a cut-off only to _PRIOR_LABELS / (_PRIOR_LABELS + n) of the old one."""
     if system.calm is None:
         return None
     name, classes = system.classes[system.calm.calm_class], update.classes
     rows = [at for at, each in enumerate(examples) if each.label == name]
-    are_few = len(rows) < _LEAST_CALM_CLIPS
-    if are_few and classes == system.classes:
+    if len(rows) < _LEAST_CALM_CLIPS and classes == system.classes:
         return system.calm
     if not rows:
         return None
@@ -119,7 +118,9 @@ def _calm_speech(
     new = CalmSpeech.of(classes.index(name), priors, probabilities)
     old = np.array([system.cutoffs.get(each, _NEW_CLASS_CUTOFF) for each in classes])
     measured = new.cutoffs_for(list(map(np.array, talkers.values())))
-    return replace(new, cutoffs=np.maximum(old if are_few else old / 2, measured))
+    least = np.round(old * _PRIOR_LABELS / (_PRIOR_LABELS + len(rows)), 2)
+    log.info("measured new cut-offs on %s, which show-info prints", counted(len(rows), "calm clip"))
+    return replace(new, cutoffs=np.maximum(least, measured))
 
 
 def _recalls(decisions: Integers, truth: Integers, classes: Sequence[str]) -> dict[str, float]:

@@ -45,7 +45,8 @@ def _refuse_other_labels(data: DataDir, classes: Sequence[str], source: StrPath)
         if 2 * len(named) > len(cells) and not named.items() <= labels.items():
             raise EmotkError(
                 f"the column {name} of {source} holds labels{' too' if labels else ''}.\n"
-                f"Say which column to learn from, as in --column label={name}."
+                f"Say which column to learn from, as in --column label={name}. To combine several "
+                "raters, run prepare-data --raters first."
             )
 
 

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator
 
-from emotk.errors import counted
+from emotk.errors import EmotkError, counted
 from emotk.parallel import progress
 from emotk.steps.training import Trained
 from emotk.tables.entry import Entry, Table
@@ -14,10 +14,13 @@ log = logging.getLogger(__name__)
 
 def write_and_count(specifier: str, table: Table) -> None:
     count = frames = 0
+    width = len(table.lineage.columns)
 
     def counting() -> Iterator[Entry]:
         nonlocal count, frames
         for entry in progress(table):
+            if entry.values.size and entry.values.shape[-1] != (width or entry.values.shape[-1]):
+                raise EmotkError(f"{entry.key} does not have the {width} columns of its lineage.")
             count += 1
             frames += len(entry.values) if entry.values.ndim == 2 else 0
             yield entry

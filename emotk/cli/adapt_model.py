@@ -42,9 +42,10 @@ def main(
 ) -> None:
     """Adapt a classic or encoder model, or starter, to your own audio.
 
-    CORPUS is a table, a folder, a data directory or a wav.scp, with or without labels. With labels
-    it prints the held-out recall before and after, and writes no model that is worse than the old
-    one. OUT holds no audio, key or speaker.
+    CORPUS is a table, a folder, a data directory or a wav.scp, with or without labels. For --levels
+    or --raters, run prepare-data first and give its output. With labels it prints the held-out
+    recall before and after, and writes no model that is worse than the old one. OUT holds no audio,
+    key or speaker.
     """
     options = ImportOptions(
         parse_headings(columns), audio_folders=audio_folders, labels=labels, channel=channel

@@ -68,6 +68,11 @@ def _differing_words(found: Lineage, wanted: Lineage) -> int:
     return len(words[0] ^ words[1])
 
 
+def most_alike(wanted: Lineage, tables: Sequence[Table]) -> Table | None:
+    """The table that was most probably meant for an input, for an error message."""
+    return min(tables, key=lambda each: _differing_words(each.lineage, wanted), default=None)
+
+
 def _unique_matches(wanted: Sequence[Lineage], given: Sequence[Lineage]) -> dict[int, int]:
     """For some places in `wanted`, the place in `given` of the one table that can fill it.
 

@@ -99,7 +99,7 @@ class Step(ABC):
 
     @abstractmethod
     def apply(self, batch: Sequence[Inputs], norm: Any) -> list[Entry]:
-        """One entry an utterance. If the step needs speakers, all are of the one with `norm`."""
+        """One entry an utterance, in order. A step that needs speakers gets one, with `norm`."""
 
     def _mark(self, inputs: Inputs) -> InTraining:
         """The utterance's largest overlap with the training set of this step or any before it."""
@@ -114,6 +114,8 @@ class Step(ABC):
         """`apply`, with each result given its utterance's mark of leaks and earlier notes."""
         results = []
         for inputs, result in zip(batch, self.apply(batch, norm), strict=True):
+            if result.key != inputs[0].key:
+                raise RuntimeError(f"{self.kind} gave {result.key} in the place of {inputs[0].key}")
             notes = dict.fromkeys(note for each in (*inputs, result) for note in each.notes)
             results.append(replace(result, in_training=self._mark(inputs), notes=tuple(notes)))
         return results
@@ -126,7 +128,7 @@ def step_class(node: Node) -> type[Step]:
             if path.stem == node.kind.replace("-", "_"):
                 importlib.import_module(f"emotk.steps.{path.parent.name}.{path.stem}")
     if node.kind not in _CLASSES:
-        raise EmotkError(f"{node.name} has a step of the kind {node.kind!r:.60}, which is unknown.")
+        raise EmotkError(f"{node.name} needs {node.kind!r:.60}, but steps/ has no such file.")
     return _CLASSES[node.kind]
 
 

@@ -7,10 +7,10 @@ from itertools import chain
 
 from emotk.errors import EmotkError, some
 from emotk.parallel import ordered_map
-from emotk.steps.inputs import in_order_of, require_kind
+from emotk.steps.inputs import in_order_of, most_alike, require_kind
 from emotk.steps.step import step_class
 from emotk.systems.graph import Graph, Outputs, in_batches
-from emotk.tables.compatibility import difference
+from emotk.tables.compatibility import difference, require_fit
 from emotk.tables.entry import Entry, Table
 from emotk.tables.lineage import DataKind
 from emotk.tables.node import AUDIO, GIVEN, Node, node_of
@@ -101,6 +101,8 @@ def _bind_behind(model: Node, tables: Sequence[Table]) -> dict[Node, Table]:
         elif is_computed and step_class(node).gives in (DataKind.SCORES, DataKind.VECTORS):
             waiting[:0] = node.inputs
         else:
+            if table := most_alike(node.lineage, [e for e in tables if e not in bound.values()]):
+                require_fit(table.lineage, table.name, node.lineage, model.name, "trained")
             made_by = ", then ".join(map(str, node.lineage.history())) or "another tool"
             raise EmotkError(f"{model.name} needs audio, or else one table made by {made_by}.")
     if sorted(map(id, bound.values())) != sorted(map(id, tables)):
@@ -110,13 +112,9 @@ def _bind_behind(model: Node, tables: Sequence[Table]) -> dict[Node, Table]:
 
 def run(model: Node, tables: Sequence[Table], threads: int, in_order: bool = False) -> Table:
     """Apply a model to its own inputs, or else to the tables from which its graph makes them."""
-    if any(each.kind != GIVEN and each.lineage.classes for each in model.inputs):
+    kinds = {each.lineage.kind for each in tables}
+    needs_pooling = DataKind.FRAMES in kinds and DataKind.FRAMES not in step_class(model).takes
+    takes_classifiers = any(each.kind != GIVEN and each.lineage.classes for each in model.inputs)
+    if takes_classifiers or (needs_pooling and any(each.inputs for each in model.inputs)):
         return _run(model, _bind_behind(model, tables), threads, False)
-    try:
-        return run_step(model, tables, threads, in_order=in_order)
-    except EmotkError as mismatch:
-        try:
-            bound = _bind_behind(model, tables)
-        except EmotkError:
-            raise mismatch from None
-    return _run(model, bound, threads, False)
+    return run_step(model, tables, threads, in_order=in_order)

@@ -19,6 +19,7 @@ from emotk.tables.node import Node, in_order, rebuilt
 from emotk.tables.training_set import TrainingSet
 
 STARTER = "starter"
+_REMEDIES = {ModelKind.STATISTICS: "Run update-map.", ModelKind.UBM: "Run map-adapt."}
 _RESULT_FIELDS = ("protocol", "count", "uar", "accuracy", "interval", "per_class", "targets")
 
 
@@ -64,9 +65,9 @@ def read_system(path: str) -> Packed:
     file = read_model(model_path(path))
     if file.kind != ModelKind.SYSTEM:
         if file.kind == ModelKind.STATISTICS or not file.lineage.classes:
-            remedy = "update-map" if file.kind == ModelKind.STATISTICS else "map-adapt"
+            remedy = _REMEDIES.get(file.kind, "Train a classifier on its output.")
             found = describe(file.kind, file.lineage)
-            raise EmotkError(f"{path} is {found}, not a classifier. Run {remedy}.")
+            raise EmotkError(f"{path} is {found}, not a classifier. {remedy}")
         return Packed(assemble([file]))
     with reading_record(path, "steps"):
         result = dict(json.loads(file.text("result")[0]))

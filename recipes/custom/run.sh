@@ -12,11 +12,18 @@ speaker_norm=false  # Normalise by each speaker's other, unlabelled audio
 . "$steps/parse_options.sh"
 . "$steps/stages.sh"
 
-# MFCCs, cepstra under 600 Hz, voice quality, and contours of pitch and energy. A stream's file in
-# conf/ has its features' settings, and says whether they become a supervector, statistics or both.
+# conf/STREAM.sh has each stream's settings. As shipped, these streams become:
+#   mfcc        MFCCs: a supervector of 64 Gaussians, and statistics
+#   low         cepstra under 600 Hz: a supervector of 64 Gaussians
+#   voice       pitch and voice quality, always at 8 kHz: statistics
+#   intonation  contours of pitch and energy, at 8 kHz: a supervector of 32 Gaussians, and statistics
 default_streams=(mfcc low voice intonation)
 classic_options=(--copy-stretch 2) # rely less on what differs between a clip and its augmented copies
-. "$(dirname "$0")/local/setup.sh" # checks the options, and lists the streams and classifiers in use
+
+# This checks the options, and sets the variables below. By default, `classic` and `extracted` are the
+# four streams, `separate` is empty, `all` is the data directory `augmented`, `truth` is train/utt2label,
+# `targets` is empty, `audio_classifiers` is (classic), and `audio_system` is fused.
+. "$(dirname "$0")/local/setup.sh"
 begin augmented conditions final folds pooled
 
 if stage 1 "the corpus, its augmented copies, and speaker-disjoint folds" "${corpus_options[@]}" folds augment seed; then
@@ -26,7 +33,7 @@ if stage 1 "the corpus, its augmented copies, and speaker-disjoint folds" "${cor
   make_folds "$all" # folds/N/train and folds/N/test; and final/train, for the model to keep
 fi
 
-# extract SHARD STREAM...: the features of these streams, from one pass over the audio.
+# extract SHARD STREAM...: the features of these streams, from one pass over the audio, with pauses of over 1 s cut short.
 extract() {
   local n=${1##*/} audio=(--sample-rate "$sample_rate" --max-pause 1) also=() stream
   for stream in "${@:3}"; do
@@ -53,10 +60,11 @@ if stage 2 "features, and their statistics over each utterance" "${stream_option
   "$steps/join_shards.sh" feats
 fi
 
-# classify TRIAL NAME STREAM...: one ridge classifier on the streams' MAP supervectors and statistics.
+# classify TRIAL NAME STREAM...: one ridge classifier on the streams' MAP supervectors and statistics. Its
+# penalty is chosen on held-out training speakers. `and_then` makes one step of several commands.
 classify() {
   local trial=$1 dir=$1/$2 options=("${targets[@]}" --speaker-norm "$speaker_norm") stream
-  if [[ $2 == classic ]]; then options+=("${classic_options[@]}"); fi
+  if [[ $2 == classic* ]]; then options+=("${classic_options[@]}"); fi
   list_inputs "$dir/supervectors" "${@:3}" # sets ubm_streams, and inputs: their supervectors and statistics
   for stream in "${ubm_streams[@]}"; do
     read_stream "$stream"
@@ -68,17 +76,17 @@ classify() {
     and_then pool-feats --ubm "$trial/ubm-$stream.h5" --keys "$trial/keys.txt" "feats/$stream.scp" "$dir/supervectors/$stream.pipe"
   done
   and_then train-linear "${options[@]}" --held-out-scores "$dir/held-out.tsv" "${inputs[@]}" "$trial/$truth" "$dir/model.h5"
-  if [[ $trial != final ]]; then and_then score --keys "$trial/test/utt2spk" "$dir/model.h5" "${inputs[@]}" "$dir/test.tsv"; fi
+  if [[ $trial != final ]]; then and_then score --in-order --keys "$trial/test/utt2spk" "$dir/model.h5" "${inputs[@]}" "$dir/test.tsv"; fi
   and_then rm -r "$dir/supervectors" # or each fold would keep its own copy
 }
 
-# calibrate TRIAL: map the classifiers' scores to probabilities, as fitted on held-out training speakers.
+# calibrate TRIAL NAME CLASSIFIER...: logistic regression from the classifiers' scores to probabilities, fitted
+# on held-out training speakers. With one classifier, as by default, `fuse` only calibrates.
 calibrate() {
-  local dir=$1/$audio_system
-  list_files "$1/%s/held-out.tsv" "${audio_classifiers[@]}"
-  step fuse "${targets[@]}" --train "$1/$truth" "${files[@]}" "$dir/fuser.h5"
-  list_files "$1/%s/test.tsv" "${audio_classifiers[@]}"
-  if [[ $1 != final ]]; then step fuse --apply "$dir/fuser.h5" "${files[@]}" "$dir/test.tsv"; fi
+  list_files "$1/%s/held-out.tsv" "${@:3}" # sets files
+  step fuse "${targets[@]}" --train "$1/$truth" "${files[@]}" "$1/$2/fuser.h5"
+  list_files "$1/%s/test.tsv" "${@:3}"
+  if [[ $1 != final ]]; then step fuse --apply "$1/$2/fuser.h5" --in-order "${files[@]}" "$1/$2/test.tsv"; fi
 }
 
 if stage 3 "training and testing in each fold, and training on all" "${training_options[@]}" speaker_norm; then
@@ -86,7 +94,7 @@ if stage 3 "training and testing in each fold, and training on all" "${training_
     job
     if [[ ${classic[*]} ]]; then classify "$trial" classic "${classic[@]}"; fi
     for stream in "${separate[@]}"; do classify "$trial" "$stream" "$stream"; done
-    if [[ ${audio_streams[*]} ]]; then calibrate "$trial"; fi
+    if [[ ${audio_streams[*]} ]]; then calibrate "$trial" "$audio_system" "${audio_classifiers[@]}"; fi
     queue_other_classifiers "$trial" # for --vectors, --use-text and the ablation
   done
   if [[ $system == neiberg ]]; then train_neiberg; else submit train; fi
@@ -101,7 +109,7 @@ if stage 4 "the result over all folds, the model and the report"; then
   fi
   if [[ ${audio_classifiers[*]} ]]; then
     list_files final/%s/model.h5 "${audio_classifiers[@]}"
-    step pack-model "${model_result[@]}" "${files[@]}" "final/$audio_system/fuser.h5" out/model.h5
+    step pack-model --in-order "${model_result[@]}" "${files[@]}" "final/$audio_system/fuser.h5" out/model.h5
   fi
   report # submits these steps with its own, and writes RESULTS.md
 fi

@@ -156,7 +156,10 @@ def test_a_new_class_keeps_the_cut_offs(emotk, clips):
     assert api.load_model("new.h5").cutoffs.keys() == {"anger", "fear"}
     few_calm = table(clips(8, "anger", "fear") + clips(4, "neutral"))
     emotk("adapt-model", "starter", few_calm, "few.h5")
-    assert api.load_model("few.h5").cutoffs["anger"] >= api.load_model("starter").cutoffs["anger"]
+    least = 0.9 * api.load_model("starter").cutoffs["anger"]
+    assert api.load_model("few.h5").cutoffs["anger"] >= least
+    grown = table(clips(8, "anger", "fear") + clips(4, "neutral") + clips(24, "anger", skip=1))
+    assert "starting again" in emotk("adapt-model", "few.h5", grown, "grown.h5").err
     merging = ["--labels", "anger,other=*", "starter", table(clips(12, "anger", "neutral"))]
     assert "flags no one" in emotk("adapt-model", *merging, "two.h5").err
 

@@ -112,3 +112,9 @@ def test_a_step_from_audio_to_text_needs_nothing_else(emotk, vectors):
     assert entries("again.h5")["u3"].symbols == entries("words.h5")["u3"].symbols
     assert "transcripts, but" in emotk.fails("train-linear", "words.h5", "train", "m.h5")
     assert "text:" in emotk.fails("copy-table", "words.h5", "words.ark")
+
+
+def test_a_step_that_reorders_its_batch_is_stopped(emotk, vectors, monkeypatch):
+    monkeypatch.setattr(Pca, "apply", lambda self, batch, norm: [e for (e,) in reversed(batch)])
+    with pytest.raises(RuntimeError, match="in the place of"):
+        list(run_step(fitted_on(TRAIN), [read_table("vectors.h5")]))

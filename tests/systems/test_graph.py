@@ -95,6 +95,9 @@ def test_a_fused_system_runs_on_audio_and_on_stored_features(emotk):
     for source in ("data", "data/wav.scp", "mfcc.h5"):
         emotk("score", "--num-threads", 1, "system.h5", source, "out.tsv")
         assert_same("out.tsv", "fused.tsv", 1e-4)
+    emotk(*MFCC.replace("data mfcc.h5", "--max-pause 1 data other.h5").split())
+    for model in ("system.h5", "linear.h5"):
+        assert "without --max-pause" in emotk.fails("score", model, "other.h5", "out.tsv")
     assert "pack-model" in emotk.fails("predict", "fuser.h5", "data")
     assert "fuse --train" in emotk.fails("pack-model", "adapted.h5", "linear.h5", "x.h5")
     assert "Run map-adapt" in emotk.fails("predict", "ubm.h5", "data")

@@ -47,7 +47,8 @@ def main(check: bool, stage: str, settings: tuple[str, ...]) -> None:
                 ledger.inputs |= _states_under(Path(path), {Path.cwd()})
             stamp.write(ledger, [])
         elif stamp.messages_if_current() is None:
+            shown = " ".join(setting.removeprefix("--conf-files").split())  # they are no option
             raise EmotkError(
-                f"stage {stage} did not run with {' '.join(setting.split())}, or its files or "
+                f"stage {stage} did not run with {shown}, or its files or "
                 f"emotk's version have changed since. Run with --stage {stage}."
             )

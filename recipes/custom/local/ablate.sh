@@ -1,52 +1,21 @@
-#!/usr/bin/env bash
-# Usage: ablate.sh [OPTIONS] FOLD
-# In an experiment folder, queue the system of run.sh again without each stream in turn, with
-# FOLD's UBMs and other classifiers. The scores are FOLD/without-STREAM/test.tsv.
-# Lists of streams are separated by spaces.
-set -euo pipefail
-steps=$(dirname "$0")/../../steps
+# shellcheck shell=bash disable=SC2154
+# Sourced by setup.sh. The ablation calls run.sh's own classify and calibrate, so that it follows
+# any edit to them.
 
-classic=  # The streams that share the classic classifier
-separate=  # The streams that have a classifier each
-with_ubm=  # The streams that become supervectors
-with_statistics=  # The streams that become statistics
-linear_options=  # The classic classifier's options of train-linear
-target=  # The rated columns, if the models predict ratings
-. "$steps/parse_options.sh"
-. "$steps/jobs.sh"
-. "$steps/lists.sh"
-. "$(dirname "$0")/functions.sh"
-(($# == 1)) || die "name the fold. See --help."
-fold=$1
-set_truth "$target"
-read -ra classic_streams <<<"$classic"
-read -ra separate_streams <<<"$separate"
-read -ra options <<<"$linear_options"
-
-if ((${#classic_streams[@]} > 1)); then
-  supervectors=$fold/ablation-supervectors
-  list_inputs "$supervectors" "${classic_streams[@]}"
-  step mkdir -p "$supervectors"
-  for stream in "${ubm_streams[@]}"; do
-    and_then pool-feats --ubm "$fold/ubm-$stream.h5" --keys "$fold/keys.txt" "feats/$stream.scp" "$supervectors/$stream.pipe"
+# ablate FOLD: queue the system again without each stream in turn, as FOLD/without-STREAM/test.tsv.
+ablate() {
+  local left_out kept
+  for left_out in "${ablated[@]}"; do
+    list_without "$left_out" "${classic[@]}"
+    if [[ -z ${rest[*]} ]]; then
+      kept=()
+    elif contains "$left_out" "${classic[@]}"; then
+      kept=("classic-without-$left_out")
+      classify "$1" "classic-without-$left_out" "${rest[@]}"
+    else
+      kept=(classic)
+    fi
+    list_without "$left_out" "${separate[@]}" "${others[@]}"
+    calibrate "$1" "without-$left_out" "${kept[@]}" "${rest[@]}"
   done
-  for stream in "${classic_streams[@]}"; do
-    dir=$fold/classic-without-$stream
-    list_without "$stream" "${classic_streams[@]}"
-    list_inputs "$supervectors" "${rest[@]}"
-    and_then train-linear "${targets[@]}" "${options[@]}" --held-out-scores "$dir/held-out.tsv" \
-      "${inputs[@]}" "$fold/$truth" "$dir/model.h5"
-    and_then score --keys "$fold/test/utt2spk" "$dir/model.h5" "${inputs[@]}" "$dir/test.tsv"
-  done
-  and_then rm -r "$supervectors"
-  for stream in "${classic_streams[@]}"; do
-    fuse_fold "$fold" "without-$stream" "classic-without-$stream" "${separate_streams[@]}"
-  done
-elif [[ $classic ]]; then
-  fuse_fold "$fold" "without-$classic" "${separate_streams[@]}"
-fi
-
-for stream in "${separate_streams[@]}"; do
-  list_without "$stream" ${classic:+classic} "${separate_streams[@]}"
-  fuse_fold "$fold" "without-$stream" "${rest[@]}"
-done
+}

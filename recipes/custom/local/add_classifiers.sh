@@ -1,11 +1,10 @@
 #!/usr/bin/env bash
 # Usage: add_classifiers.sh [OPTIONS] FOLD NAME...
 # In an experiment folder, queue a classifier for each NAME: `text` for the transcripts, or else
-# your own vectors, feats/NAME.h5. FOLD/fused then combines them with the audio's classifiers.
+# your own vectors, feats/NAME.h5.
 set -euo pipefail
 steps=$(dirname "$0")/../../steps
 
-audio_classifiers=  # The classifiers that FOLD has already, separated by spaces
 target=  # The rated columns, if the models predict ratings
 speaker_norm=false  # Normalise the vectors by speaker
 . "$steps/parse_options.sh"
@@ -28,6 +27,3 @@ for name in "$@"; do
     step score --keys "$fold/test/utt2spk" "$dir/model.h5" "feats/$name.h5" "$dir/test.tsv"
   fi
 done
-
-read -ra classifiers <<<"$audio_classifiers"
-fuse_fold "$fold" fused "${classifiers[@]}" "$@"

@@ -36,14 +36,6 @@ list_inputs() {
   done
 }
 
-# fuse_fold FOLD NAME CLASSIFIER...: combine the classifiers' scores, as FOLD/NAME/test.tsv.
-fuse_fold() {
-  list_files "$1/%s/held-out.tsv" "${@:3}"
-  step fuse "${targets[@]}" --train "$1/$truth" "${files[@]}" "$1/$2/fuser.h5"
-  list_files "$1/%s/test.tsv" "${@:3}"
-  step fuse --apply "$1/$2/fuser.h5" "${files[@]}" "$1/$2/test.tsv"
-}
-
 # join_folds SYSTEM: the test scores of all folds, as pooled/SYSTEM/test.tsv.
 join_folds() {
   local fold scores=()

@@ -6,6 +6,7 @@ scripts=$recipe/local
 . "$scripts/functions.sh"
 . "$scripts/streams.sh"
 . "$scripts/variants.sh"
+. "$scripts/ablate.sh"
 
 rated=$(join_with , "${target[@]}")
 if [[ -d $encoder ]]; then encoder=$(absolute "$encoder"); fi

@@ -56,10 +56,18 @@ choose_streams() {
 
 # add_stream NAME
 add_stream() {
-  local file=$recipe/conf/$1.sh
-  if contains "$1" "${reserved_names[@]}" || [[ $1 == none || $1 == *-stats ]]; then die "$file: that name is taken. Rename the file."; fi
+  local file=$recipe/conf/$1.sh name
+  if contains "$1" "${reserved_names[@]}" || [[ $1 == none || $1 == classic* || $1 == *-stats ]]; then die "$file: that name is taken. Rename the file."; fi
   read_stream "$1"
-  [[ ${features[*]} ]] || die "$file must set features, as in features=(--type pitch)."
+  # shellcheck disable=SC2013 # names of variables have no spaces
+  for name in $(sed -nE 's/^([a-z][a-z0-9_]*)\+?=.*/\1/p' "$file"); do
+    contains "$name" features ubm_size statistics statistics_options own_classifier ||
+      die "$file sets $name, which is no setting of a stream. Correct it, or declare it with \`local\`."
+  done
+  if [[ -z ${features[*]} || ${features[0]} == *' '* ]]; then die "$file must set features to an array, as in features=(--type pitch)."; fi
+  if [[ $ubm_size == 0 && $statistics == false && ${features[*]} != *encoder* ]]; then
+    die "$file gives frames, so it must set ubm_size, or statistics=true."
+  fi
   [[ $ubm_size =~ ^(0|[1-9][0-9]*)$ ]] || die "$file: ubm_size must be a whole number."
   [[ $statistics =~ ^(true|false)$ ]] || die "$file: statistics must be true or false."
   [[ $own_classifier =~ ^(true|false)$ ]] || die "$file: own_classifier must be true or false."

@@ -13,7 +13,7 @@ import_corpus() {
   for each in "${test_corpus[@]}"; do options+=("--test=$each"); done
   import "$layout" "${options[@]}" ${rated:+"--target=$rated"} ${raters:+"--raters=$raters"} ${levels:+"--levels=$levels"}
 
-  [[ $rated || -e data/utt2label ]] || die "the corpus has no labels. A table needs a column named label or emotion."
+  [[ $rated || -e data/utt2label ]] || die "the corpus has no labels. A table needs a column named label or emotion, or give --target for ratings."
   if [[ $use_text == true && ! -e data/text ]]; then die "--use-text needs transcripts, and the corpus has none."; fi
   # A column's file is named in lower case, with _ for a space. evaluate checks odder names later.
   for each in $(join_with , "${by[@]}" | sed 's/, */,/g' | tr ' ,[:upper:]' '_ [:lower:]'); do
@@ -46,14 +46,10 @@ queue_other_features() {
 queue_other_classifiers() {
   if [[ $1 == final ]]; then return; fi
   if [[ ${others[*]} ]]; then
-    "$scripts/add_classifiers.sh" --target "$rated" --speaker-norm "$speaker_norm" \
-      --audio-classifiers "${audio_classifiers[*]}" "$1" "${others[@]}"
+    "$scripts/add_classifiers.sh" --target "$rated" --speaker-norm "$speaker_norm" "$1" "${others[@]}"
+    calibrate "$1" fused "${audio_classifiers[@]}" "${others[@]}"
   fi
-  if [[ ${ablated[*]} ]]; then
-    "$scripts/ablate.sh" --target "$rated" --linear-options "--speaker-norm $speaker_norm ${classic_options[*]}" \
-      --classic "${classic[*]}" --separate "${separate[*]} ${others[*]}" \
-      --with-ubm "${with_ubm[*]}" --with-statistics "${with_statistics[*]}" "$1"
-  fi
+  ablate "$1"
 }
 
 train_neiberg() {
