@@ -23,4 +23,3 @@ if ((${#labels[@]} > 0)); then import_option+=("--labels=$(join_with , "${labels
 if [[ -e $1/DEMONSTRATION ]]; then
   echo "A demonstration on synthetic speech. These figures say nothing about accuracy."
 fi >cautions
-if [[ -e data/cautions ]]; then cat data/cautions >>cautions; fi
