@@ -51,7 +51,10 @@ def test_a_new_variable_a_new_stream_and_another_program(emotk):
 )
 def test_one_new_file_in_a_copy_of_custom_is_a_new_stream(emotk, copying):
     assert shell(copying).returncode == 0
-    write("mine/calls/conf/melody.sh", "features=(--type pitch)\nubm_size=2\nstatistics=true\n")
+    write(
+        "mine/calls/conf/melody.sh",
+        "\ufefffeatures=(--type pitch)\r\nubm_size=2\r\nstatistics=true",
+    )
     options = f"--corpus {write_corpus('c')} --streams melody,voice --folds 2 --augment 0 --nj 1"
     assert "| Without melody " in run("mine/calls/run.sh", options).stdout
     assert "type=pitch" in emotk("show-info", "exp/calls/model.h5").out.replace("type ", "type=")
@@ -86,6 +89,9 @@ def test_editing_a_streams_file_redoes_just_what_depends_on_it(emotk):
         ("a", "ubm_size=8", "must set features"),
         ("a", "features=(--type pitch) ubm_size=many", "whole number"),
         ("a", "features=(--type pitch) statistics=yes", "true or false"),
+        ("a", "features=(--type pitch)\nubm_szie=8", "sets ubm_szie"),
+        ("a", "features=(--type pitch)", "set ubm_size"),
+        ("a", 'features="--type pitch"', "to an array"),
         ("train", "features=(--type pitch)", "name is taken"),
     ],
 )

@@ -11,8 +11,8 @@ read_stream() {
   statistics=false      # whether its frames are also pooled into statistics
   statistics_options=() # options of pool-feats for those
   own_classifier=false  # whether it has a classifier of its own, and does not join the classic one
-  # shellcheck source=/dev/null
-  . "$recipe/conf/$1.sh"
+  # This sources the file, but without the byte order mark and line endings of a Windows editor.
+  eval "$(LC_ALL=C sed -e $'1s/^\xef\xbb\xbf//' -e $'s/\r$//' "$recipe/conf/$1.sh")"
 }
 
 # The streams that --streams may name.
