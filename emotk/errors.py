@@ -28,3 +28,7 @@ def tallied(names: Iterable[str]) -> str:
 def excerpt(text: str, most: int = 60) -> str:
     """Quote a value from a user's file, short enough for a one-line message."""
     return repr(text if len(text) <= most else text[:most] + "...")
+
+
+def damaged(path: str) -> EmotkError:
+    return EmotkError(f"{path} is damaged or cut short. Make it again.")

@@ -12,10 +12,7 @@ from emotk.tables.node import Node
 
 INPUT_NAMES = "input_names"
 """In a model of several inputs, the names that they had in training."""
-_REMEDIES = {
-    (DataKind.FRAMES, DataKind.VECTORS): " Run pool-feats.",
-    (DataKind.SCORES, DataKind.VECTORS): " See fuse.",
-}
+_REMEDIES_FOR_VECTORS = {DataKind.FRAMES: " Run pool-feats.", DataKind.SCORES: " See fuse."}
 
 TableOrNode = TypeVar("TableOrNode", Table, Node)
 
@@ -25,7 +22,8 @@ def require_kind(table: Table, takes: Collection[DataKind]) -> None:
     if found in takes or (found is None and not FEATURES.isdisjoint(takes)):
         return
     wanted = "features" if FEATURES.issubset(takes) else " or ".join(e.value for e in takes)
-    remedy = next((_REMEDIES.get((found, e), "") for e in takes if found and len(takes) == 1), "")
+    only_vectors = set(takes) == {DataKind.VECTORS}
+    remedy = _REMEDIES_FOR_VECTORS.get(found, "") if found and only_vectors else ""
     holds = found.value if found else "features"
     raise EmotkError(f"{table.name} holds {holds}, but {wanted} were expected.{remedy}")
 

@@ -54,7 +54,7 @@ def require_audio_inputs(output: Node) -> None:
 
 
 def require_no_phones(steps: Iterable[Step]) -> None:
-    for step in (each for each in steps if each.needs_phones):
+    if step := next((each for each in steps if each.needs_phones), None):
         raise EmotkError(
             f"{step.node.name} has a model for each phone, so it cannot run from audio alone.\n"
             "Run align-phones and score --phones, or train it without --per-phone."

@@ -7,7 +7,7 @@ import h5py
 import numpy as np
 
 from emotk import files
-from emotk.errors import EmotkError
+from emotk.errors import EmotkError, damaged
 from emotk.file_kinds import kind_of
 from emotk.tables.formats import hdf5
 from emotk.tables.lineage import FEATURES, DataKind, Lineage
@@ -95,7 +95,7 @@ def _read(file: h5py.File, path: str, wanted: str) -> Node:
     arrays = set(file) - {RESERVED_GROUP, *texts}
     graph = hdf5.read_graph(reserved, kind, path)
     if graph is None or not lineage.operations or not (graph.inputs or kind == ModelKind.SYSTEM):
-        raise hdf5.damaged(path)
+        raise damaged(path)
     return Node(
         kind,
         lineage,

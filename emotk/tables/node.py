@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from emotk.errors import EmotkError
+from emotk.errors import EmotkError, damaged
 from emotk.settings import Declared, Value
 from emotk.tables.compatibility import stages_of
 from emotk.tables.entry import Table
@@ -33,7 +33,7 @@ class Node:
     """The path that it was read from."""
 
     def damaged(self) -> EmotkError:
-        return EmotkError(f"{self.name} is damaged or cut short. Make it again.")
+        return damaged(self.name)
 
     def array(self, name: str, *shape: int | None) -> NDArray[Any]:
         """A stored array that must be finite and have this shape; None matches any size."""

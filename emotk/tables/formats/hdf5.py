@@ -20,7 +20,7 @@ from h5py import h5d, h5f, h5l, h5p, h5s, h5t
 from numpy.typing import NDArray
 
 from emotk import files
-from emotk.errors import EmotkError
+from emotk.errors import EmotkError, damaged
 from emotk.tables.entry import MAX_VALUES
 from emotk.tables.formats import node_records, old_graphs
 from emotk.tables.lineage import Lineage, reading_record
@@ -43,10 +43,6 @@ _NO_TIMES.set_obj_track_times(False)
 def is_hdf5(path: str) -> bool:
     with Path(path).open("rb") as file:
         return file.read(8) == HDF5_SIGNATURE
-
-
-def damaged(path: str) -> EmotkError:
-    return EmotkError(f"{path} is damaged or cut short. Make it again.")
 
 
 @contextmanager
